@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: build demo test lint bench wheel
+
+$(BIN)/maturin:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet maturin
+
+$(VENV)/dev-tools: pyproject.toml | $(BIN)/maturin
+	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --extras dask,plot,dev
+	touch $@
+
+build: | $(BIN)/maturin
+	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --quiet
+
+demo: build
+	$(BIN)/pip install --quiet scikit-image
+	$(BIN)/python examples/demo.py demo
+
+test: $(VENV)/dev-tools build
+	cargo test --package haarwolf-core
+	$(BIN)/pytest
+
+lint: $(VENV)/dev-tools build
+	cargo fmt --all --check
+	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --workspace --all-targets -- -D warnings
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest haarwolf._core --mypy-config-file pyproject.toml
+
+# ONLY selects benchmarks by pytest's -k expression.
+bench: $(VENV)/dev-tools build
+	$(if $(DATA),,$(error Name the data folder: make bench DATA=FOLDER))
+	$(BIN)/pytest benches --data "$(DATA)" -k "$(ONLY)"
+
+wheel: | $(BIN)/maturin
+	$(BIN)/maturin build --release --sdist --out dist

@@ -1,0 +1,39 @@
+"""The ``haarwolf`` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from haarwolf._core import __version__
+from haarwolf.cli._console import describe
+
+_COMMANDS = ("detect", "classify", "train-detector", "train-classifier", "evaluate", "convert", "info")
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and turns bad input into one line and exit status 1."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"haarwolf.cli.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on a closed pipe.
+        except (ImportError, OSError, ValueError) as error:
+            raise click.ClickException(" ".join(describe(error).splitlines())) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="haarwolf")
+def main() -> None:
+    """Find objects with cascades, classify images with LBP and an SVM, and train both."""

@@ -1,0 +1,96 @@
+"""What every command shares: rows on standard output, progress and failures on standard error."""
+
+import csv
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from haarwolf.images import find_images
+
+format_option = click.option(
+    "--format", "row_format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True,
+    help="How results are printed.",
+)  # fmt: skip
+jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True,
+    help="The same seed gives the same model.",
+)  # fmt: skip
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def progress(total: int | None, unit: str, description: str | None = None) -> "tqdm[Any]":
+    """A bar that shows on a terminal only, and only once the work has taken a moment."""
+    return tqdm(total=total, unit=unit, desc=description, disable=None, leave=False, delay=0.5)
+
+
+def say(message: str) -> None:
+    """Print one line on standard error without tearing a progress bar."""
+    tqdm.write(" ".join(message.splitlines()), file=sys.stderr)
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+class Failures:
+    """Reports each bad input and lets the command go on to the rest."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def report(self, error: Exception) -> None:
+        self.count += 1
+        say(f"Error: {describe(error)}")
+
+    def exit_if_any(self) -> None:
+        if self.count:
+            sys.exit(1)
+
+
+def image_files(inputs: Iterable[Path], failures: Failures) -> Iterator[Path]:
+    """The files named, and the images in the folders named."""
+    for given in inputs:
+        try:
+            found = list(find_images(given)) if given.is_dir() else [given]
+            if not found:
+                raise ValueError(f"{given}: the folder holds no images")
+        except (OSError, ValueError) as error:
+            failures.report(error)
+        else:
+            yield from found
+
+
+class Rows:
+    """Prints results as CSV or JSON Lines, as they come."""
+
+    def __init__(self, columns: Sequence[str], row_format: str = "csv") -> None:
+        self._columns = columns
+        self._csv = csv.writer(sys.stdout, lineterminator="\n") if row_format == "csv" else None
+        if self._csv:
+            self._csv.writerow(map(_inert, columns))
+
+    def write(self, rows: Iterable[Sequence[object]]) -> None:
+        """Cells are paths, text and Python numbers."""
+        with tqdm.external_write_mode():
+            for row in rows:
+                if self._csv:
+                    self._csv.writerow(map(_inert, row))
+                else:
+                    print(json.dumps(dict(zip(self._columns, row, strict=True)), default=str))
+            sys.stdout.flush()
+
+
+def _inert(cell: object) -> object:
+    """Keep a spreadsheet from running a cell. A path stays a path to the same file."""
+    if isinstance(cell, Path | str) and str(cell).lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"./{cell}" if isinstance(cell, Path) else f"'{cell}"
+    return cell

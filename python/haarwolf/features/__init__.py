@@ -1,0 +1,1 @@
+"""Descriptors of images: local binary patterns and the IMED transform."""

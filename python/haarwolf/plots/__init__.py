@@ -1,0 +1,1 @@
+"""Figures. They need matplotlib, which the ``plot`` extra installs."""

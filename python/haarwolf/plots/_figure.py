@@ -1,0 +1,20 @@
+"""The blank figure that every plot starts from."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """A figure that needs no display and that pyplot does not keep alive. Sizes are in inches."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError as error:
+        raise ImportError("plots need matplotlib: pip install matplotlib") from error
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def literal(text: object) -> str:
+    """A user's text, kept from being read as a formula."""
+    return str(text).replace("$", r"\$")

@@ -1,0 +1,68 @@
+//! How every call enters the core: without the GIL, interruptible, with errors mapped once.
+
+use std::sync::OnceLock;
+
+use haarwolf_core::monitor::Monitor;
+use haarwolf_core::simd::SimdLevel;
+use haarwolf_core::{Error, Runtime};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
+use pyo3::prelude::*;
+
+pub fn to_python(error: Error) -> PyErr {
+    match error {
+        Error::Invalid(message) => PyValueError::new_err(message),
+        Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+    }
+}
+
+/// Runs `work` without the GIL. An exception from a signal handler cancels it and is raised.
+pub fn run<T: Send>(
+    py: Python<'_>,
+    threads: usize,
+    work: impl FnOnce(Runtime<'_>) -> haarwolf_core::Result<T> + Send,
+) -> PyResult<T> {
+    let simd = chosen_level()?;
+    let raised = OnceLock::new();
+    let should_stop = || match Python::try_attach(|py| py.check_signals()) {
+        Some(Err(error)) => raised.set(error).is_ok(),
+        _ => false,
+    };
+    let result = py.detach(|| {
+        let monitor = Monitor::new(&should_stop);
+        work(Runtime { simd, threads, monitor: Some(&monitor) })
+    });
+    raised.into_inner().map_or_else(|| result.map_err(to_python), Err)
+}
+
+/// Read under the GIL, which is also held whenever Python changes the environment.
+fn chosen_level() -> PyResult<SimdLevel> {
+    match std::env::var("HAARWOLF_SIMD") {
+        Ok(name) if !name.is_empty() => SimdLevel::at_most(&name.to_lowercase())
+            .map_err(|error| PyValueError::new_err(format!("HAARWOLF_SIMD: {error}"))),
+        _ => Ok(SimdLevel::best()),
+    }
+}
+
+/// The instruction set that calls use now.
+#[pyfunction]
+fn simd_level() -> PyResult<&'static str> {
+    chosen_level().map(SimdLevel::name)
+}
+
+/// The instruction sets that this CPU has, slowest first.
+#[pyfunction]
+fn simd_levels() -> Vec<&'static str> {
+    SimdLevel::available().into_iter().map(SimdLevel::name).collect()
+}
+
+/// The cores that this process may use, within its affinity mask and its container's quota.
+#[pyfunction]
+fn usable_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(simd_level, module)?)?;
+    module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
+    module.add_function(wrap_pyfunction!(usable_cores, module)?)
+}

@@ -1,0 +1,18 @@
+//! The private module `haarwolf._core`: check the arguments, release the GIL, call the core.
+
+use pyo3::prelude::*;
+
+mod arrays;
+mod call;
+mod imed;
+mod lbp;
+mod reduced_set;
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    call::register(module)?;
+    imed::register(module)?;
+    lbp::register(module)?;
+    reduced_set::register(module)
+}

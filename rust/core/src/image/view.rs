@@ -1,0 +1,73 @@
+//! Borrowed and owned grey images, row after row with no padding.
+
+use crate::{Result, ensure};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Size {
+    pub const fn new(width: usize, height: usize) -> Self {
+        Self { width, height }
+    }
+
+    pub const fn area(self) -> usize {
+        self.width * self.height
+    }
+}
+
+/// A borrowed image with at least one pixel.
+#[derive(Debug, Clone, Copy)]
+pub struct View<'a> {
+    pixels: &'a [u8],
+    size: Size,
+}
+
+impl<'a> View<'a> {
+    pub fn new(pixels: &'a [u8], size: Size) -> Result<Self> {
+        let Size { width, height } = size;
+        ensure!(width > 0 && height > 0, "the image is empty ({width}x{height})");
+        ensure!(
+            width.checked_mul(height) == Some(pixels.len()),
+            "{} pixels do not make a {width}x{height} image",
+            pixels.len()
+        );
+        Ok(Self { pixels, size })
+    }
+
+    pub fn size(self) -> Size {
+        self.size
+    }
+
+    pub fn pixels(self) -> &'a [u8] {
+        self.pixels
+    }
+
+    #[inline(always)]
+    pub fn row(self, y: usize) -> &'a [u8] {
+        &self.pixels[y * self.size.width..][..self.size.width]
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    pixels: Vec<u8>,
+    size: Size,
+}
+
+impl Image {
+    pub fn new(pixels: Vec<u8>, size: Size) -> Result<Self> {
+        View::new(&pixels, size)?;
+        Ok(Self { pixels, size })
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { pixels: &self.pixels, size: self.size }
+    }
+
+    pub fn into_pixels(self) -> Vec<u8> {
+        self.pixels
+    }
+}

@@ -1,0 +1,11 @@
+import pytest
+
+from haarwolf import _core
+
+
+@pytest.fixture(params=_core.simd_levels())
+def simd_level(request, monkeypatch):
+    """Runs the test at each instruction set that this CPU has."""
+    monkeypatch.setenv("HAARWOLF_SIMD", request.param)
+    assert _core.simd_level() == request.param
+    return request.param
