@@ -1,3 +1,8 @@
+from typing import Self, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
 from haarwolf._core_lbp import *  # noqa: F403
 from haarwolf._core_svm import *  # noqa: F403
 
@@ -6,3 +11,28 @@ __version__: str
 def simd_level() -> str: ...
 def simd_levels() -> list[str]: ...
 def usable_cores() -> int: ...
+
+_Groups: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
+
+@final
+class Cascade:
+    def __new__(cls, stages: object) -> Self: ...
+    def detect(
+        self,
+        image: NDArray[np.uint8],
+        scale_factor: float,
+        scales: tuple[float, float],
+        angles: list[float],
+        threads: int,
+    ) -> NDArray[np.float64]: ...
+    def score(self, crops: NDArray[np.uint8], threads: int) -> NDArray[np.float64]: ...
+    def detect_like_opencv(
+        self,
+        image: NDArray[np.uint8],
+        scale_factor: float,
+        min_neighbors: int,
+        sizes: tuple[tuple[int, int], tuple[int, int]],
+        threads: int,
+    ) -> _Groups: ...
+
+def group_rectangles(boxes: NDArray[np.int32], threshold: int, eps: float) -> _Groups: ...

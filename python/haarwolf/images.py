@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,20 @@ def as_grey(image: ImageLike, name: str = "image") -> Grey:
     if image.ndim == 3 and image.shape[2] > 1:
         return np.asarray(Image.fromarray(_to_bytes(image[..., :3], name)).convert("L"))
     return np.ascontiguousarray(_to_bytes(image.reshape(image.shape[:2]), name))
+
+
+def each_image(images: Iterable[ImageLike], name: str = "images") -> Iterator[tuple[str, ImageLike]]:
+    """Each image of a collection, with what error messages call it. A folder stands for its images."""
+    if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+        images = find_images(images)
+    # One image would fall apart into letters or rows. No stack has images only 3 or 4 pixels wide.
+    shape = images.shape if isinstance(images, np.ndarray) and images.dtype.kind in "biuf" else ()
+    one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
+    if one_array or isinstance(images, str | bytes) or not isinstance(images, Iterable):
+        raise ValueError(
+            f"{name} must be a folder, or a list or stack of images; put a single image in a list"
+        )
+    return ((f"{name}[{index}]", image) for index, image in enumerate(images))
 
 
 def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Image:

@@ -4,14 +4,17 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod call;
+mod cascade;
 mod imed;
 mod lbp;
+mod model_arrays;
 mod reduced_set;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
+    cascade::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;
     reduced_set::register(module)

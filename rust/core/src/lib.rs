@@ -9,6 +9,7 @@ pub mod simd;
 
 pub mod image;
 
+pub mod cascade;
 pub mod imed;
 pub mod lbp;
 pub mod reduced_set;

@@ -1,0 +1,212 @@
+"""The native detector."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from haarwolf import _core
+from haarwolf._state import State, field
+from haarwolf._threads import thread_count
+from haarwolf.detection.batch import map_images
+from haarwolf.detection.stages import Stages
+from haarwolf.images import Grey, ImageLike, as_grey, each_image
+
+SizeLimit = float | Sequence[float] | None
+
+# For cascades that bring no cut-off of their own: about as strict as cv2's usual minNeighbors.
+DEFAULT_MIN_SCORE = 4.0
+_MAX_ANGLES = 360
+
+
+@dataclass(frozen=True, eq=False)
+class Detections:
+    """What was found in one image, best first.
+
+    Attributes
+    ----------
+    boxes : ndarray of shape (n, 4), int32
+        x, y, width and height, cut off at the image's edge.
+    scores : ndarray of shape (n,)
+        Higher is surer.
+    angles : ndarray of shape (n,)
+        How far each object leans about its box's centre, in degrees counter-clockwise.
+    frames : ndarray of shape (n, 4)
+        The boxes before they were rounded and cut off.
+    """
+
+    boxes: NDArray[np.int32]
+    scores: NDArray[np.float64]
+    angles: NDArray[np.float64]
+    frames: NDArray[np.float64]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+
+class Cascade:
+    """A boosted cascade, from :func:`haarwolf.load` or :func:`haarwolf.train_cascade`.
+
+    It never changes, so threads may share it, and it can be pickled.
+    """
+
+    def __init__(self, stages: Stages, min_score: float = DEFAULT_MIN_SCORE) -> None:
+        if not len(stages.stage_sizes):
+            raise ValueError("the cascade has no stages")
+        self._stages = stages
+        self._min_score = float(min_score)
+        self._scanner = _core.Cascade(stages)
+
+    @property
+    def window(self) -> tuple[int, int]:
+        """The (width, height) that it was trained at."""
+        return self._stages.window
+
+    @property
+    def min_score(self) -> float:
+        """The cut-off that :meth:`detect` applies unless it is given another."""
+        return self._min_score
+
+    def detect(
+        self,
+        image: ImageLike,
+        scale_factor: float = 1.1,
+        min_size: SizeLimit = None,
+        max_size: SizeLimit = None,
+        min_score: float | None = None,
+        angles: Sequence[float] = (0,),
+        n_jobs: int | None = None,
+    ) -> Detections:
+        """Find the objects in one image.
+
+        Parameters
+        ----------
+        image : path, Pillow image or array
+        scale_factor : float
+            The ratio between one size that is tried and the next.
+        min_size, max_size : number or (width, height)
+            Limits on a box, in pixels; one number limits its shorter side. The default minimum is
+            the window. A smaller one, down to a quarter of it, enlarges the image.
+        min_score : float
+            The cut-off; by default the model's own. ``-inf`` keeps everything.
+        angles : sequence of float
+            The leans to try, in degrees counter-clockwise. Each costs one more scan.
+        n_jobs : int
+            Threads; by default every core.
+        """
+        scales, cut_off, leans = self._check(scale_factor, min_size, max_size, min_score, angles)
+        grey = as_grey(image)
+        rows = self._scanner.detect(grey, scale_factor, scales, leans, thread_count(n_jobs))
+        rows = rows[rows[:, 5] >= cut_off]
+        starts, sizes = rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]
+        low = np.rint(starts).clip(0, grey.shape[::-1])
+        high = (np.rint(starts) + np.rint(sizes)).clip(0, grey.shape[::-1])
+        boxes = np.hstack([low, high - low]).astype(np.int32)
+        return Detections(boxes, rows[:, 5].copy(), rows[:, 4].copy(), np.hstack([starts, sizes]))
+
+    def detect_many(
+        self, images: Iterable[ImageLike], n_jobs: int | None = None, **settings: Any
+    ) -> list[Detections]:
+        """:meth:`detect` for each image, several at a time. ``settings`` are its other arguments.
+
+        Inside ``joblib.parallel_config(backend=...)`` the images go to that backend's workers.
+        """
+        self.detect(np.zeros((1, 1), np.uint8), **settings)  # Wrong settings fail before any work.
+        return list(map_images(_Detect(self, settings), each_image(images), n_jobs))
+
+    def score(self, crops: Iterable[ImageLike], n_jobs: int | None = None) -> NDArray[np.float64]:
+        """How much each crop, stretched to the window, looks like the object.
+
+        A score is 0 or more exactly when the cascade accepts the crop, and is about one lower for
+        each stage that the crop did not pass. A detection's score is a sum over many such windows.
+        """
+        windows = [_fit(as_grey(crop, name), self.window) for name, crop in each_image(crops, "crops")]
+        stack = np.array(windows, np.uint8).reshape(-1, *self.window[::-1])
+        return self._scanner.score(stack, thread_count(n_jobs))
+
+    def _check(
+        self,
+        scale_factor: float,
+        min_size: SizeLimit,
+        max_size: SizeLimit,
+        min_score: float | None,
+        angles: Any,
+    ) -> tuple[tuple[float, float], float, list[float]]:
+        if not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
+            raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
+        largest = math.inf if max_size is None else min(self._scales(max_size, "max_size"))
+        smallest = min(1.0, largest) if min_size is None else max(self._scales(min_size, "min_size"))
+        if smallest > largest:
+            raise ValueError(
+                f"no box of the window's shape lies between min_size {min_size} and max_size {max_size}"
+            )
+        if smallest < 0.25:
+            name = "max_size" if min_size is None else "min_size"
+            raise ValueError(
+                f"{name} is past the limit: a quarter of the {self.window[0]}x{self.window[1]} window"
+            )
+        cut_off = self._min_score if min_score is None else _numbers(min_score, "min_score").item(0)
+        leans = _numbers(angles, "angles")
+        if not (1 <= leans.size <= _MAX_ANGLES and np.isfinite(leans).all()):
+            raise ValueError(f"angles must be 1 to {_MAX_ANGLES} finite numbers")
+        return (smallest, largest), cut_off, list(dict.fromkeys(leans.tolist()))
+
+    def _scales(self, size: SizeLimit, name: str) -> list[float]:
+        sides = _numbers(size, name)
+        if sides.size not in (1, 2) or (sides <= 0).any():
+            raise ValueError(f"{name} must be a positive number or (width, height), not {size!r}")
+        return list(sides / (self.window if sides.size == 2 else min(self.window)))
+
+    def _to_state(self) -> State:
+        return {**self._stages.to_state(), "min_score": np.array(self._min_score)}
+
+    @classmethod
+    def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(Stages.from_state(state), float(field(state, "min_score", "f")))
+
+    def _summary(self) -> dict[str, object]:
+        stages = self._stages
+        return {
+            "window": "{}x{}".format(*self.window),
+            "features": stages.features,
+            "stages": len(stages.stage_sizes),
+            "weak classifiers": len(stages.tree_sizes),
+            "nodes": len(stages.thresholds),
+            "carried scores": "yes" if stages.carried else "no",
+            "cut-off": round(self._min_score, 3),
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_state, (self._to_state(),)
+
+    def __repr__(self) -> str:
+        return "<Cascade: {window}, {features}, {stages} stages>".format(**self._summary())
+
+
+@dataclass(frozen=True)
+class _Detect:
+    """A task that can be sent to another process."""
+
+    cascade: Cascade
+    settings: dict[str, Any]
+
+    def __call__(self, named: tuple[str, ImageLike], threads: int | None) -> Detections:
+        return self.cascade.detect(as_grey(named[1], named[0]), n_jobs=threads, **self.settings)
+
+
+def _numbers(value: Any, name: str) -> NDArray[np.float64]:
+    numbers = np.asarray(value).ravel()
+    if numbers.dtype.kind not in "iuf" or np.isnan(numbers).any():
+        raise ValueError(f"{name} must be numeric and not NaN, but is {value!r}")
+    return numbers.astype(np.float64)
+
+
+def _fit(crop: Grey, window: tuple[int, int]) -> Grey:
+    if crop.shape[::-1] == window:
+        return crop
+    return np.asarray(Image.fromarray(crop).resize(window, Image.Resampling.BILINEAR))
