@@ -1,10 +1,7 @@
-from typing import Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
-
-from haarwolf._core_lbp import *  # noqa: F403
-from haarwolf._core_svm import *  # noqa: F403
 
 __version__: str
 
@@ -26,6 +23,7 @@ class Cascade:
         threads: int,
     ) -> NDArray[np.float64]: ...
     def score(self, crops: NDArray[np.uint8], threads: int) -> NDArray[np.float64]: ...
+    def sums(self, crops: NDArray[np.uint8], threads: int) -> NDArray[np.float64]: ...
     def detect_like_opencv(
         self,
         image: NDArray[np.uint8],
@@ -36,3 +34,27 @@ class Cascade:
     ) -> _Groups: ...
 
 def group_rectangles(boxes: NDArray[np.int32], threshold: int, eps: float) -> _Groups: ...
+def check_window(window: tuple[int, int]) -> None: ...
+def cut_windows(
+    image: NDArray[np.uint8],
+    boxes: list[list[float]],
+    window: tuple[int, int],
+    counts: tuple[int, int],
+    mirror: bool,
+    seed: int,
+) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]: ...
+def mine(
+    cascade: Cascade,
+    background: NDArray[np.uint8],
+    orientation: int,
+    min_scale: float,
+    share: float,
+    limit: int,
+    seed: int,
+) -> tuple[NDArray[np.uint8], int, int]: ...
+def boost_stage(
+    positives: tuple[NDArray[np.uint8], NDArray[np.float64]],
+    negatives: tuple[NDArray[np.uint8], NDArray[np.float64]],
+    plan: object,
+    threads: int,
+) -> dict[str, list[Any]]: ...

@@ -3,7 +3,8 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,8 @@ _SUFFIXES = frozenset(
 )  # fmt: skip
 # Photos that cannot be read are still listed, so that they are reported instead of passed over.
 _UNREADABLE_SUFFIXES = frozenset((".avif", ".heic", ".heif", ".jp2", ".jxl"))
+
+_ORIENTATION = 0x0112
 
 # Warning filters are shared by all threads.
 _filters_lock = threading.Lock()
@@ -59,7 +62,9 @@ def as_grey(image: ImageLike, name: str = "image") -> Grey:
     return np.ascontiguousarray(_to_bytes(image.reshape(image.shape[:2]), name))
 
 
-def each_image(images: Iterable[ImageLike], name: str = "images") -> Iterator[tuple[str, ImageLike]]:
+def each_image(
+    images: Iterable[ImageLike] | StrPath, name: str = "images"
+) -> Iterator[tuple[str, ImageLike]]:
     """Each image of a collection, with what error messages call it. A folder stands for its images."""
     if isinstance(images, str | os.PathLike) and Path(images).is_dir():
         images = find_images(images)
@@ -71,6 +76,11 @@ def each_image(images: Iterable[ImageLike], name: str = "images") -> Iterator[tu
             f"{name} must be a folder, or a list or stack of images; put a single image in a list"
         )
     return ((f"{name}[{index}]", image) for index, image in enumerate(images))
+
+
+def image_list(images: Iterable[ImageLike] | StrPath, name: str = "images") -> Sequence[ImageLike]:
+    """A collection that can be read more than once."""
+    return images if isinstance(images, list) else [image for _, image in each_image(images, name)]
 
 
 def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Image:
@@ -91,6 +101,39 @@ def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Imag
 
 def read_picture(path: StrPath) -> Image.Image:
     """Decode a file in its own colours, turned upright by its EXIF orientation."""
+    with _opened(path) as picture:
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
+    return picture
+
+
+def upright_size(path: StrPath) -> tuple[int, int]:
+    """The (width, height) that :func:`read_picture` would give, from the file's header."""
+    with _opened(path) as picture:
+        return picture.size[::-1] if picture.getexif().get(_ORIENTATION) in (5, 6, 7, 8) else picture.size
+
+
+def find_images(folder: StrPath, deep: bool = True) -> Iterator[Path]:
+    return find_files(folder, _SUFFIXES | _UNREADABLE_SUFFIXES, deep)
+
+
+def find_files(folder: StrPath, suffixes: Container[str], deep: bool = True) -> Iterator[Path]:
+    """The files in a folder and, if ``deep``, its subfolders, in name order, without hidden ones."""
+    for entry in sorted(Path(folder).iterdir()):
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        if not entry.is_dir():
+            if entry.suffix.lower() in suffixes:
+                yield entry
+        # A link to a folder above would never end.
+        elif deep and not (
+            entry.is_symlink() and entry.resolve() in map(Path.resolve, entry.absolute().parents)
+        ):
+            yield from find_files(entry, suffixes)
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[Image.Image]:
     with Path(path).open("rb") as file:
         try:
             # Pillow warns from half of its pixel limit upwards, on opening and for TIFF on decoding.
@@ -98,34 +141,19 @@ def read_picture(path: StrPath) -> Image.Image:
                 picture = Image.open(file, formats=_FORMATS)
                 if picture.width * picture.height > (Image.MAX_IMAGE_PIXELS or np.inf):
                     picture.load()
-            picture.load()
-            ImageOps.exif_transpose(picture, in_place=True)
+            yield picture
         except UnidentifiedImageError:
             empty = os.fstat(file.fileno()).st_size == 0
             cause = "the file is empty" if empty else "not a JPEG, PNG, BMP, GIF, PGM, TIFF or WebP image"
             raise ValueError(f"{path}: {cause}") from None
         except Exception as error:  # Pillow's decoders raise many types on damaged data.
             raise ValueError(f"{path}: cannot decode the image: {error}") from error
-    return picture
-
-
-def find_images(folder: StrPath) -> Iterator[Path]:
-    """The image files in a folder and its subfolders, in name order, without hidden ones."""
-    for entry in sorted(Path(folder).iterdir()):
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
-            continue
-        if entry.is_dir():
-            # A link to a folder above would never end.
-            if not (entry.is_symlink() and entry.resolve() in map(Path.resolve, entry.absolute().parents)):
-                yield from find_images(entry)
-        elif entry.suffix.lower() in _SUFFIXES | _UNREADABLE_SUFFIXES:
-            yield entry
 
 
 def _upright(picture: Image.Image, name: str) -> Image.Image:
     try:
         picture.load()
-        return picture if picture.getexif().get(0x0112, 1) == 1 else ImageOps.exif_transpose(picture)
+        return picture if picture.getexif().get(_ORIENTATION, 1) == 1 else ImageOps.exif_transpose(picture)
     except OSError as error:
         raise ValueError(f"{name}: cannot decode the image: {error}") from error
 

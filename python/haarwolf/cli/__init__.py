@@ -1,12 +1,13 @@
 """The ``haarwolf`` command."""
 
+import warnings
 from importlib import import_module
 from typing import Any
 
 import click
 
 from haarwolf._core import __version__
-from haarwolf.cli._console import describe
+from haarwolf.cli._console import describe, say
 
 _COMMANDS = ("detect", "classify", "train-detector", "train-classifier", "evaluate", "convert", "info")
 
@@ -26,7 +27,9 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on a closed pipe.
         except (ImportError, OSError, ValueError) as error:

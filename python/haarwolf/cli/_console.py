@@ -1,6 +1,7 @@
 """What every command shares: rows on standard output, progress and failures on standard error."""
 
 import csv
+import io
 import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -74,6 +75,9 @@ class Rows:
 
     def __init__(self, columns: Sequence[str], row_format: str = "csv") -> None:
         self._columns = columns
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # File names that are not valid text come out as the bytes that they are.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         self._csv = csv.writer(sys.stdout, lineterminator="\n") if row_format == "csv" else None
         if self._csv:
             self._csv.writerow(map(_inert, columns))

@@ -14,10 +14,10 @@ Result = TypeVar("Result")
 
 
 def map_images(
-    task: Callable[[Item, int | None], Result], items: Iterable[Item], n_jobs: int | None
+    task: Callable[[Item, int], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """``task(item, threads)`` for each item, on joblib's backend if the caller chose one."""
-    if _backend_is_chosen():
+    if backend_is_chosen():
         from joblib import Parallel, delayed
 
         # Workers of a cluster run a task per core, so each task keeps to one thread.
@@ -51,7 +51,7 @@ def map_on_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _backend_is_chosen() -> bool:
+def backend_is_chosen() -> bool:
     # Whoever chose one has imported joblib; nobody else should pay for that import.
     if "joblib" not in sys.modules:
         return False

@@ -1,9 +1,11 @@
 """The native detector."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +15,7 @@ from PIL import Image
 from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf._threads import thread_count
-from haarwolf.detection.batch import map_images
+from haarwolf.detection.batch import backend_is_chosen, map_images
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
@@ -117,7 +119,14 @@ class Cascade:
         Inside ``joblib.parallel_config(backend=...)`` the images go to that backend's workers.
         """
         self.detect(np.zeros((1, 1), np.uint8), **settings)  # Wrong settings fail before any work.
-        return list(map_images(_Detect(self, settings), each_image(images), n_jobs))
+        named = each_image(images)
+        if backend_is_chosen():
+            # Workers have working folders of their own.
+            named = (
+                (name, Path(image).absolute() if isinstance(image, str | os.PathLike) else image)
+                for name, image in named
+            )
+        return list(map_images(_Detect(self, settings), named, n_jobs))
 
     def score(self, crops: Iterable[ImageLike], n_jobs: int | None = None) -> NDArray[np.float64]:
         """How much each crop, stretched to the window, looks like the object.
@@ -195,7 +204,7 @@ class _Detect:
     cascade: Cascade
     settings: dict[str, Any]
 
-    def __call__(self, named: tuple[str, ImageLike], threads: int | None) -> Detections:
+    def __call__(self, named: tuple[str, ImageLike], threads: int) -> Detections:
         return self.cascade.detect(as_grey(named[1], named[0]), n_jobs=threads, **self.settings)
 
 

@@ -60,6 +60,16 @@ class Stages:
         return cls(window, features, carried, **typed)
 
     @classmethod
+    def empty(cls, window: tuple[int, int], features: str) -> Self:
+        """Where training starts: a cascade that accepts everything."""
+        return cls.build(window, features, True, dict.fromkeys(_ARRAYS, ()))
+
+    def with_stage(self, trees: Mapping[str, list[Any]], threshold: float) -> Self:
+        added = {**trees, "stage_sizes": [len(trees["tree_sizes"])], "stage_thresholds": [threshold]}
+        arrays = {name: np.concatenate([getattr(self, name), added[name]]) for name in _ARRAYS}
+        return self.build(self.window, self.features, self.carried, arrays)
+
+    @classmethod
     def from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
         arrays = {
             name: field(state, name, np.dtype(dtype).kind, None, *shape)

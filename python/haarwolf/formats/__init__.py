@@ -19,6 +19,10 @@ def bundled_names() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.npz"))
 
 
+def bundled_card(name: str) -> Path:
+    return _BUNDLED / f"{name}.md"
+
+
 def load(source: StrPath | bytes) -> Any:
     """Open a model. This never runs code from the file.
 

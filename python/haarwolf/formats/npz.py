@@ -36,14 +36,14 @@ def read_model(file: BinaryIO) -> Model:
     return model_class._from_state(state)
 
 
-def write_arrays(state: State, file: BinaryIO) -> None:
+def write_arrays(state: State, file: BinaryIO, compress: bool = True) -> None:
     """Equal arrays give equal bytes: members carry a fixed date."""
     if sum(array.nbytes for array in state.values()) > MAX_UNPACKED_BYTES - 2**20:
         raise ValueError(f"the model is larger than the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
     with zipfile.ZipFile(file, "w") as archive:
         for name, array in {"haarwolf_version": np.array(VERSION), **state}.items():
             entry = zipfile.ZipInfo(f"{name}.npy")
-            entry.compress_type = zipfile.ZIP_DEFLATED
+            entry.compress_type = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
             with archive.open(entry, "w") as member:
                 np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
 

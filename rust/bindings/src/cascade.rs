@@ -62,6 +62,20 @@ impl Cascade {
             .into_pyarray(py))
     }
 
+    /// Each crop's last stage sum, or minus infinity where the cascade rejects it.
+    fn sums<'py>(
+        &self,
+        crops: PyReadonlyArray3<'py, u8>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (py, crops) = (crops.py(), c_slice(&crops, "crops")?);
+        let verdicts =
+            run(py, threads, |runtime| self.0.judge(runtime, crops, native::CONTRAST_FLOOR))?;
+        let stages = self.0.model().stages.len();
+        let sums = verdicts.iter().map(|verdict| verdict.sum.filter(|_| verdict.passed == stages));
+        Ok(PyArray1::from_iter(py, sums.map(|sum| sum.unwrap_or(f64::NEG_INFINITY))))
+    }
+
     /// `image` has 1, 3 or 4 channels, in OpenCV's order.
     fn detect_like_opencv<'py>(
         &self,

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 
 mod arrays;
+mod boost;
 mod call;
 mod cascade;
 mod imed;
@@ -13,6 +14,7 @@ mod reduced_set;
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    boost::register(module)?;
     call::register(module)?;
     cascade::register(module)?;
     imed::register(module)?;

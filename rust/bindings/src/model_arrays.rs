@@ -5,6 +5,7 @@ use haarwolf_core::image::Size;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::arrays::c_slice;
 
@@ -72,6 +73,41 @@ impl ModelArrays<'_> {
         };
         Ok((0..count).map(node).collect())
     }
+}
+
+/// The arrays that describe these trees and their nodes, as nested lists.
+pub fn tree_arrays<'py>(py: Python<'py>, trees: &[Tree]) -> PyResult<Bound<'py, PyDict>> {
+    let none = Rect { x: 0, y: 0, width: 0, height: 0 };
+    let nodes = || trees.iter().flatten();
+    let rules = || {
+        nodes().map(|node| match node.rule {
+            Rule::Below(feature, threshold) => (feature, threshold, [0; 8]),
+            Rule::Among(cell, set) => {
+                let feature =
+                    HaarFeature { rects: [cell, none, none], weights: [0.0; 3], tilted: false };
+                (feature, 0.0, set.map(u32::cast_signed))
+            }
+        })
+    };
+    let sides = || {
+        nodes().map(|node| {
+            node.children.map(|child| match child {
+                Child::Node(next) => (next, 0.0),
+                Child::Leaf(value) => (0, value),
+            })
+        })
+    };
+    let numbers = |Rect { x, y, width, height }| [x, y, width, height];
+    let arrays = PyDict::new(py);
+    arrays.set_item("tree_sizes", Vec::from_iter(trees.iter().map(Vec::len)))?;
+    arrays.set_item("children", Vec::from_iter(sides().map(|sides| sides.map(|side| side.0))))?;
+    arrays.set_item("leaves", Vec::from_iter(sides().map(|sides| sides.map(|side| side.1))))?;
+    arrays.set_item("rects", Vec::from_iter(rules().map(|rule| rule.0.rects.map(numbers))))?;
+    arrays.set_item("weights", Vec::from_iter(rules().map(|rule| rule.0.weights)))?;
+    arrays.set_item("tilted", Vec::from_iter(rules().map(|rule| rule.0.tilted)))?;
+    arrays.set_item("thresholds", Vec::from_iter(rules().map(|rule| rule.1)))?;
+    arrays.set_item("code_sets", Vec::from_iter(rules().map(|rule| rule.2)))?;
+    Ok(arrays)
 }
 
 fn rows<T, const WIDTH: usize>(values: &[T], count: usize) -> PyResult<&[[T; WIDTH]]> {

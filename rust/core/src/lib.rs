@@ -14,5 +14,7 @@ pub mod imed;
 pub mod lbp;
 pub mod reduced_set;
 
+pub mod boost;
+
 pub use error::{Error, Result};
 pub use parallel::Runtime;

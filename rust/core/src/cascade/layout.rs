@@ -30,7 +30,10 @@ pub struct Layout {
 impl Layout {
     pub fn new(order: Order, window: Size) -> Self {
         let (stride, rows) = match order {
-            Order::Patch => ((window.width + 1) * PATCH_LANES, window.height + 1),
+            // Patches are built four columns at a time.
+            Order::Patch => {
+                ((window.width.next_multiple_of(4) + 1) * PATCH_LANES, window.height + 1)
+            }
             _ => (
                 (TILE.width + window.width + ROW_SLACK).next_multiple_of(32),
                 TILE.height + window.height + 1,

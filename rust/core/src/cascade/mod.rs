@@ -13,9 +13,10 @@ mod scan;
 mod tile;
 mod validate;
 
-pub use model::{CARRIED_UNIT, Child, Feature, HaarFeature, Model, Node, Rect, Rule, Stage, Tree};
+pub use model::{CARRIED_UNIT, Child, HaarFeature, Model, Node, Rect, Rule, Stage, Tree};
 pub use plan::{Grid, Plan};
 pub use scan::{Cascade, Hit, Verdict};
+pub use validate::check_window;
 
 #[cfg(test)]
 mod tests;

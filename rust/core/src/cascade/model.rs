@@ -44,13 +44,6 @@ impl HaarFeature {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Feature {
-    Haar(HaarFeature),
-    /// The top-left cell of a 3x3 grid.
-    Lbp(Rect),
-}
-
 /// Which windows go left.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule {

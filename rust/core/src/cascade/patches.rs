@@ -6,11 +6,11 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i32x16, u8x16};
+use fearless_simd::{i16x32, i32x16, u8x16};
 
 use super::kernel::{Kernel, Windows, lanes, literal_sum, norm};
 use super::layout::{Aligned, Layout, Order, PATCH_LANES};
-use super::model::Model;
+use super::model::{Model, inner_rect};
 use super::program::Program;
 use crate::image::{Size, integral};
 
@@ -82,21 +82,21 @@ impl Patch {
                 } else {
                     transpose_at_end(simd, &sheet.pixels[start..], origins)
                 };
-                for (quad, word) in words.into_iter().enumerate() {
+                let quads = row[left..]
+                    .as_chunks_mut::<4>()
+                    .0
+                    .iter_mut()
+                    .zip(above[left..].as_chunks::<4>().0);
+                for (quad, (word, (row, above))) in words.into_iter().zip(quads).enumerate() {
                     for byte in 0..4 {
+                        let pixels = (word >> (8 * byte as u32)) & 255;
+                        row_sum += pixels;
+                        (row_sum + i32x16::load_array_ref(simd, &above[byte]))
+                            .store_array(&mut row[byte]);
                         let x = left + 4 * quad + byte;
-                        if x < width {
-                            let pixels = (word >> (8 * byte as u32)) & 255;
-                            row_sum += pixels;
-                            (row_sum + i32x16::load_array_ref(simd, &above[x]))
-                                .store_array(&mut row[x]);
-                            if MEASURE
-                                && (1..width - 1).contains(&x)
-                                && (1..height - 1).contains(&y)
-                            {
-                                let halves: fearless_simd::i16x32<S> = pixels.bitcast();
-                                squares += halves.pairwise_dot_product(halves);
-                            }
+                        if MEASURE && (1..width - 1).contains(&x) && (1..height - 1).contains(&y) {
+                            let halves: i16x32<S> = pixels.bitcast();
+                            squares += halves.pairwise_dot_product(halves);
                         }
                     }
                 }
@@ -120,7 +120,7 @@ impl Patch {
 
     #[inline(always)]
     fn measure(&mut self, squares: [i32; PATCH_LANES]) {
-        let inner = super::model::inner_rect(self.window);
+        let inner = inner_rect(self.window);
         let [a, b, c, d] = inner
             .corners(false)
             .map(|(x, y)| &self.integrals.get()[self.layout.offset(x, y, false)..][..PATCH_LANES]);
@@ -193,18 +193,17 @@ impl Patch {
             if let Some(last) = program.stages.last().filter(|_| stages.end == program.stages.len())
             {
                 for lane in lanes(live) {
-                    group[lane].score =
-                        if last.marks[0] == last.marks[1] && last.marks[0] > i32::MIN {
-                            f64::from(sums[lane]) * last.unit
-                        } else {
-                            literal_sum(
-                                model,
-                                program,
-                                stages.end - 1,
-                                &self.integrals.get()[lane..],
-                                self.norms[lane],
-                            )
-                        };
+                    group[lane].score = if last.exact {
+                        f64::from(sums[lane]) * last.unit
+                    } else {
+                        literal_sum(
+                            model,
+                            program,
+                            stages.end - 1,
+                            &self.integrals.get()[lane..],
+                            self.norms[lane],
+                        )
+                    };
                 }
             }
         }

@@ -132,6 +132,8 @@ pub struct StageProgram {
     pub trees: Vec<Step>,
     /// The value of one integer unit.
     pub unit: f64,
+    /// Whether no leaf was rounded.
+    pub exact: bool,
     /// Sums below the first fail and sums from the second pass. Between them rounding might decide.
     pub marks: [i32; 2],
     pub node_count: usize,
@@ -196,6 +198,7 @@ impl Program {
             bias,
             trees: deeper,
             unit,
+            exact,
             marks: [(mark - doubt) as i32, (mark + doubt) as i32],
         }
     }

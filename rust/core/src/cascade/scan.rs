@@ -293,7 +293,7 @@ pub fn tune(index: usize) -> usize {
     static T: OnceLock<Vec<usize>> = OnceLock::new();
     T.get_or_init(|| {
         std::env::var("TUNE")
-            .unwrap_or("40,300,100,35,20".into())
+            .unwrap_or("60,200,60,35".into())
             .split(',')
             .map(|v| v.parse().unwrap())
             .collect()

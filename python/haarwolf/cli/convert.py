@@ -1,0 +1,16 @@
+"""``haarwolf convert``"""
+
+from pathlib import Path
+
+import click
+
+from haarwolf.cli._options import PATH
+from haarwolf.formats import load, save
+
+
+@click.command()
+@click.argument("model")
+@click.argument("output", type=PATH)
+def convert(model: str, output: Path) -> None:
+    """Save MODEL as OUTPUT: a haarwolf .npz or, for a cascade, an .xml that cv2 loads."""
+    save(load(model), output)

@@ -1,0 +1,148 @@
+"""``haarwolf detect``"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
+from haarwolf.cli._drawings import Drawings, encode, is_drawing
+from haarwolf.cli._options import PATH, check_settings, load_cascade, scan_options
+from haarwolf.detection import Cascade
+from haarwolf.detection.batch import map_images
+from haarwolf.formats import load
+from haarwolf.images import as_grey, read_picture
+
+
+@click.command()
+@click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@click.option(
+    "--model", default="face", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
+)
+@click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no cut-off.")
+@click.option("--min-score", type=float, help="The cut-off.  [default: the model's own]")
+@click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
+@click.option("--draw", metavar="FOLDER", type=PATH, help="Write each picture here with its boxes drawn.")
+@format_option
+@scan_options
+@jobs_option
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same files."
+)
+def detect(
+    inputs: tuple[Path, ...],
+    model: str,
+    keep_all: bool,
+    classify: str | None,
+    draw: Path | None,
+    row_format: str,
+    jobs: int | None,
+    scheduler: str | None,
+    **settings: Any,
+) -> None:
+    """Find objects in images, and print one row for each."""
+    if keep_all:
+        if settings["min_score"] is not None:
+            raise click.UsageError("--all and --min-score contradict each other")
+        settings["min_score"] = -math.inf
+    task = _Task(
+        load_cascade(model), settings, _load_classifier(classify) if classify else None, draw is not None
+    )
+    check_settings(task.cascade, settings)
+    failures = Failures()
+    paths = list(image_files(inputs, failures))
+    if draw:
+        # The folder may lie inside an input folder, and hold an earlier run's pictures.
+        named, folder = set(inputs), draw.resolve()
+        paths = [
+            path for path in paths if path in named or path.parent.resolve() != folder or not is_drawing(path)
+        ]
+    drawings = Drawings(draw, paths) if draw else None
+    with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "image") as bar:
+        columns = [
+            "image",
+            "x",
+            "y",
+            "width",
+            "height",
+            "score",
+            *(["label", "confidence"] if classify else []),
+        ]
+        rows = Rows(columns, row_format)
+        results = map_images(task, map(Path.absolute, paths) if scheduler else paths, jobs)
+        for path, result in zip(paths, results, strict=True):
+            bar.update()
+            if isinstance(result, Exception):
+                failures.report(result)
+                continue
+            rows.write([path, *cells] for cells in result[0])
+            if drawings:
+                try:
+                    drawings.write(path, result[1])
+                except OSError as error:
+                    failures.report(error)
+    failures.exit_if_any()
+
+
+@dataclass(frozen=True)
+class _Task:
+    """All the work for one file. It gives rows and a drawn picture, or the error."""
+
+    cascade: Cascade
+    settings: dict[str, Any]
+    classifier: Any
+    draws: bool
+
+    def __call__(self, path: Path, threads: int) -> tuple[list[list[object]], bytes] | Exception:
+        try:
+            picture = read_picture(path)
+            grey = as_grey(picture, str(path))
+            if not self.draws:
+                picture.close()  # A large photo's colours outweigh all that the scan needs.
+            found = self.cascade.detect(grey, n_jobs=threads, **self.settings)
+        except (OSError, ValueError) as error:
+            return (
+                error
+                if str(path) in str(error) or isinstance(error, OSError)
+                else ValueError(f"{path}: {error}")
+            )
+        rows = [
+            [*box, round(score, 6)]
+            for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
+        ]
+        captions = None
+        if self.classifier is not None and rows:
+            labels, confidences = self.classifier.classify_boxes(
+                grey, found.frames, self.cascade, found.angles
+            )
+            for row, label, confidence in zip(rows, labels.tolist(), confidences.tolist(), strict=True):
+                row += [label, round(confidence, 4)]
+            captions = [f"{label} {confidence:.0%}" for *_, label, confidence in rows]
+        if not self.draws:
+            return rows, b""
+        from haarwolf.plots.annotate import annotate
+
+        return rows, encode(annotate(picture, found, captions), path)
+
+
+def _load_classifier(name: str) -> Any:
+    model = load(name)
+    if not hasattr(model, "classify_boxes"):
+        raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
+    return model
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
+    from joblib import parallel_config
+
+    with Client(address, timeout=10), parallel_config(backend="dask"):  # type: ignore[no-untyped-call]
+        yield

@@ -1,0 +1,44 @@
+"""Lists that remember where each entry came from, so that a message can name the file and line."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+Entry = TypeVar("Entry")
+
+_NAMED_AT_MOST = 3
+
+
+class Listing(list[Entry]):
+    """A plain list, with ``origins[i]`` naming the lines behind entry ``i``: one, or one per box."""
+
+    def __init__(self, entries: Iterable[Entry], origins: Sequence[Sequence[str]]) -> None:
+        super().__init__(entries)
+        self.origins = {id(entry): (entry, lines) for entry, lines in zip(self, origins, strict=True)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+def origin(entries: Sequence[Any], index: int, name: str, part: int | None = None) -> str:
+    """What to call ``entries[index]``, or its box number ``part``, in a message."""
+    # By identity, because the list may have been sorted or added to since it was read.
+    _, lines = getattr(entries, "origins", {}).get(id(entries[index]), (None, ()))
+    if lines:
+        return str(lines[part or 0])
+    return f"{name}[{index}]" if part is None else f"{name}[{index}][{part}]"
+
+
+def summary(faults: Sequence[str], total: int, what: str) -> str:
+    more = f"; and {len(faults) - _NAMED_AT_MOST} more" if len(faults) > _NAMED_AT_MOST else ""
+    return f"{len(faults)} of {total} {what}: {'; '.join(faults[:_NAMED_AT_MOST])}{more}"
+
+
+def refuse(faults: Sequence[str], total: int, what: str) -> None:
+    if faults:
+        raise ValueError(summary(faults, total, what))
+
+
+def warn(faults: Sequence[str], total: int, what: str) -> None:
+    if faults:
+        warnings.warn(summary(faults, total, what), stacklevel=2)

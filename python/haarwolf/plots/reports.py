@@ -1,0 +1,51 @@
+"""Pictures of what :func:`haarwolf.evaluate` reports."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from haarwolf.evaluation import ClassificationReport, DetectionReport
+from haarwolf.plots._figure import literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) -> "Figure":
+    """Recall against false detections, one named curve per report, with a dot at each model's cut-off."""
+    figure = new_figure(6, 4)
+    axes = figure.subplots()
+    lines = []
+    for report in reports.values():
+        (line,) = axes.step(
+            [*report.false_counts, max_false],
+            100 * np.append(report.recalls, report.recalls[-1]),
+            where="post",
+        )
+        recall, false = report.at_cut_off
+        axes.plot(false, 100 * recall, "o", color=line.get_color())
+        lines.append(line)
+    axes.set(xlim=(0, max_false), xlabel="False detections", ylabel="Recall (%)")
+    axes.set_ylim(
+        max(0, 100 * min(report.recall_at(max_false / 20) for report in reports.values()) - 15), 100.5
+    )
+    axes.grid(alpha=0.3)
+    axes.legend(lines, map(literal, reports), loc="lower right")
+    return figure
+
+
+def plot_confusion(report: ClassificationReport) -> "Figure":
+    count = len(report.labels)
+    figure = new_figure(*[min(3 + 0.4 * count, 20)] * 2)
+    axes = figure.subplots()
+    axes.imshow(report.confusion, cmap="Blues", vmin=0)
+    names = [literal(label) for label in report.labels]
+    axes.set_xticks(range(count), names, rotation=45, ha="right")
+    axes.set_yticks(range(count), names)
+    axes.set(xlabel="Predicted", ylabel="True", title=f"Accuracy {report.accuracy:.1%}")
+    for row, column in np.argwhere(report.confusion):
+        value = report.confusion[row, column]
+        colour = "white" if 2 * value > report.confusion.max() else "black"
+        axes.text(column, row, str(value), ha="center", va="center", color=colour)
+    return figure
