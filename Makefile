@@ -20,7 +20,7 @@ demo: build
 	$(BIN)/python examples/demo.py demo
 
 test: $(VENV)/dev-tools build
-	cargo test --package haarwolf-core
+	cargo test --release --package haarwolf-core
 	$(BIN)/pytest
 
 lint: $(VENV)/dev-tools build

@@ -3,6 +3,9 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._core_lbp import *  # noqa: F403
+from haarwolf._core_svm import *  # noqa: F403
+
 __version__: str
 
 def simd_level() -> str: ...
