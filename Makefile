@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench wheel
+.PHONY: build demo test lint bench wheel face
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -38,3 +38,7 @@ bench: $(VENV)/dev-tools build
 
 wheel: | $(BIN)/maturin
 	$(BIN)/maturin build --release --sdist --out dist
+
+# Retrains the bundled face detector.
+face: build
+	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" -o python/haarwolf/models/face.npz

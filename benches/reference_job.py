@@ -7,13 +7,12 @@ The peer takes many minutes, so it is timed once, and `make bench` reads the res
 
 import csv
 import json
-import resource
 import struct
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+from measure import run_process
 from PIL import Image
 
 FOLDER = Path(__file__).parents[1] / ".benchmarks" / "reference_job"
@@ -38,17 +37,8 @@ def write_inputs(data):
     (FOLDER / "bg.txt").write_text("".join(f"{path}\n" for path in sorted((data / "backgrounds").iterdir())))
 
 
-def cpu_seconds(command, **options):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, **options)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 if __name__ == "__main__":
     write_inputs(Path(sys.argv[1]).resolve())
     (FOLDER / "peer").mkdir()  # It would resume from an older run's files.
-    with (FOLDER / "peer.log").open("w") as log:
-        command = [sys.argv[2], "-data", "peer", "-vec", "faces.vec", "-bg", "bg.txt", *PEER_FLAGS.split()]
-        seconds = cpu_seconds(command, cwd=FOLDER, stdout=log)
-    (FOLDER / "peer.json").write_text(json.dumps({"cpu_seconds": seconds}))
+    command = [sys.argv[2], "-data", "peer", "-vec", "faces.vec", "-bg", "bg.txt", *PEER_FLAGS.split()]
+    (FOLDER / "peer.json").write_text(json.dumps(run_process(command, cwd=FOLDER)._asdict()))

@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
@@ -10,7 +11,10 @@ from skimage import data
 
 HAAR_FOLDER = Path(cv2.data.haarcascades)
 ALT2 = HAAR_FOLDER / "haarcascade_frontalface_alt2.xml"
-LBP = Path(data.lbp_frontal_face_cascade_filename())
+# scikit-image's copy misspells a tag that cv2 insists on.
+_FOLDER = TemporaryDirectory()
+LBP = Path(_FOLDER.name, "lbpcascade_frontalface.xml")
+LBP.write_text(Path(data.lbp_frontal_face_cascade_filename()).read_text().replace("featuhre", "feature"))
 STOCK = [*sorted(HAAR_FOLDER.glob("*.xml")), LBP]
 # The centre of the astronaut's face.
 FACE = np.array([225, 116])

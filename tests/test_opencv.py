@@ -86,19 +86,20 @@ def test_tiny_images_and_crossed_size_limits(tmp_path, monkeypatch):
         (astronaut(), {"minSize": low, "maxSize": high})
         for low, high in [((99, 99), (30, 30)), ((900, 900), (0, 0))]
     ]
-    assert compare(first_stages(ALT2, 1, tmp_path), cases, monkeypatch) > 50
+    assert compare(first_stages(ALT2, 2, tmp_path), cases, monkeypatch) > 50
 
 
 def test_sums_within_rounding_of_the_threshold(tmp_path, monkeypatch):
     """Beside a huge leaf the small ones round to nothing in integers, yet they decide."""
     stump = "<_><internalNodes>0 -1 {} {}</internalNodes><leafValues>{} {}</leafValues></_>"
     stumps = stump.format(0, -1e9, 1e9, 0) + stump.format(0, 0, 0.3, 0.1) + stump.format(1, 0.01, -0.2, 0.2)
+    stage = f"<_><stageThreshold>0.3</stageThreshold><weakClassifiers>{stumps}</weakClassifiers></_>"
     rects = "<_><rects><_>0 0 8 8 {}</_><_>1 2 3 4 {}</_></rects></_>"
     path = tmp_path / "close.xml"
     path.write_text(
         '<?xml version="1.0"?>\n<opencv_storage><cascade><stageType>BOOST</stageType><featureType>HAAR</featureType>'
-        "<height>8</height><width>8</width><featureParams><maxCatCount>0</maxCatCount></featureParams><stages><_>"
-        f"<stageThreshold>0.3</stageThreshold><weakClassifiers>{stumps}</weakClassifiers></_></stages>"
+        "<height>8</height><width>8</width><featureParams><maxCatCount>0</maxCatCount></featureParams><stages>"
+        f"{stage * 2}</stages>"
         f"<features>{rects.format(-0.37, 1.973)}{rects.format(-1.0, 5.0)}</features></cascade></opencv_storage>"
     )
     assert compare(path, [(astronaut()[:90, :300], {"minNeighbors": 0})], monkeypatch) > 1000

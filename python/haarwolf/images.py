@@ -110,9 +110,9 @@ def read_picture(path: StrPath) -> Image.Image:
 def upright_size(path: StrPath) -> tuple[int, int]:
     """The (width, height) that :func:`read_picture` would give, from the file's header."""
     with _opened(path) as picture:
-        return picture.size[::-1] if picture.getexif().get(_ORIENTATION) in (5, 6, 7, 8) else picture.size
-
-
+        # Pillow reports a TIFF's size upright already.
+        turned = picture.format != "TIFF" and picture.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
+        return picture.size[::-1] if turned else picture.size
 def find_images(folder: StrPath, deep: bool = True) -> Iterator[Path]:
     return find_files(folder, _SUFFIXES | _UNREADABLE_SUFFIXES, deep)
 

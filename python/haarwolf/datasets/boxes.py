@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._files import StrPath
 from haarwolf.datasets.annotations import Annotations
-from haarwolf.datasets.labelling_tools import read_coco, read_voc, read_yolo, yolo_file
+from haarwolf.datasets.labelling_tools import read_coco, read_voc, read_yolo, swap_part, yolo_file
 from haarwolf.datasets.listing import Listing, origin
 from haarwolf.datasets.opencv_lists import read_info, read_vec
 from haarwolf.datasets.tables import read_table
@@ -84,6 +84,8 @@ def _read_folder(folder: Path, label: str | None) -> Annotations | None:
     if voc_files := list(find_files(folder, {".xml"})):
         return read_voc(voc_files, label)
     images = list(find_images(folder))
+    if not images and (beside := swap_part(folder, "labels", "images")).is_dir():
+        images = list(find_images(beside))
     if not images:
         raise ValueError(f"{folder}: there are no images in it")
     if any(map(yolo_file, images)):

@@ -89,12 +89,16 @@ def read_coco(path: Path, label: str | None) -> Annotations:
 
 def yolo_file(image: Path) -> Path | None:
     """The label file beside the image, or at its place under ``labels`` instead of ``images``."""
-    places = [image.with_suffix(".txt")]
-    parts = places[0].absolute().parts
-    if "images" in parts:
-        last = len(parts) - 1 - parts[::-1].index("images")
-        places.append(Path(*parts[:last], "labels", *parts[last + 1 :]))
-    return next((place for place in places if place.is_file()), None)
+    beside = image.with_suffix(".txt")
+    return next(filter(Path.is_file, (beside, swap_part(beside, "images", "labels"))), None)
+
+
+def swap_part(path: Path, old: str, new: str) -> Path:
+    """The path with its last folder called ``old``, if it has one, called ``new``."""
+    parts = list(path.absolute().parts)
+    if old in parts:
+        parts[-1 - parts[::-1].index(old)] = new
+    return Path(*parts)
 
 
 def read_yolo(images: Iterable[Path], label: str | None) -> Annotations:

@@ -123,6 +123,8 @@ def train_cascade(
     while run.done < recipe.stages and run.add_stage():
         if saved:
             saved.save(run)
+    if not run.done:
+        raise ValueError("backgrounds: they are blank, so there is nothing to learn from")
     if run.done < recipe.stages:
         warnings.warn(
             f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of windows "

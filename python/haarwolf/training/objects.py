@@ -18,6 +18,7 @@ from haarwolf.training.recipe import Recipe, knob
 MIN_OBJECTS = 10
 _MIN_SHARE_INSIDE = 0.7
 _MAX_SHAPE_MISMATCH = 2.0
+_MIN_CONTRAST = 2.0
 
 Boxes = Sequence[NDArray[np.float64]]
 
@@ -58,7 +59,7 @@ def cut_windows(
         names = [origin(images, index, "images")] if boxes is None else [
             origin(boxes, index, "boxes", part) for part in range(len(own))
         ]  # fmt: skip
-        usable, left_out, padded = _screen(own, names, image.shape, recipe.window)
+        usable, left_out, padded = _screen(own, names, image, recipe.window)
         each = math.ceil(quotas[index] / max(len(own), 1))
         good, bad = _core.cut_windows(
             image, usable, recipe.window, (each, 0 if held_out[index] else each), recipe.mirror,
@@ -114,10 +115,11 @@ def _hold_out(counts: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _screen(
-    boxes: NDArray[np.float64], names: list[str], shape: tuple[int, ...], window: tuple[int, int]
+    boxes: NDArray[np.float64], names: list[str], image: Grey, window: tuple[int, int]
 ) -> tuple[list[list[float]], list[str], list[str]]:
     """The usable boxes, brought to the window's shape; why others are left out; and which are padded."""
     usable, left_out, padded = [], [], []
+    shape = image.shape
     for name, (x, y, width, height) in zip(names, boxes.tolist(), strict=True):
         if min(width, height) < 3:
             left_out.append(f"{name}: {width:g}x{height:g} is too small")
@@ -130,6 +132,8 @@ def _screen(
             left_out.append(
                 f"{name}: {width:g}x{height:g} is far from the shape of the {window[0]}x{window[1]} window"
             )
+        elif image[max(int(y), 0) : int(y + height), max(int(x), 0) : int(x + width)].std() < _MIN_CONTRAST:
+            left_out.append(f"{name}: it has next to no contrast")
         else:
             if across < width - 1 or down < height - 1:
                 padded.append(name)

@@ -1,0 +1,20 @@
+"""Find the face in scikit-image's astronaut photo, and draw it into the folder given."""
+
+import sys
+from pathlib import Path
+
+from PIL import Image
+from skimage import data
+
+import haarwolf as hw
+from haarwolf.plots.annotate import annotate
+
+photo = Image.fromarray(data.astronaut())
+found = hw.load("face").detect(photo)
+for (x, y, width, height), score in zip(found.boxes, found.scores, strict=True):
+    print(f"face at x={x}, y={y}, {width}x{height}, score {score:.1f}")
+
+output = Path(sys.argv[1], "astronaut.png")
+output.parent.mkdir(parents=True, exist_ok=True)
+annotate(photo, found).save(output)
+print(f"wrote {output}")
