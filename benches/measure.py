@@ -29,7 +29,9 @@ class Usage(NamedTuple):
 
 
 def run_process(command, **options):
-    result = subprocess.run([sys.executable, "-c", _LAUNCHER, *command], stdout=subprocess.PIPE, check=True, **options)
+    result = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *command], stdout=subprocess.PIPE, check=True, **options
+    )
     return Usage(*map(float, result.stdout.split()))
 
 

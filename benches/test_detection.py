@@ -63,7 +63,11 @@ def test_drop_in_equals_cv2(data, photos, report, monkeypatch):
 
 @pytest.mark.parametrize(("name", "target"), [("default", 8), ("alt", 8), ("alt2", 8), ("lbp", 4)])
 def test_drop_in_speed(name, target, data, photos, benchmark, report, monkeypatch):
-    path = data / "cascades/lbpcascade_frontalface.xml" if name == "lbp" else HAAR / f"haarcascade_frontalface_{name}.xml"
+    path = (
+        data / "cascades/lbpcascade_frontalface.xml"
+        if name == "lbp"
+        else HAAR / f"haarcascade_frontalface_{name}.xml"
+    )
     theirs, ours = cv2.CascadeClassifier(str(path)), CascadeClassifier(path, n_jobs=1)
     seconds = dict.fromkeys(["cv2", *_core.simd_levels()], 0.0)
 
@@ -80,11 +84,19 @@ def test_drop_in_speed(name, target, data, photos, benchmark, report, monkeypatc
 
     benchmark.pedantic(scan_all)
     peer = seconds.pop("cv2")
-    report(f"cv2 takes {peer:.1f} s", ", ".join(f"{level} {peer / own:.1f}x" for level, own in seconds.items()), f"{target}x")
+    report(
+        f"cv2 takes {peer:.1f} s",
+        ", ".join(f"{level} {peer / own:.1f}x" for level, own in seconds.items()),
+        f"{target}x",
+    )
 
 
 def test_two_threads(photos, race, report):
-    image, one, two = mosaic(photos, 1280, 1024), CascadeClassifier(ALT2, n_jobs=1), CascadeClassifier(ALT2, n_jobs=2)
+    image, one, two = (
+        mosaic(photos, 1280, 1024),
+        CascadeClassifier(ALT2, n_jobs=1),
+        CascadeClassifier(ALT2, n_jobs=2),
+    )
     double, single = race(lambda: two.detectMultiScale(image), lambda: one.detectMultiScale(image), rounds=30)
     report(f"1280x1024 in {1e3 * single:.0f} ms on one thread", f"{single / double:.2f}x on two", "1.7x")
 
@@ -92,34 +104,58 @@ def test_two_threads(photos, race, report):
 @pytest.mark.parametrize("model", ["face", ALT2], ids=["face", "alt2"])
 def test_large_photo(model, photos, race, report, tmp_path):
     cascade, large, small = hw.load(model), mosaic(photos, 8000, 6000), mosaic(photos, 2600, 1950)
-    slow, quick = race(lambda: cascade.detect(large, n_jobs=1), lambda: cascade.detect(small, n_jobs=1), rounds=2)
-    report("time per pixel, 48 against 5 megapixels", f"{slow / large.size / (quick / small.size):.2f}x", "1.5x")
+    slow, quick = race(
+        lambda: cascade.detect(large, n_jobs=1), lambda: cascade.detect(small, n_jobs=1), rounds=2
+    )
+    report(
+        "time per pixel, 48 against 5 megapixels", f"{slow / large.size / (quick / small.size):.2f}x", "1.5x"
+    )
     for image in (small, large):
         Image.fromarray(image).convert("RGB").save(tmp_path / "photo.jpg")
         used = run_process([*PROGRAM, "detect", tmp_path / "photo.jpg", "--model", model])
         report(f"the command on a colour JPEG of {image.size / 1e6:.0f} megapixels", used, "1000 MB")
 
 
-@pytest.mark.parametrize(("model", "target"), [("face", "88%, 92%"), (HAAR / "haarcascade_frontalface_alt.xml", "87%, 88.5%")], ids=["face", "alt"])
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [("face", "88%, 92%"), (HAAR / "haarcascade_frontalface_alt.xml", "87%, 88.5%")],
+    ids=["face", "alt"],
+)
 def test_recall(model, target, data, report):
     found = mit_cmu_report(data, hw.load(model))
     report("at 10 and 48 false", f"{found.recall_at(10):.2%}, {found.recall_at(48):.2%}", target)
-    report("at the cut-off", "{:.2%} with {} false".format(*found.at_cut_off), "88% with 20" * (model == "face"))
+    report(
+        "at the cut-off", "{:.2%} with {} false".format(*found.at_cut_off), "88% with 20" * (model == "face")
+    )
 
 
 def test_face_speed(data, photos, race, report, tmp_path):
     hw.save(hw.load("face"), tmp_path / "face.xml")
     exported, peer = cv2.CascadeClassifier(str(tmp_path / "face.xml")), cv2.CascadeClassifier(str(ALT2))
-    own, others = race(lambda: [*map(exported.detectMultiScale, photos)], lambda: [*map(peer.detectMultiScale, photos)], rounds=1)
+    own, others = race(
+        lambda: [*map(exported.detectMultiScale, photos)],
+        lambda: [*map(peer.detectMultiScale, photos)],
+        rounds=1,
+    )
     report("exported face in cv2, against alt2", f"{others / own:.1f}x", "1x")
     used = run_process([*PROGRAM, "detect", data / "mit_cmu/images", "--all"])
-    report(f"the whole command's {used.cpu_seconds:.1f} CPU s, against cv2's scans with alt2", f"{others / used.cpu_seconds:.1f}x", "5x")
+    report(
+        f"the whole command's {used.cpu_seconds:.1f} CPU s, against cv2's scans with alt2",
+        f"{others / used.cpu_seconds:.1f}x",
+        "5x",
+    )
 
 
 def test_one_photo_as_a_process(photos, race, report, tmp_path):
     Image.fromarray(mosaic(photos, 640, 480)).save(photo := tmp_path / "photo.jpg")
     commands = [*PROGRAM, "detect", photo], [sys.executable, "-c", CV2_SCRIPT, ALT2, photo]
-    own, peer = race(*(lambda command=command: subprocess.run(command, capture_output=True, check=True) for command in commands), rounds=15)
+    own, peer = race(
+        *(
+            lambda command=command: subprocess.run(command, capture_output=True, check=True)
+            for command in commands
+        ),
+        rounds=15,
+    )
     report(f"640x480 in {1e3 * own:.0f} ms, against a cv2 script", f"{peer / own:.1f}x", "1x")
 
 

@@ -25,7 +25,9 @@ def test_reference_job(data, report, tmp_path):
 
 def test_cars(data, report, tmp_path):
     cars, model = data / "cars", tmp_path / "cars.npz"
-    used = run_process([*PROGRAM, "train-detector", cars / "cars.info", cars / "bg.txt", "--window", "50x20", "-o", model])
+    used = run_process(
+        [*PROGRAM, "train-detector", cars / "cars.info", cars / "bg.txt", "--window", "50x20", "-o", model]
+    )
     found = hw.evaluate(hw.load(model), *hw.read_boxes(cars / "test/boxes.csv"))
     report("training", used, "60 s")
     report("at 10 false", f"{found.recall_at(10):.1%}", "90%")
@@ -35,6 +37,16 @@ def test_cars(data, report, tmp_path):
 @pytest.mark.parametrize("copies", [1, 10])
 def test_ten_times_the_faces(copies, data, report, tmp_path):
     header, *rows = (data / "faces/boxes.csv").read_text().splitlines()
-    (tmp_path / "boxes.csv").write_text("\n".join([header, *[f"{data}/faces/{row}" for row in rows] * copies]))
-    command = ["train-detector", tmp_path / "boxes.csv", data / "backgrounds", "--stages", "6", "-o", tmp_path / "m.npz"]
+    (tmp_path / "boxes.csv").write_text(
+        "\n".join([header, *[f"{data}/faces/{row}" for row in rows] * copies])
+    )
+    command = [
+        "train-detector",
+        tmp_path / "boxes.csv",
+        data / "backgrounds",
+        "--stages",
+        "6",
+        "-o",
+        tmp_path / "m.npz",
+    ]
     report(f"6 stages on {copies * len(rows)} faces", run_process([*PROGRAM, *command]))

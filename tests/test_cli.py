@@ -65,18 +65,33 @@ def test_bad_files_get_a_line_each_and_the_rest_are_done():
     Path("nothing").mkdir()
     result = run("detect", "nothing", "missing.jpg", "empty.jpg", "photo.png", "cut.png", status=1)
     assert [row["image"] for row in rows(result)] == ["photo.png"]
-    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == ["nothing", "missing.jpg", "empty.jpg", "cut.png"]
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == [
+        "nothing",
+        "missing.jpg",
+        "empty.jpg",
+        "cut.png",
+    ]
 
 
 def test_a_bad_model_is_one_line():
     Path("model.xml").write_text("<opencv_storage><c/></opencv_storage>")
-    assert run("detect", "photo.png", "--model", "model.xml", status=1).stderr == "Error: model.xml: <stageType> is missing\n"
+    assert (
+        run("detect", "photo.png", "--model", "model.xml", status=1).stderr
+        == "Error: model.xml: <stageType> is missing\n"
+    )
     assert "not an image classifier" in run("detect", "photo.png", "--classify", "face", status=1).stderr
 
 
 @pytest.mark.parametrize(
     "options",
-    ["--scale-factor 1", "--min-size 50 --max-size 30", "--min-size 1", "--angles x", "--all --min-score 2", "--jobs 0"],
+    [
+        "--scale-factor 1",
+        "--min-size 50 --max-size 30",
+        "--min-size 1",
+        "--angles x",
+        "--all --min-score 2",
+        "--jobs 0",
+    ],
 )
 def test_a_wrong_call_exits_with_2(options):
     assert not run("detect", "photo.png", *options.split(), status=2).stdout
@@ -95,7 +110,11 @@ def test_drawing_overwrites_only_its_own_pictures():
         Path(folder, "photo.png").write_bytes(original)
     for _ in range(2):
         assert len(rows(run("detect", "a", "b", "--draw", "."))) == 2
-        assert sorted(path.name for path in Path().glob("*.png")) == ["photo-2.png", "photo-3.png", "photo.png"]
+        assert sorted(path.name for path in Path().glob("*.png")) == [
+            "photo-2.png",
+            "photo-3.png",
+            "photo.png",
+        ]
     assert Path("photo.png").read_bytes() == original
     changed = (np.asarray(Image.open("photo-2.png")) != np.asarray(Image.open("photo.png"))).any(axis=2)
     assert changed[FACE[1]].sum() in range(2, 9)
@@ -104,14 +123,20 @@ def test_drawing_overwrites_only_its_own_pictures():
 
 
 def test_detect_imports_no_heavy_package():
-    result = subprocess.run([sys.executable, "-X", "importtime", *PROGRAM[1:], "detect", "photo.png"], capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], "detect", "photo.png"],
+        capture_output=True,
+        text=True,
+    )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"sklearn", "scipy", "joblib", "matplotlib", "cv2"}
 
 
 def test_a_closed_pipe_ends_quietly():
-    with subprocess.Popen([*PROGRAM, "detect", *["photo.png"] * 500], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*PROGRAM, "detect", *["photo.png"] * 500], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
@@ -119,7 +144,9 @@ def test_a_closed_pipe_ends_quietly():
 
 def test_train_evaluate_convert_and_describe():
     write_signs()
-    trained = run("train-detector", "boxes.csv", "scenes", "-o", "sign.npz", "--window", "14x14", "--stages", 6)
+    trained = run(
+        "train-detector", "boxes.csv", "scenes", "-o", "sign.npz", "--window", "14x14", "--stages", 6
+    )
     assert trained.stdout == ""
     assert trained.stderr.count("hit rate") == trained.stderr.count("false rate") == 6
     assert not Path("sign.npz.checkpoint").exists()
@@ -135,7 +162,10 @@ def test_train_evaluate_convert_and_describe():
 
 
 def test_a_missing_output_folder_is_found_before_any_reading():
-    assert "nowhere does not exist" in run("train-detector", "no.csv", "no", "-o", "nowhere/m.npz", status=1).stderr
+    assert (
+        "nowhere does not exist"
+        in run("train-detector", "no.csv", "no", "-o", "nowhere/m.npz", status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])

@@ -60,7 +60,10 @@ def test_csv(text, folder):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CSV.replace("50.5", "abc").replace(",0,0", ",,0"), r"2 of 4 entries.*line 3: x is ''.*line 4: x is 'abc'"),
+        (
+            CSV.replace("50.5", "abc").replace(",0,0", ",,0"),
+            r"2 of 4 entries.*line 3: x is ''.*line 4: x is 'abc'",
+        ),
         (CSV.replace("50.5", "50,5"), "line 4: more cells"),
         (CSV.replace("50.5", '"1,234"'), "line 4.*thousands"),
         (CSV.replace("50.5", "nan"), "line 4"),
@@ -110,7 +113,11 @@ def test_voc(folder):
 
 
 def test_coco(folder):
-    marks = [{"image_id": 7 + at, "category_id": 1, "bbox": box} for at, boxes in enumerate(BOXES.values()) for box in boxes]
+    marks = [
+        {"image_id": 7 + at, "category_id": 1, "bbox": box}
+        for at, boxes in enumerate(BOXES.values())
+        for box in boxes
+    ]
     content = {
         "images": [{"id": 7 + at, "file_name": name} for at, name in enumerate(BOXES)],
         "annotations": [*marks, {**marks[0], "iscrowd": 1}],
@@ -156,13 +163,23 @@ def test_vec(tmp_path):
 
 
 def test_background_lists_are_relative_to_their_folder(folder):
-    listed = write(folder / "bg.txt", "\ufeff# night\r\nimages\\a.png  \r\n\r\nimages/b é.png\r\nimages/c.png")
-    assert read_backgrounds(listed) == read_backgrounds(folder / "images") == [folder / "images" / name for name in BOXES]
+    listed = write(
+        folder / "bg.txt", "\ufeff# night\r\nimages\\a.png  \r\n\r\nimages/b é.png\r\nimages/c.png"
+    )
+    assert (
+        read_backgrounds(listed)
+        == read_backgrounds(folder / "images")
+        == [folder / "images" / name for name in BOXES]
+    )
 
 
 def test_labels(folder):
     table = write(folder / "labels.csv", "Label;Image;Group\ncat;images\\a.png;7\ndog;images/c.png;7\n")
-    assert read_labels(table) == ([folder / "images/a.png", folder / "images/c.png"], ["cat", "dog"], ["7", "7"])
+    assert read_labels(table) == (
+        [folder / "images/a.png", folder / "images/c.png"],
+        ["cat", "dog"],
+        ["7", "7"],
+    )
     assert read_labels(folder)[1:] == (["images"] * 3, None)
     with pytest.raises(ValueError, match=r"line 3.*differ only in case"):
         read_labels(write(table, "image,label\na.png,cat\nb.png,Cat\n"))

@@ -92,7 +92,11 @@ class Touches:
 
 
 def test_a_pickle_in_an_archive_is_not_run(tmp_path):
-    state = {"haarwolf_version": 1, "haarwolf_kind": "Cascade", "window": np.array([Touches(tmp_path / "ran")])}
+    state = {
+        "haarwolf_version": 1,
+        "haarwolf_kind": "Cascade",
+        "window": np.array([Touches(tmp_path / "ran")]),
+    }
     np.savez(tmp_path / "model.npz", **state)
     with pytest.raises(ValueError, match=r"model\.npz"):
         hw.load(tmp_path / "model.npz")
@@ -108,7 +112,9 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
 def test_an_array_that_claims_a_terabyte():
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive, archive.open("haarwolf_version.npy", "w") as member:
-        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (2**37,)})
+        np.lib.format.write_array_header_1_0(
+            member, {"descr": "<f8", "fortran_order": False, "shape": (2**37,)}
+        )
     with pytest.raises(ValueError, match="shorter than its header says"):
         hw.load(file.getvalue())
 

@@ -56,11 +56,22 @@ def test_one_bit(tmp_path):
 @pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation(orientation, suffix, tmp_path):
-    stored = [GREY, GREY[:, ::-1], GREY[::-1, ::-1], GREY[::-1], GREY.T, np.rot90(GREY), GREY[::-1, ::-1].T, np.rot90(GREY, -1)]
+    stored = [
+        GREY,
+        GREY[:, ::-1],
+        GREY[::-1, ::-1],
+        GREY[::-1],
+        GREY.T,
+        np.rot90(GREY),
+        GREY[::-1, ::-1].T,
+        np.rot90(GREY, -1),
+    ]
     exif = Image.Exif()
     exif[0x0112] = orientation
     path = tmp_path / f"turned.{suffix}"
-    Image.fromarray(stored[orientation - 1].copy()).save(path, exif=exif, **({"quality": 98} if suffix == "jpg" else {}))
+    Image.fromarray(stored[orientation - 1].copy()).save(
+        path, exif=exif, **({"quality": 98} if suffix == "jpg" else {})
+    )
     with path.open("rb") as file, Image.open(file) as opened:
         for image in (path, opened):
             assert np.abs(as_grey(image) - GREY.astype(int)).mean() < 1.5
@@ -118,7 +129,16 @@ def test_pillows_limit_holds_with_no_warning_below_it(name, tmp_path, monkeypatc
 
 
 def test_folders_with_clutter(tmp_path):
-    for name in ["b.JPG", "a/c.png", ".DS_Store", "Thumbs.db", "._b.JPG", "notes.txt", ".cache/d.png", "__MACOSX/e.png"]:
+    for name in [
+        "b.JPG",
+        "a/c.png",
+        ".DS_Store",
+        "Thumbs.db",
+        "._b.JPG",
+        "notes.txt",
+        ".cache/d.png",
+        "__MACOSX/e.png",
+    ]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "a/loop").symlink_to(tmp_path)

@@ -24,7 +24,19 @@ from haarwolf.formats import npz
 from haarwolf.training.recipe import StagePlan
 
 MODELS = Path(__file__).parent / "models"
-ODD_NUMBERS = [b"0", b"-1", b"1", b"255", b"99999", b"2147483647", b"-2147483648", b"1e40", b"nan", b"", b"9" * 30]
+ODD_NUMBERS = [
+    b"0",
+    b"-1",
+    b"1",
+    b"255",
+    b"99999",
+    b"2147483647",
+    b"-2147483648",
+    b"1e40",
+    b"nan",
+    b"",
+    b"9" * 30,
+]
 
 
 def mutants(content, count):
@@ -40,7 +52,9 @@ def mutants(content, count):
         elif index % 5 == 2:
             yield content[:start] + rng.bytes(1) + content[start + 1 :]
         else:
-            yield content[:start] + [content[end:], content[start:end] + content[start:], b""][rng.integers(3)]
+            yield (
+                content[:start] + [content[end:], content[start:end] + content[start:], b""][rng.integers(3)]
+            )
 
 
 def count_accepted(use, candidates):
@@ -86,9 +100,17 @@ def test_damaged_archives(path):
         name = rng.choice(sorted(state))
         array = state[name] = state[name].copy()
         if seed % 2 and array.size and array.dtype.kind in "iuf":
-            array.flat[rng.integers(array.size)] = rng.choice([0, -1, 1, 3, 255, 2**31 - 1, -(2**31)]).astype(array.dtype)
+            array.flat[rng.integers(array.size)] = rng.choice([0, -1, 1, 3, 255, 2**31 - 1, -(2**31)]).astype(
+                array.dtype
+            )
         else:
-            changes = [array.ravel()[1:], array[None], array.astype(str), np.zeros(array.shape), array.ravel()[:0]]
+            changes = [
+                array.ravel()[1:],
+                array[None],
+                array.astype(str),
+                np.zeros(array.shape),
+                array.ravel()[:0],
+            ]
             state[name] = changes[rng.integers(len(changes))]
         file = io.BytesIO()
         npz.write_arrays(state, file, compress=False)
@@ -148,7 +170,9 @@ face, image = hw.load('face'), np.zeros((480, 640), 'u1')
 {call}
 """
     environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert re.match("ValueError: .*limit", result.stderr.splitlines()[-1])
 
 
@@ -168,12 +192,18 @@ def long_mining():
 
 LONG_CALLS = {
     "detect": lambda: lambda image=noise(3000, 3000): hw.load("face").detect(image, 1.002, n_jobs=2),
-    "detect_many": lambda: lambda image=noise(3000, 3000): hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002),
-    "drop-in": lambda: lambda image=noise(3000, 3000): opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001),
+    "detect_many": lambda: (
+        lambda image=noise(3000, 3000): hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002)
+    ),
+    "drop-in": lambda: (
+        lambda image=noise(3000, 3000): opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001)
+    ),
     "grouping": lambda: lambda boxes=np.ones((10**6, 4), int): opencv.groupRectangles(boxes, 1),
     "boosting": long_boosting,
     "mining": long_mining,
-    "cutting": lambda: lambda: _core.cut_windows(astronaut(), [[9, 9, 50, 50]], (20, 20), (10**7, 0), True, 0),
+    "cutting": lambda: (
+        lambda: _core.cut_windows(astronaut(), [[9, 9, 50, 50]], (20, 20), (10**7, 0), True, 0)
+    ),
     "training": lambda: lambda: hw.train_cascade(*signs(60, 0), backgrounds(30, 1), (60, 60), stages=100),
 }
 

@@ -38,7 +38,9 @@ def test_it_finds_unseen_objects_and_cv2_runs_the_export(features, depth, tmp_pa
     image, settings = np.hstack(UNSEEN[0]), {"minNeighbors": 0, "outputRejectLevels": True}
     theirs = cv2.CascadeClassifier(str(tmp_path / "sign.xml")).detectMultiScale3(image, **settings)
     assert len(theirs[0]) > 30
-    np.testing.assert_equal(CascadeClassifier(tmp_path / "sign.npz").detectMultiScale3(image, **settings), theirs)
+    np.testing.assert_equal(
+        CascadeClassifier(tmp_path / "sign.npz").detectMultiScale3(image, **settings), theirs
+    )
 
 
 def test_one_seed_gives_one_model(short, simd_level):
@@ -50,7 +52,10 @@ def test_another_seed_gives_another(short):
 
 
 def test_mirroring_can_be_turned_off():
-    crops = [image[y : y + side, x : x + side] for image, ((x, y, side, _),) in zip(UNSEEN[0], np.int_(UNSEEN[1]), strict=True)]
+    crops = [
+        image[y : y + side, x : x + side]
+        for image, ((x, y, side, _),) in zip(UNSEEN[0], np.int_(UNSEEN[1]), strict=True)
+    ]
 
     def preference(cascade):
         return np.mean(cascade.score(crops) - cascade.score([crop[:, ::-1] for crop in crops]))
@@ -59,7 +64,10 @@ def test_mirroring_can_be_turned_off():
 
 
 def test_crops_train_and_choose_their_own_window():
-    crops = [image[y : y + side // 2, x : x + side] for image, ((x, y, side, _),) in zip(IMAGES, np.int_(BOXES), strict=True)]
+    crops = [
+        image[y : y + side // 2, x : x + side]
+        for image, ((x, y, side, _),) in zip(IMAGES, np.int_(BOXES), strict=True)
+    ]
     cascade = train(crops, None, window=None)
     assert cascade.window[0] / cascade.window[1] == pytest.approx(2, abs=0.1)
     assert np.mean(cascade.score(crops) >= 0) > 0.8
@@ -112,12 +120,16 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
     with pytest.warns(UserWarning) as caught:
         train(*hw.read_boxes(tmp_path / "boxes.csv"), stages=1)
     left_out, padded = (str(warning.message) for warning in caught)
-    assert all(part in left_out for part in ("2 of 23 boxes are left out", "line 22: too much", "line 23: 80x10"))
+    assert all(
+        part in left_out for part in ("2 of 23 boxes are left out", "line 22: too much", "line 23: 80x10")
+    )
     assert "padded" in padded and padded.endswith("line 24")
 
     (tmp_path / "3.png").unlink()
     (tmp_path / "4.png").write_bytes(b"")
-    with pytest.raises(ValueError, match=r"2 of 20 images cannot be read: .*line 5: .*3\.png.*line 6: .*4\.png"):
+    with pytest.raises(
+        ValueError, match=r"2 of 20 images cannot be read: .*line 5: .*3\.png.*line 6: .*4\.png"
+    ):
         train(*hw.read_boxes(tmp_path / "boxes.csv"))
     (tmp_path / "bg.txt").write_text("0.png\n\n3.png\n")
     with pytest.raises(ValueError, match=r"1 of 2 backgrounds cannot be read: .*bg\.txt line 3"):

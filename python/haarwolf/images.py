@@ -113,6 +113,8 @@ def upright_size(path: StrPath) -> tuple[int, int]:
         # Pillow reports a TIFF's size upright already.
         turned = picture.format != "TIFF" and picture.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
         return picture.size[::-1] if turned else picture.size
+
+
 def find_images(folder: StrPath, deep: bool = True) -> Iterator[Path]:
     return find_files(folder, _SUFFIXES | _UNREADABLE_SUFFIXES, deep)
 

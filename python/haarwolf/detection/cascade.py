@@ -22,7 +22,7 @@ from haarwolf.images import Grey, ImageLike, as_grey, each_image
 SizeLimit = float | Sequence[float] | None
 
 # For cascades that bring no cut-off of their own: about as strict as cv2's usual minNeighbors.
-DEFAULT_MIN_SCORE = 4.0
+DEFAULT_MIN_SCORE = 3.0
 _MAX_ANGLES = 360
 
 

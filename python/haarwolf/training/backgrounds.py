@@ -15,10 +15,10 @@ from haarwolf.detection import Cascade
 from haarwolf.detection.batch import map_on_threads
 from haarwolf.images import Grey, ImageLike, as_grey
 from haarwolf.training.monitor import Monitor
-from haarwolf.training.recipe import Recipe, knob
+from haarwolf.training.recipe import Recipe
 
 # Eight flips and quarter turns, each on this many ladders of scales. More would only repeat windows.
-_LOOKS = 8 * int(knob("LADDERS", 4))
+_LOOKS = 8 * 4
 # Visits are planned this many at a time, however many threads then run them.
 _WAVE = 64
 _PYRAMID_PIXELS_PER_PIXEL = 6
@@ -71,9 +71,7 @@ class Backgrounds:
         """The pool, topped up with windows that the scanner accepts and that it does not hold yet."""
         wanted = self._recipe.negatives - len(pool)
         # Few windows from each of many pictures; a busy one may give several times its share.
-        per_visit = max(
-            math.ceil(wanted / min(8 * len(self._mined), max(wanted / knob("PERVISIT", 40), 64))), 1
-        )
+        per_visit = max(math.ceil(wanted / min(8 * len(self._mined), max(wanted / 40, 64))), 1)
         seen = {_fingerprint(window) for window in pool}
         found: list[Grey] = []
         budget = self._recipe.mining_budget(stage)
@@ -128,7 +126,8 @@ class Backgrounds:
         number, share = visit
         lap, place = divmod(number, len(self._mined))
         seed = self._recipe.seed_for("visit", number)
-        min_scale = knob("MINSCALE", 0.9) * 1.1 ** (seed % 1000 / 1000)
+        # Slightly enlarged, because detecting may enlarge too.
+        min_scale = 0.9 * 1.1 ** (seed % 1000 / 1000)
         image = as_grey(self._images[self._mined[place]])
         return _core.mine(scanner, image, (lap + place) % 8, min_scale, share, limit, seed)
 

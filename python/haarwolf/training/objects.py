@@ -13,7 +13,7 @@ from haarwolf.datasets.listing import origin, refuse, warn
 from haarwolf.detection.batch import map_on_threads
 from haarwolf.images import Grey, ImageLike, as_grey
 from haarwolf.training.monitor import Monitor
-from haarwolf.training.recipe import Recipe, knob
+from haarwolf.training.recipe import Recipe
 
 MIN_OBJECTS = 10
 _MIN_SHARE_INSIDE = 0.7

@@ -16,15 +16,17 @@ from haarwolf.images import Grey
 from haarwolf.training.backgrounds import Backgrounds, Supply
 from haarwolf.training.monitor import Monitor
 from haarwolf.training.objects import Windows
-from haarwolf.training.recipe import Recipe, knob
+from haarwolf.training.recipe import Recipe
 
 # A stage may always lose the first share of the held-out windows, and up to the second to reach
 # the false rate. An object is seen through many windows, so far fewer objects are lost.
-_MISS_RATES = (knob("MISS", 0.002), knob("BOLD", 0.025))
-_FALSE_RATE = knob("FALSE", 0.45)
+_MISS_RATES = (0.002, 0.025)
+_FALSE_RATE = 0.5
 # While mining cannot fill the pool, each stage leaves this share of it for the next to learn from.
-_KEPT_WHEN_SCARCE = knob("KEEP", 0.7)
-_MISPLACED_SHARE = knob("ASTRAY", 0.2)
+_KEPT_WHEN_SCARCE = 0.7
+_MISPLACED_SHARE = 0.2
+# The stages before this one see every window of an image, and are kept for the common ones.
+_MISPLACED_FROM_STAGE = 3
 _MIN_NEGATIVES = 200
 # Sums are multiples of this, so a threshold half of it lower is beyond any rounding.
 _UNIT = 2**-12
@@ -55,7 +57,6 @@ class Run:
         """False, with no stage added, if there are too few negatives left to learn from."""
         start = time.perf_counter()
         self.refill()
-        mined = time.perf_counter()
         if len(self.pool) < (_MIN_NEGATIVES if self.done else 1):
             return False
         trees = self._boost()
@@ -70,7 +71,7 @@ class Run:
             f"stage {self.done}/{self._recipe.stages}: {len(trees['tree_sizes'])} trees, "
             f"hit rate {np.sum(held_out >= mark) / np.isfinite(held_out).sum():.2%} "
             f"({np.mean(held_out >= mark):.1%} overall), false rate {false_rate:.1%} of {len(pool)} negatives "
-            f"({4 * self._supply.rate:.1e} overall), {time.perf_counter() - start:.1f} s {mined - start:.1f} {self._supply.spent:.0f}"
+            f"({min(4 * self._supply.rate, 1):.1e} overall), {time.perf_counter() - start:.1f} s"
         )
         return True
 
@@ -78,7 +79,7 @@ class Run:
         windows = self._windows
         misplaced, _ = self._survivors([windows.misplaced])
         wanted = min(
-            len(misplaced), int(_MISPLACED_SHARE * len(self.pool)) * (self.done >= knob("ASTRAYFROM", 3))
+            len(misplaced), int(_MISPLACED_SHARE * len(self.pool)) * (self.done >= _MISPLACED_FROM_STAGE)
         )
         misplaced = misplaced[np.linspace(0, len(misplaced), wanted, endpoint=False, dtype=int)]
         positives = self._survivors([windows.positives, self.virtual[0]])
@@ -88,7 +89,7 @@ class Run:
     def _pass_mark(self, held_out: NDArray[np.float64], pool: NDArray[np.float64]) -> float:
         safe, boldest = np.quantile(held_out, _MISS_RATES, method="lower")
         # A few held-out objects say little about the hardest ones, so they leave more room.
-        safe -= knob("ROOM", 3) * held_out.std() / math.sqrt(self._windows.held_out_objects)
+        safe -= 3 * held_out.std() / math.sqrt(self._windows.held_out_objects)
         if len(self.pool) < self._recipe.negatives:
             mark = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
         else:

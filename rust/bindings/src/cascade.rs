@@ -39,13 +39,7 @@ impl Cascade {
         let settings =
             native::Settings { scale_factor, min_scale: scales.0, max_scale: scales.1, angles };
         let (py, image) = (image.py(), view(&image)?);
-        let found = run(py, threads, |runtime| {
-            if settings.angles.is_empty() {
-                native::accepted_windows(&self.0, runtime, image, &settings, 0.0)
-            } else {
-                native::detect(&self.0, runtime, image, &settings)
-            }
-        })?;
+        let found = run(py, threads, |runtime| native::detect(&self.0, runtime, image, &settings))?;
         let row = |&Detection { centre, size, angle, score }: &Detection| {
             [centre[0], centre[1], size[0], size[1], angle, score]
         };

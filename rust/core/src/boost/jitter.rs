@@ -2,11 +2,18 @@
 
 use rand::Rng;
 
-use super::{generator, knob};
+use super::generator;
 use crate::cascade::check_window;
 use crate::image::warp::{Frame, warp};
 use crate::image::{Octaves, Scaled, Size, View};
 use crate::{Result, Runtime, ensure};
+
+const MAX_SHIFT_PIXELS: f64 = 1.2;
+const MAX_LOG_SCALE: f64 = 0.1;
+const MAX_LOG_STRETCH: f64 = 0.06;
+const MAX_DEGREES: f64 = 15.0;
+const BLURRED_SHARE: f64 = 0.25;
+const RELIT_SHARE: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Object {
@@ -69,12 +76,12 @@ fn wobble(rng: &mut impl Rng) -> f64 {
 
 /// As far off as the scan's grid of places and sizes may be, and a little stretched.
 fn near(rng: &mut impl Rng, object: &Object, window: Size) -> Object {
-    let scale = (knob("JS", 0.10) * wobble(rng)).exp();
-    let stretch = (knob("JA", 0.06) * wobble(rng)).exp();
+    let scale = (MAX_LOG_SCALE * wobble(rng)).exp();
+    let stretch = (MAX_LOG_STRETCH * wobble(rng)).exp();
     let pixel = [object.size[0] / window.width as f64, object.size[1] / window.height as f64];
     Object {
         centre: [0, 1]
-            .map(|axis| object.centre[axis] + knob("JP", 1.2) * pixel[axis] * wobble(rng)),
+            .map(|axis| object.centre[axis] + MAX_SHIFT_PIXELS * pixel[axis] * wobble(rng)),
         size: [object.size[0] * scale * stretch, object.size[1] * scale / stretch],
     }
 }
@@ -117,9 +124,9 @@ fn render(
     let frame = Frame {
         centre: placed.centre.map(|at| at / scale),
         stretch: [flip * scales[0] / scale, scales[1] / scale],
-        degrees: knob("JR", 15.0) * squareness * wobble(rng),
+        degrees: MAX_DEGREES * squareness * wobble(rng),
     };
-    if rng.random_bool(knob("BLUR", 0.25)) {
+    if rng.random_bool(BLURRED_SHARE) {
         // As an object smaller than the window looks, once the scan has enlarged it.
         let enlargement = rng.random_range(1.0..1.6);
         let size = Size::new(window.width + 2, window.height + 2);
@@ -143,7 +150,7 @@ fn render(
     } else {
         warp(octaves.scaled(scale), frame, window, 0, out);
     }
-    if rng.random_bool(knob("LIGHT", 0.5)) {
+    if rng.random_bool(RELIT_SHARE) {
         relight(rng, window, out);
     }
 }

@@ -53,14 +53,19 @@ pub fn mine(
     // A hit's neighbours are nearly the same window, and would crowd out different ones.
     plan.refine_after = None;
 
-    // Strips thinner than the window would spend their time on integrals, so fewer levels are taken.
+    // A piece smaller than the window would spend its time on integrals, so fewer levels are taken.
     plan.grids.retain_mut(|grid| {
-        let rows = (grid.rows.end - grid.rows.start).max(0);
-        let wanted = rows as f64 * visit.share;
-        let taken = (wanted.ceil() as i64).max(model.window.height as i64).min(rows);
-        grid.rows.start += rng.random_range(0..=rows - taken);
-        grid.rows.end = grid.rows.start + taken;
-        rng.random::<f64>() * (taken as f64) < wanted
+        let mut share = visit.share;
+        for (range, least) in
+            [(&mut grid.rows, model.window.height), (&mut grid.columns, model.window.width)]
+        {
+            let length = (range.end - range.start).max(0);
+            let taken = ((length as f64 * share).ceil() as i64).max(least as i64).min(length);
+            range.start += rng.random_range(0..=length - taken);
+            range.end = range.start + taken;
+            share *= length as f64 / taken.max(1) as f64;
+        }
+        rng.random::<f64>() < share
     });
     let hits = cascade.scan(runtime, &plan)?;
 

@@ -1,12 +1,14 @@
 //! Gentle AdaBoost for one stage, going on from the scores that the earlier stages left.
 
+use super::generator;
 use super::pool::Family;
 use super::split::Search;
 use super::tree::{Class, MAX_DEPTH, assemble, grow, leaf_masses};
-use super::{generator, knob};
 use crate::cascade::{CARRIED_UNIT, Tree, check_window};
 use crate::image::Size;
 use crate::{Result, Runtime, ensure};
+
+const WINDOWS_PER_CAPPED_WEIGHT: usize = 500;
 
 #[derive(Debug, Clone, Copy)]
 pub struct StageSettings {
@@ -37,14 +39,10 @@ pub fn boost_stage(
             "each class needs scored windows"
         );
     }
-    let search = Search {
-        window,
-        family,
-        random_features: (draws as f64 / knob("RF", 8.0)) as usize,
-        finalists: knob("FIN", 48.0) as usize,
-        nudging_rounds: knob("ROUNDS", 4.0) as usize,
-    };
-    let few = draws.div_ceil(if family == Family::Lbp { 4 } else { knob("FEW", 12.0) as usize });
+    let search =
+        Search { window, family, random_features: draws / 8, finalists: 48, nudging_rounds: 4 };
+    // An LBP split has 256 free choices, and needs more windows to be judged on.
+    let few = draws.div_ceil(if family == Family::Lbp { 4 } else { 12 });
 
     let mut rng = generator(settings.seed);
     let mut scores = samples.map(|(_, scores)| scores.to_vec());
@@ -83,7 +81,7 @@ fn weigh(scores: &[f64], sign: f64) -> Vec<f32> {
         scores.iter().map(|score| ((sign * score - hardest) as f32).exp()).collect();
     let total = |weights: &[f32]| weights.iter().map(|&weight| f64::from(weight)).sum::<f64>();
     let mut sorted = weights.clone();
-    let rank = ((weights.len() as f64 * knob("CAP", 0.002)) as usize).min(weights.len() - 1);
+    let rank = weights.len() / WINDOWS_PER_CAPPED_WEIGHT;
     let cap = sorted.select_nth_unstable_by(rank, |a, b| b.total_cmp(a)).1.max(1e-30);
     weights.iter_mut().for_each(|weight| *weight = weight.min(cap));
     let scale = (1.0 / total(&weights)) as f32;

@@ -7,7 +7,7 @@ const SAME_OBJECT: f64 = 0.4;
 /// A box is dropped when a better one shares this much of the smaller of the two.
 const HIDDEN: f64 = 0.5;
 /// What a window that only just passes is worth, beside its margin.
-const BARE_VOTE: f64 = 0.25;
+const BARE_VOTE: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Detection {

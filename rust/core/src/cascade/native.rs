@@ -44,7 +44,7 @@ pub fn detect(
 }
 
 /// The windows accepted at one angle, before merging, each scored by its margin.
-pub fn accepted_windows(
+fn accepted_windows(
     cascade: &Cascade,
     runtime: Runtime<'_>,
     image: View<'_>,
@@ -151,12 +151,13 @@ pub(crate) fn plan<'a>(
         grids: grids.collect(),
         skip_after_failure: false,
         contrast_floor: CONTRAST_FLOOR,
-        refine_after: Some((model.stages.len() * super::scan::tune(3)).div_ceil(100)),
+        // By then about one window in a thousand is left, so the closer look costs little.
+        refine_after: Some((model.stages.len() * 2).div_ceil(5).min(9)),
     }
 }
 
 /// The whole picture, turned so that the frame stands upright.
-pub(crate) fn turn(runtime: Runtime<'_>, image: View<'_>, frame: Frame) -> Result<Image> {
+fn turn(runtime: Runtime<'_>, image: View<'_>, frame: Frame) -> Result<Image> {
     const ROWS_PER_TASK: usize = 64;
     let (sin, cos) = frame.degrees.to_radians().sin_cos();
     let extent = |along: usize, across: usize| {

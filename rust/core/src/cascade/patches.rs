@@ -31,7 +31,7 @@ pub struct Candidate {
     pub score: f64,
 }
 
-/// Rows of pixels that windows are cut from.
+/// Rows of pixels that windows are cut from: crops one after another, or a tile with room at its end.
 #[derive(Clone, Copy)]
 pub struct Sheet<'a> {
     pub pixels: &'a [u8],
@@ -43,6 +43,7 @@ pub struct Patch {
     tilted: bool,
     pub layout: Layout,
     integrals: Aligned,
+    crops: Vec<u8>,
     diagonals: Vec<i32>,
     norms: [f32; PATCH_LANES],
 }
@@ -51,7 +52,16 @@ impl Patch {
     pub fn new(window: Size, tilted: bool) -> Self {
         let layout = Layout::new(Order::Patch, window);
         let integrals = Aligned::new(layout.plane * (1 + usize::from(tilted)));
-        Self { window, tilted, layout, integrals, diagonals: Vec::new(), norms: [0.0; PATCH_LANES] }
+        let crops = vec![0; window.area() * PATCH_LANES + PIECE];
+        Self {
+            window,
+            tilted,
+            layout,
+            integrals,
+            crops,
+            diagonals: Vec::new(),
+            norms: [0.0; PATCH_LANES],
+        }
     }
 
     /// Builds the integrals of the windows at `origins`, and with `MEASURE` their norms.
@@ -64,9 +74,18 @@ impl Patch {
     ) {
         let Size { width, height } = self.window;
         let stride = self.layout.stride;
-        let furthest =
-            origins.iter().max().map_or(0, |origin| origin + (height - 1) * sheet.stride);
-        let pieces_fit = furthest + width.next_multiple_of(PIECE) <= sheet.pixels.len();
+        let (mut pixels, mut origins) = (sheet.pixels, *origins);
+        if sheet.stride == width {
+            // Crops come from far memory, which is several times faster read one crop after another.
+            for (lane, origin) in origins.iter_mut().enumerate() {
+                let area = self.window.area();
+                self.crops[lane * area..][..area].copy_from_slice(&pixels[*origin..][..area]);
+                *origin = lane * area;
+            }
+            pixels = &self.crops;
+        }
+        let extent = (height - 1) * sheet.stride + width.next_multiple_of(PIECE);
+        assert!(origins.iter().all(|origin| origin + extent <= pixels.len()));
         let mut squares = i32x16::splat(simd, 0);
         for y in 0..height {
             let (above, row) =
@@ -75,13 +94,9 @@ impl Patch {
                 (&above.as_chunks::<PATCH_LANES>().0[1..], &mut row.as_chunks_mut().0[1..]);
             let mut row_sum = i32x16::splat(simd, 0);
             for left in (0..width).step_by(PIECE) {
-                let start = y * sheet.stride + left;
-                let words = if pieces_fit {
-                    // SAFETY: `pieces_fit` says that the furthest piece of any window is in the sheet.
-                    unsafe { transpose(simd, &sheet.pixels[start..], origins) }
-                } else {
-                    transpose_at_end(simd, &sheet.pixels[start..], origins)
-                };
+                // SAFETY: every window's last piece was asserted to lie in `pixels`.
+                let words =
+                    unsafe { transpose(simd, &pixels[y * sheet.stride + left..], &origins) };
                 let quads = row[left..]
                     .as_chunks_mut::<4>()
                     .0
@@ -235,20 +250,4 @@ unsafe fn transpose<S: Simd>(
     let (first, third) = even_low.deinterleave(even_high);
     let (second, fourth) = odd_low.deinterleave(odd_high);
     [first, second, third, fourth]
-}
-
-/// [`transpose`] where a piece may run past the end of `pixels`.
-#[inline(always)]
-fn transpose_at_end<S: Simd>(
-    simd: S,
-    pixels: &[u8],
-    origins: &[usize; PATCH_LANES],
-) -> [i32x16<S>; 4] {
-    let mut copies = [0; PIECE * PATCH_LANES];
-    for (copy, &origin) in copies.chunks_exact_mut(PIECE).zip(origins) {
-        let length = PIECE.min(pixels.len() - origin);
-        copy[..length].copy_from_slice(&pixels[origin..][..length]);
-    }
-    // SAFETY: `copies` is made of one piece per lane.
-    unsafe { transpose(simd, &copies, &std::array::from_fn(|lane| lane * PIECE)) }
 }

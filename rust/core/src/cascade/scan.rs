@@ -201,15 +201,16 @@ impl Cascade {
 
     /// What transposing 16 windows costs, in node evaluations.
     fn transposing_cost(&self) -> usize {
-        let nodes = self.model.window.area() * (1 + 2 * usize::from(self.tilted)) * tune(0) / 100;
+        let nodes = self.model.window.area() * (1 + 2 * usize::from(self.tilted)) * 3 / 5;
         if self.normalised { nodes } else { nodes / 3 }
     }
 
-    /// Whether the next stage is cheaper on half-empty vectors than transposing is.
+    /// Whether the lanes that the next stage would waste cost less than transposing. A wasted lane
+    /// counts twice, because the stage after would waste it again.
     fn stays_dense(&self, runtime: Runtime<'_>, tile: &Tile, stage: usize) -> bool {
         let (vectors, windows, lanes) = dispatch!(runtime.simd, simd => live_counts(simd, tile));
         let nodes = self.compiled(Order::Patch).1.stages[stage].node_count;
-        (vectors * lanes - windows) * nodes * tune(1) / 100 < windows * self.transposing_cost()
+        (vectors * lanes - windows) * nodes * 2 < windows * self.transposing_cost()
     }
 
     /// Keeps the candidates that pass `stages`, packing them anew whenever that is likely to pay.
@@ -226,7 +227,7 @@ impl Cascade {
         while !stages.is_empty() && !candidates.is_empty() {
             let (mut end, mut nodes) = (stages.start, 0);
             while end < stages.end
-                && (nodes <= self.transposing_cost() * tune(2) / 100 || candidates.len() <= 16)
+                && (nodes <= self.transposing_cost() / 2 || candidates.len() <= 16)
             {
                 nodes += program.stages[end].node_count;
                 end += 1;
@@ -287,17 +288,6 @@ impl Cascade {
         };
         Ok(candidates.iter().map(verdict).collect())
     }
-}
-
-pub fn tune(index: usize) -> usize {
-    static T: OnceLock<Vec<usize>> = OnceLock::new();
-    T.get_or_init(|| {
-        std::env::var("TUNE")
-            .unwrap_or("60,200,60,35".into())
-            .split(',')
-            .map(|v| v.parse().unwrap())
-            .collect()
-    })[index]
 }
 
 fn list_neighbours(candidates: &[Candidate], stride: usize, neighbours: &mut Vec<Candidate>) {
