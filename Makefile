@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench wheel face
+.PHONY: build demo test lint bench wheel face papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -42,3 +42,8 @@ wheel: | $(BIN)/maturin
 # Retrains the bundled face detector.
 face: build
 	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" -o python/haarwolf/models/face.npz
+
+# ONLY names one experiment; LABELLED replaces DATA/gender.
+papers: $(VENV)/dev-tools build
+	$(if $(DATA),,$(error Name the data folder: make papers DATA=FOLDER))
+	PYTHONPATH=benches $(BIN)/python -m papers "$(DATA)" $(if $(ONLY),--only $(ONLY)) $(if $(LABELLED),--labelled "$(LABELLED)")

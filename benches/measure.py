@@ -4,6 +4,8 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+import numpy as np
+
 import haarwolf as hw
 from haarwolf.images import find_images
 
@@ -35,7 +37,12 @@ def run_process(command, **options):
     return Usage(*map(float, result.stdout.split()))
 
 
-def mit_cmu_report(data, cascade):
+def mit_cmu_boxes(data):
+    """Every image, also those with no face, and its true boxes."""
     images, boxes = hw.read_boxes(data / "mit_cmu/boxes.csv")
     faceless = sorted(set(find_images(data / "mit_cmu/images")) - set(images))
-    return hw.evaluate(cascade, [*images, *faceless], [*boxes, *[[]] * len(faceless)])
+    return [*images, *faceless], [*boxes, *[np.empty((0, 4))] * len(faceless)]
+
+
+def mit_cmu_report(data, cascade):
+    return hw.evaluate(cascade, *mit_cmu_boxes(data))
