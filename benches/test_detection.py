@@ -1,8 +1,8 @@
 """Detection beside cv2, on MIT+CMU."""
 
-import time
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2

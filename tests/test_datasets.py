@@ -12,7 +12,12 @@ from haarwolf.datasets.labels import read_labels
 from haarwolf.datasets.opencv_lists import read_backgrounds
 
 BOXES = {"a.png": [[10, 20, 30, 40], [50.5, 5, 25, 20]], "b é.png": [[0, 0, 20, 10]], "c.png": []}
-CSV = "image,x,y,width,height\nimages/a.png,10,20,30,40\nimages/b é.png,0,0,20,10\nimages/a.png,50.5,5,25,20\nimages/c.png,,,,\n"
+CSV = """image,x,y,width,height
+images/a.png,10,20,30,40
+images/b é.png,0,0,20,10
+images/a.png,50.5,5,25,20
+images/c.png,,,,
+"""
 
 
 @pytest.fixture
@@ -88,7 +93,8 @@ def test_another_encoding_is_named(folder):
     "text",
     [
         "images/a.png 2 10 20 30 40 50.5 5 25 20\nimages/b é.png 1 0 0 20 10\nimages/c.png 0\n",
-        '\ufeffimages\\a.png\t2\r\n 10 20 30 40\r\n 50.5 5 25 20\r\n\r\n"images\\b é.png" 1 0 0 20 10 images/c.png 0',
+        '\ufeffimages\\a.png\t2\r\n 10 20 30 40\r\n 50.5 5 25 20\r\n\r\n"images\\b é.png" 1 0 0 20 10 '
+        "images/c.png 0",
     ],
 )
 def test_info_dat(text, folder):
@@ -101,10 +107,12 @@ def test_info_dat_with_a_wrong_count(folder):
 
 
 def test_voc(folder):
-    corners = "<object><name>{}</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object>"
+    box = "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>"
+    corners = f"<object><name>{{}}</name>{box}</object>"
     for name, boxes in BOXES.items():
         objects = "".join(corners.format("cat", x + 1, y + 1, x + w, y + h) for x, y, w, h in boxes)
-        text = f"<annotation><filename>{name}</filename>{objects}{corners.format('dog', 1, 1, 9, 9)}</annotation>"
+        objects += corners.format("dog", 1, 1, 9, 9)
+        text = f"<annotation><filename>{name}</filename>{objects}</annotation>"
         write(folder / "Annotations" / name.replace(".png", ".xml"), text)
     assert_reads(folder, folder, label="cat")
     assert_reads(folder / "Annotations", folder, label="cat")

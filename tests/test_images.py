@@ -81,12 +81,20 @@ def test_exif_orientation(orientation, suffix, tmp_path):
 @pytest.mark.parametrize(
     "array",
     [
-        np.asfortranarray(GREY), np.repeat(GREY, 2, axis=1)[:, ::2], GREY / 255, GREY.astype(np.float32), DEEP,
-        DEEP.astype(">u2"), GREY.astype(np.int64), GREY[..., None], np.asfortranarray(COLOUR), np.asarray(COLOUR) / 255,
+        np.asfortranarray(GREY),
+        np.repeat(GREY, 2, axis=1)[:, ::2],
+        GREY / 255,
+        GREY.astype(np.float32),
+        DEEP,
+        DEEP.astype(">u2"),
+        GREY.astype(np.int64),
+        GREY[..., None],
+        np.asfortranarray(COLOUR),
+        np.asarray(COLOUR) / 255,
         np.asarray(COLOUR.convert("RGBA")),
     ],
     ids=lambda array: f"{array.dtype}{array.shape}",
-)  # fmt: skip
+)
 def test_arrays(array):
     grey = as_grey(array)
     np.testing.assert_array_equal(grey, GREY, strict=True)
@@ -99,9 +107,17 @@ def test_a_float_that_overshoots_one_is_not_black():
 
 @pytest.mark.parametrize(
     "array",
-    [np.zeros(9), np.zeros((0, 4)), np.zeros((4, 4, 5)), np.full((4, 4), np.inf), np.full((4, 4), 900), np.zeros((4, 4), complex), [[1]]],
+    [
+        np.zeros(9),
+        np.zeros((0, 4)),
+        np.zeros((4, 4, 5)),
+        np.full((4, 4), np.inf),
+        np.full((4, 4), 900),
+        np.zeros((4, 4), complex),
+        [[1]],
+    ],
     ids=range(7),
-)  # fmt: skip
+)
 def test_bad_arrays_are_named(array):
     with pytest.raises(ValueError, match="portrait"):
         as_grey(array, "portrait")

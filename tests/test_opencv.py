@@ -97,10 +97,12 @@ def test_sums_within_rounding_of_the_threshold(tmp_path, monkeypatch):
     rects = "<_><rects><_>0 0 8 8 {}</_><_>1 2 3 4 {}</_></rects></_>"
     path = tmp_path / "close.xml"
     path.write_text(
-        '<?xml version="1.0"?>\n<opencv_storage><cascade><stageType>BOOST</stageType><featureType>HAAR</featureType>'
+        '<?xml version="1.0"?>\n<opencv_storage><cascade><stageType>BOOST</stageType><featureType>'
+        "HAAR</featureType>"
         "<height>8</height><width>8</width><featureParams><maxCatCount>0</maxCatCount></featureParams><stages>"
         f"{stage * 2}</stages>"
-        f"<features>{rects.format(-0.37, 1.973)}{rects.format(-1.0, 5.0)}</features></cascade></opencv_storage>"
+        f"<features>{rects.format(-0.37, 1.973)}{rects.format(-1.0, 5.0)}</features></cascade>"
+        "</opencv_storage>"
     )
     assert compare(path, [(astronaut()[:90, :300], {"minNeighbors": 0})], monkeypatch) > 1000
 

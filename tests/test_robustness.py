@@ -80,10 +80,14 @@ def load_and_use(content):
 
 @pytest.mark.parametrize(
     "source",
-    [LBP, MODELS / "cascade-haar-v1.npz", HAAR_FOLDER / "haarcascade_russian_plate_number.xml",
-     HAAR_FOLDER / "haarcascade_license_plate_rus_16stages.xml"],
+    [
+        LBP,
+        MODELS / "cascade-haar-v1.npz",
+        HAAR_FOLDER / "haarcascade_russian_plate_number.xml",
+        HAAR_FOLDER / "haarcascade_license_plate_rus_16stages.xml",
+    ],
     ids=["lbp", "trees", "tilted", "old layout"],
-)  # fmt: skip
+)
 def test_damaged_xml(source, tmp_path):
     if source.suffix == ".npz":
         hw.save(hw.load(source), source := tmp_path / "trees.xml")
@@ -125,11 +129,17 @@ def test_damaged_archives(path):
         ("boxes.csv", b'image,x,y,width,height\n"a.png",1,2,30,40\nb.png,5.5,6,7,8\nc.png,,,,\n'),
         ("info.dat", b"a.png 2 1 2 30 40 5 6 7 8\nb c.png 1 0 0 9 9\n"),
         ("crops.vec", struct.pack("<iihh", 2, 36, 0, 0) + bytes(146)),
-        ("coco.json", b'{"images":[{"id":1,"file_name":"a.png"}],"annotations":[{"image_id":1,"bbox":[1,2,30,40]}]}'),
-        ("voc.xml", b"<annotation><object><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbox></object></annotation>"),
+        (
+            "coco.json",
+            b'{"images":[{"id":1,"file_name":"a.png"}],"annotations":[{"image_id":1,"bbox":[1,2,30,40]}]}',
+        ),
+        (
+            "voc.xml",
+            b"<annotation><object><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbox></object></annotation>",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
-)  # fmt: skip
+)
 def test_damaged_boxes(name, content, tmp_path):
     def read(mutant):
         (tmp_path / name).write_bytes(mutant)
@@ -180,44 +190,34 @@ def noise(*shape):
     return np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
 
 
-def long_boosting():
+def long_boosting(_):
     samples = (noise(5000, 20, 20), np.zeros(5000))
-    return lambda: _core.boost_stage(samples, samples, StagePlan("haar", 10**6, 2, 1.0, 10**4, 0), 2)
-
-
-def long_mining():
-    arguments = (_core.Cascade(hw.load(LBP)._stages), noise(6000, 6000), 0, 0.25, 1.0, 10, 0)
-    return lambda: _core.mine(*arguments)
+    _core.boost_stage(samples, samples, StagePlan("haar", 10**6, 2, 1.0, 10**4, 0), 2)
 
 
 LONG_CALLS = {
-    "detect": lambda: lambda image=noise(3000, 3000): hw.load("face").detect(image, 1.002, n_jobs=2),
-    "detect_many": lambda: (
-        lambda image=noise(3000, 3000): hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002)
-    ),
-    "drop-in": lambda: (
-        lambda image=noise(3000, 3000): opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001)
-    ),
-    "grouping": lambda: lambda boxes=np.ones((10**6, 4), int): opencv.groupRectangles(boxes, 1),
+    "detect": lambda image: hw.load("face").detect(image, 1.002, n_jobs=2),
+    "detect_many": lambda image: hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002),
+    "drop-in": lambda image: opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001),
+    "grouping": lambda _: opencv.groupRectangles(np.ones((10**6, 4), int), 1),
     "boosting": long_boosting,
-    "mining": long_mining,
-    "cutting": lambda: (
-        lambda: _core.cut_windows(astronaut(), [[9, 9, 50, 50]], (20, 20), (10**7, 0), True, 0)
-    ),
-    "training": lambda: lambda: hw.train_cascade(*signs(60, 0), backgrounds(30, 1), (60, 60), stages=100),
+    "mining": lambda image: _core.mine(hw.load("face")._scanner, image, 0, 0.25, 1.0, 10, 0),
+    "cutting": lambda image: _core.cut_windows(image, [[9, 9, 50, 50]], (20, 20), (10**7, 0), True, 0),
+    "training": lambda _: hw.train_cascade(*signs(60, 0), backgrounds(30, 1), (60, 60), stages=100),
 }
 
 
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_stops_a_long_call(name):
     """Left alone each call runs for many seconds. All its threads must stop, not just the caller."""
-    call, threads = LONG_CALLS[name](), threading.active_count()
+    image, threads = noise(4000, 4000), set(threading.enumerate())
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     start = time.process_time()
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        call()
-    while threading.active_count() > threads:
-        time.sleep(0.01)
+        LONG_CALLS[name](image)
+    for thread in set(threading.enumerate()) - threads:
+        if not thread.daemon:
+            thread.join()
     # In processor time, which a busy machine does not stretch: 0.3 s of work and one to stop, on two threads.
     assert time.process_time() - start < 2.6

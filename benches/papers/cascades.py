@@ -62,7 +62,8 @@ def cascades(study):
     return Section(
         "Cascades on enhanced sets",
         [
-            f"The paper's figure 5 and table 2: recall (%) on MIT+CMU over three seeds, with {STAGES} stages in every arm. "
+            f"The paper's figure 5 and table 2: recall (%) on MIT+CMU over three seeds, with {STAGES} "
+            "stages in every arm. "
             "It reports 90.73% at 48 false with its largest set, and cites 88.5% at 31 (Viola and Jones), "
             "94.3% at 65 (Brubaker) and 94.4% at 65 (Schneiderman).",
             table(["Training set", "10 false", "31 false", "48 false", "65 false", "CPU seconds"], rows),
@@ -71,7 +72,8 @@ def cascades(study):
                 "cascades",
                 "Recall curves of the first seed",
             ),
-            "Its figure 7, on photos that may be republished: NASA's portrait of Eileen Collins, and Lav Varshney's "
+            "Its figure 7, on photos that may be republished: NASA's portrait of Eileen Collins, and Lav "
+            "Varshney's "
             "CC0 cameraman, whose profile a frontal detector is not expected to find.",
             study.picture(examples, "detections", "Detections of the cascade on the largest set"),
         ],

@@ -12,10 +12,20 @@ from papers.study import Section, fact, gain, spread, table
 
 # The paper's rows: the settings, then its milliseconds and accuracy.
 TABLE_1 = {
-    (1e-6, 800): (4641, 88.4), (1e-3, 800): (9219, 50.0), (1e-6, 1): (5141, 83.7),
-    (1e-3, 1): (9119, 50.0), (1e-6, 580): (4640, 88.6), (1e-3, 580): (9234, 50.0),
-}  # fmt: skip
-TABLE_2 = {(32, 100): (2637, 75.6), (64, 100): (2122, 83.0), (128, 100): (1451, 86.1), (128, 200): (2948, 88.3), (256, 400): (6567, 91.0)}  # fmt: skip
+    (1e-6, 800): (4641, 88.4),
+    (1e-3, 800): (9219, 50.0),
+    (1e-6, 1): (5141, 83.7),
+    (1e-3, 1): (9119, 50.0),
+    (1e-6, 580): (4640, 88.6),
+    (1e-3, 580): (9234, 50.0),
+}
+TABLE_2 = {
+    (32, 100): (2637, 75.6),
+    (64, 100): (2122, 83.0),
+    (128, 100): (1451, 86.1),
+    (128, 200): (2948, 88.3),
+    (256, 400): (6567, 91.0),
+}
 TABLE_3 = {
     (128, 100): "5e-08, 2070; 86.3",
     (128, 200): "9.7e-07, 470; 88.4",
@@ -136,7 +146,13 @@ def optimizers(study):
 
 
 def kernels(study):
-    variants = {("gaussian", 1): 91.9, ("linear", 1): 91.3, ("polynomial", 1): 91.5, ("gaussian", 2): "lower", ("gaussian", 3): "lower"}  # fmt: skip
+    variants = {
+        ("gaussian", 1): 91.9,
+        ("linear", 1): 91.3,
+        ("polynomial", 1): 91.5,
+        ("gaussian", 2): "lower",
+        ("gaussian", 3): "lower",
+    }
     ours = over_seeds(study, tuned_svm, [(tuning.ADAPTIVE, False, *variant) for variant in variants], 5)[:, 0]
     (default,) = over_seeds(study, default_classifier, [()], 3)[:, 0]
     rows = [
@@ -146,7 +162,8 @@ def kernels(study):
     return Section(
         "Kernels, radii and descriptors",
         [
-            "The adaptive search over five seeds; `LBPClassifier` over three, on the same 400 images per class.",
+            "The adaptive search over five seeds; `LBPClassifier` over three, on the same 400 images per "
+            "class.",
             table(
                 ["Kernel", "Radius", "Published", "Accuracy (%)"],
                 [*rows, ["`LBPClassifier()`", "", "", spread(default)]],

@@ -55,10 +55,14 @@ def reduction(study, metric):
 def flipped_betas(study, gamma):
     """Of the betas of each class reduced alone and unconstrained: how many change sign, and of how many."""
     vectors, alphas = study.run(cbcl_svm, gamma)
-    betas = np.concatenate([
-        reduce_expansion(vectors[own], np.abs(alphas[own]), gamma, study.size(150, 4), image_shape=(20, 20), n_jobs=1).betas
-        for own in (alphas > 0, alphas < 0)
-    ])  # fmt: skip
+    betas = np.concatenate(
+        [
+            reduce_expansion(
+                vectors[own], np.abs(alphas[own]), gamma, study.size(150, 4), image_shape=(20, 20), n_jobs=1
+            ).betas
+            for own in (alphas > 0, alphas < 0)
+        ]
+    )
     return int((betas < 0).sum()), len(betas)
 
 
@@ -80,10 +84,20 @@ def metrics(study):
     right.set(xlabel="Vectors", ylabel="Iterations so far")
     left.legend()
     rows = [
-        [metric, f"{found.errors[-1]:.3f}", f"{plain:.3f}", f"{found.iterations.mean():.1f}", f"{seconds:.1f}", (found.betas > 0).sum()]
+        [
+            metric,
+            f"{found.errors[-1]:.3f}",
+            f"{plain:.3f}",
+            f"{found.iterations.mean():.1f}",
+            f"{seconds:.1f}",
+            (found.betas > 0).sum(),
+        ]
         for metric, (found, seconds, plain) in zip(METRICS, results, strict=True)
-    ]  # fmt: skip
-    errors, steps = ([measure(found) for found, _, _ in results] for measure in (lambda r: r.errors[-1], lambda r: r.iterations.mean()))  # fmt: skip
+    ]
+    errors, steps = (
+        [measure(found) for found, _, _ in results]
+        for measure in (lambda r: r.errors[-1], lambda r: r.iterations.mean())
+    )
     slowdown = results[3][1] / results[4][1]
 
     def lower(values, first, second, digits=3):
@@ -94,7 +108,8 @@ def metrics(study):
     return Section(
         "Distances in the reduced set",
         [
-            f"The SVM has {len(alphas)} support vectors, {(alphas > 0).sum()} of them faces (published: 1,148 and 475). "
+            f"The SVM has {len(alphas)} support vectors, {(alphas > 0).sum()} of them faces (published: "
+            "1,148 and 475). "
             f"The paper's own sigma of 5 gives {len(papers_vectors)} here, so we use gamma = {GAMMA}. "
             "The whole expansion is reduced to 300 vectors (published: 100 to 105 of them faces), once.",
             table(
@@ -109,7 +124,8 @@ def metrics(study):
                 rows,
             ),
             study.picture(figure, "reduction", "Error and iterations against the number of vectors"),
-            "The paper's figure 4. Patches: CBCL Face Database #1, MIT Center for Biological and Computation Learning.",
+            "The paper's figure 4. Patches: CBCL Face Database #1, MIT Center for Biological and "
+            "Computation Learning.",
             study.picture(
                 plot_samples(study.run(cbcl_sampler), cbcl(study)[0]),
                 "samples",

@@ -124,8 +124,10 @@ def sliding(study):
     return Section(
         "SVM and SNoW detectors",
         [
-            f"The paper's figure 6: recall (%) on MIT+CMU, one run each. All four score the same {windows:,} windows: "
-            f"those of a grid with a step of {STEP} and a scale factor of {SCALE_FACTOR} that pass five cascade stages. "
+            "The paper's figure 6: recall (%) on MIT+CMU, one run each. All four score the same "
+            f"{windows:,} windows: "
+            f"those of a grid with a step of {STEP} and a scale factor of {SCALE_FACTOR} that pass five "
+            "cascade stages. "
             "The intervals come from resampling the test images.",
             table(["Detector", "10 false", "31 false", "48 false", "65 false"], rows),
             study.picture(plot_recall(reports), "sliding", "Recall curves of the SVM and SNoW detectors"),

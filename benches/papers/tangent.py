@@ -46,7 +46,7 @@ class Points:
 
 
 def reduce_in_numpy(rows, alphas, gamma, count, use_tangents):
-    """The fixed-point iteration with two starts and halved steps. Without tangents it is the Euclidean one."""
+    """The fixed-point iteration, with two starts and halved steps; Euclidean without tangents."""
     total = len(rows)
     points = Points(np.vstack([rows, np.zeros((count, rows.shape[1]))]), use_tangents)
     gram = np.zeros((total + count,) * 2)

@@ -62,7 +62,8 @@ def virtual_sets(study):
     return Section(
         "The number of virtual samples",
         [
-            f"The paper's table 1, from {(labels == 1).sum():,} faces and {(labels == 0).sum():,} non-faces in five parts.",
+            f"The paper's table 1, from {(labels == 1).sum():,} faces and {(labels == 0).sum():,} "
+            "non-faces in five parts.",
             table(["J", "Published faces + non-faces", "Ours", "CPU seconds"], rows),
         ],
         [

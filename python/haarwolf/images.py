@@ -20,8 +20,8 @@ Grey = NDArray[np.uint8]
 # A closed list keeps Pillow from handing a file to an outside program, as it does for PostScript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 _SUFFIXES = frozenset(
-    (".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff",
-     ".webp")
+    (".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif",
+     ".tiff", ".webp")
 )  # fmt: skip
 # Photos that cannot be read are still listed, so that they are reported instead of passed over.
 _UNREADABLE_SUFFIXES = frozenset((".avif", ".heic", ".heif", ".jp2", ".jxl"))
@@ -69,8 +69,10 @@ def each_image(
     if isinstance(images, str | os.PathLike) and Path(images).is_dir():
         images = find_images(images)
     # One image would fall apart into letters or rows. No stack has images only 3 or 4 pixels wide.
-    shape = images.shape if isinstance(images, np.ndarray) and images.dtype.kind in "biuf" else ()
-    one_array = len(shape) == 2 or (len(shape) == 3 and shape[2] in (3, 4))
+    shape: tuple[int, ...] = (
+        images.shape if isinstance(images, np.ndarray) and images.dtype.kind in "biuf" else ()
+    )
+    one_array = len(shape) == 2 or (len(shape) == 3 and shape[-1] in (3, 4))
     if one_array or isinstance(images, str | bytes) or not isinstance(images, Iterable):
         raise ValueError(
             f"{name} must be a folder, or a list or stack of images; put a single image in a list"

@@ -33,9 +33,15 @@ from haarwolf.training import DEFAULT_STAGES, MAX_STAGES, train_cascade
 @click.option("--resume", is_flag=True, help="Go on from MODEL.checkpoint, which a stopped run leaves.")
 @jobs_option
 def train_detector(
-    boxes: Path, backgrounds: Path, output: Path, no_mirror: bool, label: str | None, seed: int, jobs: int | None,
+    boxes: Path,
+    backgrounds: Path,
+    output: Path,
+    no_mirror: bool,
+    label: str | None,
+    seed: int,
+    jobs: int | None,
     **settings: Any,
-) -> None:  # fmt: skip
+) -> None:
     """Train a cascade.
 
     BOXES is a CSV table, OpenCV's info.dat or .vec, COCO JSON, or a folder of Pascal VOC files, of
@@ -49,9 +55,15 @@ def train_detector(
         say(f"Starting afresh; --resume would go on from {checkpoint}, which the first stage will replace.")
     try:
         cascade = train_cascade(
-            *read_boxes(boxes, settings["window"], label), backgrounds, mirror=not no_mirror, random_state=seed,
-            checkpoint=checkpoint, n_jobs=jobs, verbose=True, **settings,
-        )  # fmt: skip
+            *read_boxes(boxes, settings["window"], label),
+            backgrounds,
+            mirror=not no_mirror,
+            random_state=seed,
+            checkpoint=checkpoint,
+            n_jobs=jobs,
+            verbose=True,
+            **settings,
+        )
     except KeyboardInterrupt:
         if checkpoint.exists():
             say("Stopped. Add --resume to the same command to go on from the last finished stage.")

@@ -58,7 +58,8 @@ def read_vec(path: Path, window: tuple[int, int] | None) -> Grey:
         raise ValueError(f"{path}: not a .vec file, or one with no samples")
     if window is None or math.prod(window) != pixels or min(window) < 1:
         raise ValueError(
-            f"{path}: a .vec file does not store its width and height; give the window that it was made with, "
+            f"{path}: a .vec file does not store its width and height; give the window that it was made "
+            "with, "
             f"whose area is {pixels}"
         )
     if claimed != count or spare:

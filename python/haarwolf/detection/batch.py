@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import TypeVar
 
+from haarwolf import _core
 from haarwolf._threads import thread_count
 
 Item = TypeVar("Item")
@@ -38,7 +39,8 @@ def map_on_threads(
     if threads == 1 or len(first) < threads:
         yield from (task(item, threads) for item in chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads)
+    interrupt = _core.Interrupt()
+    pool = ThreadPoolExecutor(threads, initializer=interrupt.watch)
     pending: deque[Future[Result]] = deque()
     try:
         for item in chain(first, items):
@@ -48,6 +50,7 @@ def map_on_threads(
         while pending:
             yield pending.popleft().result()
     finally:
+        interrupt.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 

@@ -23,7 +23,8 @@ def write_stages(stages: Stages) -> bytes:
         f"<stageType>BOOST</stageType>\n<featureType>{stages.features.upper()}</featureType>\n"
         f"<height>{stages.window[1]}</height>\n<width>{stages.window[0]}</width>\n"
         f"<stageParams><maxWeakCount>{(ends - starts).max()}</maxWeakCount></stageParams>\n"
-        f"<featureParams><maxCatCount>{256 if stages.features == 'lbp' else 0}</maxCatCount></featureParams>\n"
+        f"<featureParams><maxCatCount>{256 if stages.features == 'lbp' else 0}</maxCatCount>"
+        "</featureParams>\n"
         f"<stageNum>{len(ends)}</stageNum>\n<stages>\n{body}</stages>\n<features>\n{features}</features>\n"
         "</cascade>\n</opencv_storage>\n"
     ).encode()

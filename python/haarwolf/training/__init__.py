@@ -103,8 +103,13 @@ def train_cascade(
     )
     recipe = Recipe(
         _checked_window(choose_window(images, checked) if window is None else window),
-        features, _whole(stages, "stages", 1, MAX_STAGES), _whole(depth, "depth", 1, 4), bool(mirror), seed, objects,
-    )  # fmt: skip
+        features,
+        _whole(stages, "stages", 1, MAX_STAGES),
+        _whole(depth, "depth", 1, 4),
+        bool(mirror),
+        seed,
+        objects,
+    )
     listed = read_backgrounds(backgrounds) if isinstance(backgrounds, str | os.PathLike) else backgrounds
     scenes = Backgrounds(image_list(listed, "backgrounds"), recipe, threads, monitor)
     windows = cut_windows(images, checked, recipe, threads, monitor)
@@ -127,7 +132,8 @@ def train_cascade(
         raise ValueError("backgrounds: they are blank, so there is nothing to learn from")
     if run.done < recipe.stages:
         warnings.warn(
-            f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of windows "
+            f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of "
+            "windows "
             "that the cascade accepts; more varied backgrounds would improve it",
             stacklevel=2,
         )

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -18,7 +18,7 @@ class Monitor:
         if self.verbose:
             tqdm.write(message, file=sys.stderr)
 
-    def bar(self, total: int, description: str) -> "tqdm[None]":
+    def bar(self, total: int, description: str) -> "tqdm[Any]":
         return tqdm(
             total=total, desc=description, disable=None if self.verbose else True, leave=False, delay=0.5
         )

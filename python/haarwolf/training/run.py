@@ -70,7 +70,8 @@ class Run:
         self._monitor.say(
             f"stage {self.done}/{self._recipe.stages}: {len(trees['tree_sizes'])} trees, "
             f"hit rate {np.sum(held_out >= mark) / np.isfinite(held_out).sum():.2%} "
-            f"({np.mean(held_out >= mark):.1%} overall), false rate {false_rate:.1%} of {len(pool)} negatives "
+            f"({np.mean(held_out >= mark):.1%} overall), false rate {false_rate:.1%} of {len(pool)} "
+            "negatives "
             f"({min(4 * self._supply.rate, 1):.1e} overall), {time.perf_counter() - start:.1f} s"
         )
         return True

@@ -1,12 +1,39 @@
 //! How every call enters the core: without the GIL, interruptible, with errors mapped once.
 
-use std::sync::OnceLock;
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use haarwolf_core::monitor::Monitor;
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Error, Runtime};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
+
+thread_local! {
+    static WATCHED: RefCell<Arc<AtomicBool>> = RefCell::default();
+}
+
+/// Passes an interruption on to calls in other Python threads, which never see signals.
+#[pyclass(frozen, module = "haarwolf._core")]
+struct Interrupt(Arc<AtomicBool>);
+
+#[pymethods]
+impl Interrupt {
+    #[new]
+    fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// From now on, `set` cancels the calls that this thread makes.
+    fn watch(&self) {
+        WATCHED.set(Arc::clone(&self.0));
+    }
+
+    fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
 
 pub fn to_python(error: Error) -> PyErr {
     match error {
@@ -25,7 +52,7 @@ pub fn run<T: Send>(
     let raised = OnceLock::new();
     let should_stop = || match Python::try_attach(|py| py.check_signals()) {
         Some(Err(error)) => raised.set(error).is_ok(),
-        _ => false,
+        _ => WATCHED.with_borrow(|interrupted| interrupted.load(Ordering::Relaxed)),
     };
     let result = py.detach(|| {
         let monitor = Monitor::new(&should_stop);
@@ -62,6 +89,7 @@ fn usable_cores() -> usize {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Interrupt>()?;
     module.add_function(wrap_pyfunction!(simd_level, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(usable_cores, module)?)
