@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -46,12 +46,19 @@ def map_on_threads(
         for item in chain(first, items):
             pending.append(pool.submit(task, item, 1))
             if len(pending) > 4 * threads:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         interrupt.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    # One long wait would sleep through a Ctrl-C that the system hands to another thread.
+    while not wait([future], timeout=0.1).done:
+        pass
+    return future.result()
 
 
 def backend_is_chosen() -> bool:

@@ -25,6 +25,8 @@ _PYRAMID_PIXELS_PER_PIXEL = 6
 _MAX_PIXELS_PER_VISIT = 4e6
 _MAX_HELD_OUT_PIXELS = 60e6
 FALSE_PER_MEGAPIXEL = 0.3
+# A stage cannot be learnt from fewer.
+MIN_NEGATIVES = 200
 
 
 @dataclass
@@ -64,9 +66,6 @@ class Backgrounds:
         )
         self._held_out, self._mined = order[:held], order[held:]
 
-    def exhausted(self, supply: Supply) -> bool:
-        return supply.spent >= _LOOKS * len(self._mined)
-
     def refill(self, pool: Grey, scanner: _core.Cascade, supply: Supply, stage: int) -> Grey:
         """The pool, topped up with windows that the scanner accepts and that it does not hold yet."""
         wanted = self._recipe.negatives - len(pool)
@@ -75,8 +74,15 @@ class Backgrounds:
         seen = {_fingerprint(window) for window in pool}
         found: list[Grey] = []
         budget = self._recipe.mining_budget(stage)
+        all_orientations = supply.spent + 8 * len(self._mined)
+
+        def may_go_on() -> bool:
+            # The budget must not end a training while there are backgrounds left to look at.
+            starving = len(pool) + len(found) < 2 * MIN_NEGATIVES and supply.spent < all_orientations
+            return (budget > 0 or starving) and supply.spent < _LOOKS * len(self._mined)
+
         with self._monitor.bar(wanted, f"stage {stage + 1}: mining") as bar:
-            while len(found) < wanted and budget > 0 and not self.exhausted(supply):
+            while len(found) < wanted and may_go_on():
                 wave = [self._plan_visit(supply, per_visit) for _ in range(min(_WAVE, 8 * len(self._mined)))]
                 visit = partial(self._visit, scanner, 4 * per_visit)
                 windows, accepted, positions = zip(*map_on_threads(visit, wave, self._threads), strict=True)

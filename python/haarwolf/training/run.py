@@ -13,7 +13,7 @@ from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
-from haarwolf.training.backgrounds import Backgrounds, Supply
+from haarwolf.training.backgrounds import MIN_NEGATIVES, Backgrounds, Supply
 from haarwolf.training.monitor import Monitor
 from haarwolf.training.objects import Windows
 from haarwolf.training.recipe import Recipe
@@ -27,7 +27,6 @@ _KEPT_WHEN_SCARCE = 0.7
 _MISPLACED_SHARE = 0.2
 # The stages before this one see every window of an image, and are kept for the common ones.
 _MISPLACED_FROM_STAGE = 3
-_MIN_NEGATIVES = 200
 # Sums are multiples of this, so a threshold half of it lower is beyond any rounding.
 _UNIT = 2**-12
 
@@ -57,7 +56,7 @@ class Run:
         """False, with no stage added, if there are too few negatives left to learn from."""
         start = time.perf_counter()
         self.refill()
-        if len(self.pool) < (_MIN_NEGATIVES if self.done else 1):
+        if len(self.pool) < (MIN_NEGATIVES if self.done else 1):
             return False
         trees = self._boost()
         unbounded = self.stages.with_stage(trees, -1e9)
