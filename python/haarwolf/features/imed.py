@@ -119,7 +119,7 @@ def resolve_shape(image_shape: Any, pixels: int) -> tuple[int, int]:
     if image_shape is None:
         side = math.isqrt(pixels)
         return (side, side) if side * side == pixels else (1, pixels)
-    if np.shape(image_shape) != (2,) or not all(isinstance(n, Integral) and n > 0 for n in image_shape):
+    if np.shape(image_shape) != (2,) or not all(isinstance(n, Integral) and int(n) > 0 for n in image_shape):
         raise ValueError(f"image_shape must be two positive integers, (rows, columns), not {image_shape!r}")
     rows, columns = map(int, image_shape)
     if rows * columns != pixels:
@@ -178,7 +178,7 @@ def _standardize(pixels: NDArray[Any], sigma: float, n_jobs: int | None, name: s
     dtype = np.float32 if single else np.float64
     shape = pixels.shape[-2:]
     roots = metric_roots(shape, sigma, dtype)
-    rows: NDArray[Any] = np.require(pixels, dtype, "CAE").reshape(-1, math.prod(shape))
+    rows: NDArray[Any] = np.require(pixels, dtype, ["C", "A", "E"]).reshape(-1, math.prod(shape))
     out = np.empty_like(rows)
     (_core.standardize_f32 if single else _core.standardize_f64)(rows, roots, out, thread_count(n_jobs))
     # Every pixel of a result is a sum over the whole image, so one of them shows any NaN.

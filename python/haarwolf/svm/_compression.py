@@ -14,7 +14,7 @@ from haarwolf.svm.reduced_set import MAX_VECTORS, in_kernel_widths, reduce_expan
 
 _MAX_ROWS = 12_000
 _HELD_OUT_SHARE = 0.2
-_JITTERED_ROWS = 6000
+_JITTERED_ROWS = 8000
 
 
 @dataclass(frozen=True)
@@ -97,11 +97,12 @@ class Compressor:
         return Probes(rows[split:], targets[split:]), Probes(rows[:split], targets[:split])
 
     def _jittered(self, rows: Array) -> Array:
-        """Points around the data. The full SVM labels them for free, and they curb overfitting."""
+        """Points between and around rows. The full SVM labels them for free, and they curb overfitting."""
         rng = np.random.default_rng([self.seed, 1])
         count = min(_JITTERED_ROWS, 4 * len(rows))
-        start, towards, away = (rows[rng.integers(len(rows), size=count)] for _ in range(3))
-        return np.asarray(start + rng.uniform(0, 0.6, (count, 1)) * (towards - away), rows.dtype)
+        start, end, towards, away = rows[rng.integers(len(rows), size=(4, count))]
+        along, aside = rng.random((2, count, 1)).astype(rows.dtype)
+        return np.asarray(start + along * (end - start) + aside / 2 * (towards - away))
 
     @cached_property
     def _span(self) -> tuple[Array, tuple[Array, Array] | None]:

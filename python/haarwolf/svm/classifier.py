@@ -42,6 +42,8 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
         The share of held-out rows that get the full SVM's prediction.
     """
 
+    feature_names_in_: NDArray[Any]
+
     def __init__(
         self,
         C: float = 10.0,
@@ -103,7 +105,9 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
             gamma = svc._gamma  # The only place that holds the value of "scale".
             vectors = dense(svc.support_vectors_).astype(np.float64 if rows is None else rows.dtype)
         machine = machine_of(svc, vectors, _checks.positive(gamma, "gamma"))
-        settings = _svc_settings(svc) | ({"gamma": gamma} if precomputed else {})
+        settings = _svc_settings(svc)
+        if precomputed:
+            settings["gamma"] = gamma
         model = cls(n_vectors=len(vectors), **settings)
         if not precomputed and hasattr(svc, "feature_names_in_"):
             model.feature_names_in_ = svc.feature_names_in_

@@ -94,7 +94,13 @@ def reduce_expansion(
 
     scale = math.sqrt(_checks.positive(gamma, "gamma"))
     origin = rows.mean(axis=0) if bounds is None else rows.mean()
-    limits = (low, high) if bounds is None else ((low - origin) * scale, (high - origin) * scale)
+    limits = (low, high)
+    if bounds is not None:
+        # Rounded outwards, so that a value at a bound comes back exactly at it.
+        limits = (
+            float(np.nextafter(np.float32((low - origin) * scale), -np.inf)),
+            float(np.nextafter(np.float32((high - origin) * scale), np.inf)),
+        )
     size = np.abs(alphas).max() or 1.0
     settings: dict[str, object] = {
         "max_vectors": wanted,
