@@ -85,6 +85,8 @@ impl<T: SimdFloatElement + Send + Sync> Transform<T> {
                 if self.work_per_image() > TASK_WORK {
                     runtime.check()?;
                 }
+                prefetch_after(image, index, strips.len() / self.columns);
+                prefetch_after(out, index, strips.len() / self.columns);
                 multiply(image, strip, &mut half, zero);
                 multiply(&self.vertical, &half, &mut whole, zero);
                 for (row, values) in whole.iter().enumerate() {
@@ -100,24 +102,53 @@ impl<T: SimdFloatElement + Send + Sync> Transform<T> {
     }
 }
 
-/// `out = matrix strip`, four rows at a time so that the additions overlap.
+/// Asks for one of `parts` parts of the next image. The CPU does not foresee reads by strips.
 #[inline(always)]
-fn multiply<S: Simd, V: SimdFloat<S>>(matrix: &[V::Element], strip: &[V], out: &mut [V], zero: V) {
-    let (depth, last) = (strip.len(), out.len() - 1);
-    for (block, out) in out.chunks_mut(4).enumerate() {
-        let row = |offset: usize| &matrix[(4 * block + offset).min(last) * depth..][..depth];
-        let rows = [row(0), row(1), row(2), row(3)];
-        let mut sums = [zero; 4];
-        for (k, &values) in strip.iter().enumerate() {
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                *sum += values * row[k];
-            }
-        }
-        match <&mut [V; 4]>::try_from(&mut *out) {
-            Ok(out) => *out = sums,
-            Err(_) => out.copy_from_slice(&sums[..out.len()]),
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+fn prefetch_after<T>(image: &[T], part: usize, parts: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if size_of_val(image) <= 1 << 14 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let lines = size_of_val(image).div_ceil(64 * parts);
+        for line in part * lines..(part + 1) * lines {
+            let address = image.as_ptr_range().end.cast::<i8>().wrapping_add(64 * line);
+            // SAFETY: every x86-64 CPU has SSE, and a prefetch of any address is harmless.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
         }
     }
+}
+
+/// `out = matrix strip`, in blocks of rows whose additions overlap.
+#[inline(always)]
+fn multiply<S: Simd, V: SimdFloat<S>>(matrix: &[V::Element], strip: &[V], out: &mut [V], zero: V) {
+    let (matrix, out) = multiply_blocks::<S, V, 8>(matrix, strip, out, zero);
+    let (matrix, out) = multiply_blocks::<S, V, 4>(matrix, strip, out, zero);
+    multiply_blocks::<S, V, 1>(matrix, strip, out, zero);
+}
+
+/// Returns the rows that fill no block.
+#[inline(always)]
+fn multiply_blocks<'a, S: Simd, V: SimdFloat<S>, const ROWS: usize>(
+    mut matrix: &'a [V::Element],
+    strip: &[V],
+    out: &'a mut [V],
+    zero: V,
+) -> (&'a [V::Element], &'a mut [V]) {
+    let (blocks, rest) = out.as_chunks_mut::<ROWS>();
+    for block in blocks {
+        let mut rows = [matrix; ROWS];
+        for row in &mut rows {
+            (*row, matrix) = matrix.split_at(strip.len());
+        }
+        let mut sums = [zero; ROWS];
+        for (k, &values) in strip.iter().enumerate() {
+            for index in 0..ROWS {
+                sums[index] += values * rows[index][k];
+            }
+        }
+        *block = sums;
+    }
+    (matrix, rest)
 }
 
 #[cfg(test)]
