@@ -36,8 +36,11 @@ bench: $(VENV)/dev-tools build
 	$(if $(DATA),,$(error Name the data folder: make bench DATA=FOLDER))
 	$(BIN)/pytest benches --data "$(DATA)" -k "$(ONLY)"
 
+# The wheel is built from the source archive, so both are checked.
 wheel: | $(BIN)/maturin
+	rm -rf dist
 	$(BIN)/maturin build --release --sdist --out dist
+	$(BIN)/python .ci/check_wheel.py dist
 
 # Retrains the bundled face detector.
 face: build

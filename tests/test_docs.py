@@ -1,0 +1,70 @@
+"""The examples in the docs run as they stand, and their links lead somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from pictures import backgrounds, signs
+from PIL import Image
+from skimage import data
+
+import haarwolf as hw
+from haarwolf.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    # The cluster's command is tested with a cluster.
+    return [line for line in lines if line.startswith("haarwolf ") and "--scheduler" not in line]
+
+
+def write_the_files_that_examples_name():
+    for folder in ("photos", "backgrounds", "signs"):
+        Path(folder).mkdir()
+    for name in ("photo.jpg", "photos/astronaut.jpg"):
+        Image.fromarray(data.astronaut()).save(name)
+    rows = []
+    for index, (image, boxes, scene) in enumerate(zip(*signs(30, 0), backgrounds(30, 1), strict=True)):
+        Image.fromarray(image).save(f"signs/{index}.png")
+        Image.fromarray(scene).save(f"backgrounds/{index}.png")
+        rows.append([f"signs/{index}.png", *map(str, boxes[0].astype(int))])
+    Path("boxes.csv").write_text("\n".join(["image,x,y,width,height", *map(",".join, rows)]))
+    Path("info.dat").write_text("\n".join(" ".join([name, "1", *box]) for name, *box in rows))
+    Path("bg.txt").write_text("\n".join(map(str, Path("backgrounds").iterdir())))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") or commands(page)], ids=lambda page: page.name)
+def test_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_the_files_that_examples_name()
+    Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    subprocess.run([sys.executable, "example.py"], check=True)
+    for command in commands(page):
+        result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
+        assert result.exit_code == 0, f"{command}\n{result.output}"
+
+
+def test_links():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in [title.lower().replace(" ", "-") for title in titles], f"{page.name}: {anchor}"
+
+
+def test_the_api_page_names_everything_public():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in hw.__all__ if not (getattr(hw, name).__doc__ and f"`{name}" in text)] == []
