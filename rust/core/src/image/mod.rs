@@ -1,5 +1,6 @@
 //! Grey 8-bit images and what is computed from them pixel by pixel.
 
+pub mod crop;
 pub(crate) mod integral;
 mod octaves;
 pub(crate) mod resize;

@@ -1,0 +1,141 @@
+"""Grid histograms of local binary patterns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from haarwolf import _core
+from haarwolf._threads import thread_count
+from haarwolf.features.lbp import checked_operator
+from haarwolf.images import Grey, ImageLike, as_grey, each_image
+
+Images = Iterable[ImageLike]
+Features = NDArray[np.float32]
+Sides = int | tuple[int, int]
+Region = tuple[float, float, float, float]
+
+WHOLE = (0.0, 0.0, 1.0, 1.0)
+# Images are decoded this many bytes at a time.
+_BATCH_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class View:
+    """One way of looking at an image. The fields are those of :class:`LBPHistograms`."""
+
+    size: Sides = 64
+    grid: Sides = 8
+    points: int = 8
+    radius: float = 1
+    method: str = "nri_uniform"
+    region: Region = WHOLE
+
+    def settings(self) -> tuple[list[float], list[int], int, float, str, list[int]]:
+        """In the order and the types that the core takes."""
+        region = np.asarray(self.region)
+        if region.shape != (4,) or region.dtype.kind not in "iuf":
+            raise ValueError(f"region must be (left, top, right, bottom), not {self.region!r}")
+        operator = checked_operator(self.points, self.radius, self.method)
+        return region.tolist(), _sides(self.size, "size"), *operator, _sides(self.grid, "grid")
+
+
+def descriptor(views: Sequence[View], roots: bool = True) -> _core.LbpDescriptor:
+    return _core.LbpDescriptor([view.settings() for view in views], roots)
+
+
+def describe(greys: Iterable[Grey], kernel: _core.LbpDescriptor, n_jobs: int | None) -> Features:
+    """One row per image."""
+    greys = list(greys)
+    rows = np.empty((len(greys), kernel.features), np.float32)
+    kernel.describe(greys, rows, thread_count(n_jobs))
+    return rows
+
+
+class LBPHistograms(TransformerMixin, BaseEstimator):
+    """Turns images into histograms of LBP codes, one for each cell of a grid.
+
+    It learns nothing, so it needs no ``fit``.
+
+    Parameters
+    ----------
+    size : int or (width, height)
+        Each image's region is resized to this, up to 2,048 a side.
+    grid : int or (across, down)
+        The number of cells. 1 gives one histogram of the whole region.
+    points, radius, method
+        As in :func:`haarwolf.lbp`.
+    region : (left, top, right, bottom)
+        The part of each image to use, as shares of its width and height.
+    norm : {"sqrt", None}
+        ``"sqrt"`` gives square roots of shares, so that a row has length 1; ``None`` gives counts.
+    n_jobs : int
+        Threads; by default every core.
+    """
+
+    def __init__(
+        self,
+        size: Sides = 64,
+        grid: Sides = 8,
+        points: int = 8,
+        radius: float = 1,
+        method: str = "nri_uniform",
+        region: Region = WHOLE,
+        norm: str | None = "sqrt",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.size = size
+        self.grid = grid
+        self.points = points
+        self.radius = radius
+        self.method = method
+        self.region = region
+        self.norm = norm
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Images, y: Any = None) -> Self:
+        """Only checks the settings."""
+        self._descriptor()
+        return self
+
+    def transform(self, X: Images) -> Features:
+        """An array of shape (n_images, cells * bins), from a list or stack of images of any sizes."""
+        kernel = self._descriptor()
+        blocks, batch, held = [], [], 0
+        for name, image in each_image(X):
+            batch.append(as_grey(image, name))
+            held += batch[-1].nbytes
+            if held > _BATCH_BYTES:
+                blocks.append(describe(batch, kernel, self.n_jobs))
+                batch, held = [], 0
+        last = describe(batch, kernel, self.n_jobs)
+        return np.vstack([*blocks, last]) if blocks else last
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        across, down = _sides(self.grid, "grid")
+        shape = down, across, self._descriptor().features // (across * down)
+        return np.array([f"row{y}_column{x}_code{code}" for y, x, code in np.ndindex(shape)], object)
+
+    def _descriptor(self) -> _core.LbpDescriptor:
+        if self.norm not in ("sqrt", None):
+            raise ValueError(f"norm must be 'sqrt' or None, not {self.norm!r}")
+        view = View(self.size, self.grid, self.points, self.radius, self.method, self.region)
+        return descriptor([view], self.norm == "sqrt")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _sides(value: Any, name: str) -> list[int]:
+    sides = np.asarray(value)
+    if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
+        raise ValueError(f"{name} must be a positive integer or a pair of them, not {value!r}")
+    return [int(side) for side in np.broadcast_to(sides, 2)]
