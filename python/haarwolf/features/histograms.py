@@ -43,8 +43,8 @@ class View:
         return region.tolist(), _sides(self.size, "size"), *operator, _sides(self.grid, "grid")
 
 
-def descriptor(views: Sequence[View], roots: bool = True) -> _core.LbpDescriptor:
-    return _core.LbpDescriptor([view.settings() for view in views], roots)
+def descriptor(views: Sequence[View], roots: bool = True, mirror: bool = False) -> _core.LbpDescriptor:
+    return _core.LbpDescriptor([view.settings() for view in views], roots, mirror)
 
 
 def describe(greys: Iterable[Grey], kernel: _core.LbpDescriptor, n_jobs: int | None) -> Features:
@@ -72,6 +72,9 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         The part of each image to use, as shares of its width and height.
     norm : {"sqrt", None}
         ``"sqrt"`` gives square roots of shares, so that a row has length 1; ``None`` gives counts.
+    mirror : bool
+        Count each image together with its mirror image, so that both give one row. Only the left
+        half of the grid is kept, since the right half repeats it.
     n_jobs : int
         Threads; by default every core.
     """
@@ -85,6 +88,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         method: str = "nri_uniform",
         region: Region = WHOLE,
         norm: str | None = "sqrt",
+        mirror: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.size = size
@@ -94,6 +98,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         self.method = method
         self.region = region
         self.norm = norm
+        self.mirror = mirror
         self.n_jobs = n_jobs
 
     def fit(self, X: Images, y: Any = None) -> Self:
@@ -116,6 +121,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         across, down = _sides(self.grid, "grid")
+        across = (across + 1) // 2 if self.mirror else across
         shape = down, across, self._descriptor().features // (across * down)
         return np.array([f"row{y}_column{x}_code{code}" for y, x, code in np.ndindex(shape)], object)
 
@@ -123,7 +129,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         if self.norm not in ("sqrt", None):
             raise ValueError(f"norm must be 'sqrt' or None, not {self.norm!r}")
         view = View(self.size, self.grid, self.points, self.radius, self.method, self.region)
-        return descriptor([view], self.norm == "sqrt")
+        return descriptor([view], self.norm == "sqrt", bool(self.mirror))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -18,9 +18,10 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from haarwolf.search.folds import Fold, Outcome, Task, configured, fit_capped, length
-from haarwolf.search.kernels import kernel_folds
+from haarwolf.search.kernels import KernelFold, kernel_folds
 from haarwolf.search.optimizers import Floats, Seed, grey_wolf
 from haarwolf.search.results import Trial, tabulate
 from haarwolf.search.space import Distributions, Params, Space
@@ -43,7 +44,7 @@ class GreyWolfSearchCV(BaseSearchCV):
     scoring, n_jobs, refit, cv, error_score, return_train_score
         As in ``RandomizedSearchCV``. With several scorers, ``refit`` names the one to follow.
     verbose : int
-        Above 0, print a line after each iteration.
+        Above 0, show a progress bar on standard error.
     random_state : int, Generator or RandomState
     max_kernel_bytes : int
         A stage whose shared matrices would be larger takes the plain path.
@@ -105,13 +106,18 @@ class GreyWolfSearchCV(BaseSearchCV):
 
         trials: list[Trial] = []
         shared, start = [], None
-        for number, stage in enumerate(stages):
-            thinned = thin_splits(splits, stage.share, strata, priority)
-            estimator = configured(self.estimator, dict(stage.params))
-            folds = kernel_folds(estimator, space, task, thinned, self.max_kernel_bytes)
-            shared.append(folds is not None)
-            folds = folds or [Fold(estimator, task, *split) for split in thinned]
-            start = self._hunt(number, stage, space, folds, shared[-1], start, random, trials)
+        total = sum(stage.wolves * stage.iterations for stage in stages)
+        with tqdm(
+            desc="Searching", total=total, unit="candidate", leave=False, disable=not self.verbose
+        ) as bar:
+            for number, stage in enumerate(stages):
+                thinned = thin_splits(splits, stage.share, strata, priority)
+                estimator = configured(self.estimator, dict(stage.params))
+                folds = kernel_folds(estimator, space, task, thinned, self.max_kernel_bytes)
+                shared.append(folds is not None)
+                folds = folds or [Fold(estimator, task, *split) for split in thinned]
+                start = self._hunt(number, stage, space, folds, start, random, trials, bar)
+                del folds  # The next stage's matrices need the room.
 
         keys = [f"{side}_{name}" for name in scorers for side in ("test", "train")[: 1 + task.train_scores]]
         self._report_failures([trial for trial in trials if trial.stage == len(stages) - 1], trials)
@@ -128,10 +134,10 @@ class GreyWolfSearchCV(BaseSearchCV):
         stage: Stage,
         space: Space,
         folds: Sequence[Fold],
-        shared: bool,
         start: Floats | None,
         random: np.random.Generator,
         trials: list[Trial],
+        bar: Any,
     ) -> Floats:
         """Run one stage, add its candidates to ``trials``, and give its best position."""
         costs: dict[Hashable, float] = {}
@@ -141,11 +147,12 @@ class GreyWolfSearchCV(BaseSearchCV):
         def cost(positions: Floats) -> list[float]:
             iteration, pack = next(iterations), space.candidates(positions)
             fresh = {key: params for key, params in pack if key not in costs}
-            outcomes = _evaluate(folds, list(fresh.values()), self.n_jobs, shared)
+            outcomes = _evaluate(folds, list(fresh.values()), self.n_jobs)
             for (key, params), per_fold in zip(fresh.items(), outcomes, strict=True):
                 trials.append(Trial(number, iteration, n_samples, {**stage.params, **params}, per_fold))
                 costs[key] = -float(np.mean(trials[-1].scores(f"test_{self._followed}", self.error_score)))
-            self._on_iteration(number, iteration, len(pack), -np.sort(list(costs.values()))[0])
+            bar.set_postfix(stage=number, best=-np.sort(list(costs.values()))[0], refresh=False)
+            bar.update(len(pack))
             return [costs[key] for key, _ in pack]
 
         best: Floats = grey_wolf(
@@ -160,10 +167,6 @@ class GreyWolfSearchCV(BaseSearchCV):
             random_state=random,
         ).x
         return best
-
-    def _on_iteration(self, stage: int, iteration: int, wolves: int, best: float) -> None:
-        if self.verbose > 0:
-            print(f"stage {stage}, iteration {iteration}: {wolves} wolves, best score {best:.4f}")
 
     def _checked_stages(self, space: Space) -> Sequence[Stage]:
         stages = PAPER_STAGES if self.stages is None else self.stages
@@ -195,7 +198,9 @@ class GreyWolfSearchCV(BaseSearchCV):
         splitter = check_cv(self.cv, y, classifier=classifier)
         classes, strata = np.zeros(1), np.zeros(length(X) or 0, np.intp)
         if classifier and type_of_target(y) in ("binary", "multiclass"):
-            classes, strata, counts = np.unique(np.asarray(y).ravel(), return_inverse=True, return_counts=True)
+            classes, strata, counts = np.unique(
+                np.asarray(y).ravel(), return_inverse=True, return_counts=True
+            )
             wanted = splitter.n_splits if isinstance(splitter, StratifiedKFold | StratifiedGroupKFold) else 1
             if counts.min() < wanted:
                 raise ValueError(
@@ -208,7 +213,9 @@ class GreyWolfSearchCV(BaseSearchCV):
             raise ValueError("cv gives no folds")
         for train, _ in splits:
             if missing := np.delete(classes, strata[train]).tolist():
-                raise ValueError(f"the class {missing[0]!r} is too small for the folds: one trains without it")
+                raise ValueError(
+                    f"the class {missing[0]!r} is too small for the folds: one trains without it"
+                )
         return splits, strata
 
     def _report_failures(self, finalists: Sequence[Trial], trials: Sequence[Trial]) -> None:
@@ -242,12 +249,10 @@ class GreyWolfSearchCV(BaseSearchCV):
                 self.feature_names_in_ = model.feature_names_in_
 
 
-def _evaluate(
-    folds: Sequence[Fold], candidates: Sequence[Params], n_jobs: int | None, shared: bool
-) -> list[list[Outcome]]:
+def _evaluate(folds: Sequence[Fold], candidates: Sequence[Params], n_jobs: int | None) -> list[list[Outcome]]:
     """For each candidate, its outcome on each fold."""
     # libsvm releases the GIL, and threads need no copy of the matrices.
-    prefer = "threads" if shared else None
+    prefer = "threads" if isinstance(folds[0], KernelFold) else None
     in_process = getattr(get_active_backend(prefer=prefer)[0], "supports_sharedmem", False)
     # Each task carries its fold's data, so other processes get few and long ones.
     pieces = len(candidates) if in_process else effective_n_jobs(n_jobs)

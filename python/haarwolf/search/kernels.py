@@ -11,7 +11,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array
 
 from haarwolf.search.folds import SVMS, Fold, Task, configured, length
-from haarwolf.search.optimizers import Floats
 from haarwolf.search.space import Params, Space
 from haarwolf.search.stages import Indices, Split
 
@@ -25,8 +24,9 @@ class KernelFold(Fold):
     """``estimator`` is the SVM alone. Matrices have the training rows, then the test rows."""
 
     prefix: str
-    products: Floats | None
-    distances: Floats | None
+    # Each is None unless some candidate's kernel needs it.
+    products: Any
+    distances: Any
     n_features: int
     variance: float
 
@@ -87,7 +87,9 @@ def kernel_folds(
             columns = order[: len(train)]
             products = source.matrix[np.ix_(order, columns)]
             norms = source.matrix.diagonal()
-            distances = (norms[order, None] + norms[columns] - 2 * products).clip(0) if needs_distances else None
+            distances = (
+                (norms[order, None] + norms[columns] - 2 * products).clip(0) if needs_distances else None
+            )
             matrices = products if needs_products else None, distances
             folds.append(
                 KernelFold(svm, light, train, test, prefix, *matrices, source.width, source.variance(columns))
@@ -117,7 +119,9 @@ class _Products:
 
     def variance(self, rows: Indices) -> float:
         """Of all values in these rows, as ``gamma="scale"`` takes it."""
-        return max(0.0, float(self.matrix.diagonal()[rows].mean() / self.width - self._means[rows].mean() ** 2))
+        return max(
+            0.0, float(self.matrix.diagonal()[rows].mean() / self.width - self._means[rows].mean() ** 2)
+        )
 
 
 def _kernels(branch: Any, prefix: str, svm: Any) -> list[Any]:

@@ -101,7 +101,9 @@ def particle_swarm(
     velocity = np.zeros_like(particles)
     for kept in np.linspace(*inertia, iterations - 1):
         r1, r2 = random.random((2, *particles.shape))
-        pull = acceleration[0] * r1 * (own_best - particles) + acceleration[1] * r2 * (run.best(1) - particles)
+        pull = acceleration[0] * r1 * (own_best - particles) + acceleration[1] * r2 * (
+            run.best(1) - particles
+        )
         # Accelerations of 2 diverge without a speed limit; this one is a fifth of the box.
         velocity = (kept * velocity + pull).clip(-0.4, 0.4)
         particles = (particles + velocity).clip(-1, 1)

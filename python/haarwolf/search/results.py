@@ -28,7 +28,8 @@ class Trial:
 def tabulate(trials: Sequence[Trial], keys: Sequence[str], error_score: Any) -> dict[str, Any]:
     """scikit-learn's columns for the scores ``keys``, and ``stage``, ``iteration`` and ``n_samples``."""
     table: dict[str, Any] = {
-        name: np.array([getattr(trial, name) for trial in trials]) for name in ("stage", "iteration", "n_samples")
+        name: np.array([getattr(trial, name) for trial in trials])
+        for name in ("stage", "iteration", "n_samples")
     }
 
     def summarise(name: str, values: Any) -> None:
@@ -59,7 +60,7 @@ def _ranks(means: Any, stages: Any) -> Any:
 def _column(name: str, candidates: Sequence[Params]) -> Any:
     values = [params[name] for params in candidates if name in params]
     numeric = len(set(map(type, values))) == 1 and isinstance(values[0], int | float)
-    column = np.ma.masked_all(len(candidates), np.array(values).dtype if numeric else object)
+    column = np.ma.MaskedArray(np.zeros(len(candidates), np.array(values).dtype if numeric else object), True)
     for index, params in enumerate(candidates):
         if name in params:
             column[index] = params[name]

@@ -50,7 +50,7 @@ class Space:
 
 
 def _key(value: Any) -> Hashable:
-    return (type(value), value) if isinstance(value, str | int | float) else id(value)
+    return (type(value).__name__, value) if isinstance(value, str | int | float) else id(value)
 
 
 def _choice(quantile: float, count: int) -> int:

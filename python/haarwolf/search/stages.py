@@ -52,7 +52,9 @@ PAPER_STAGES = (
 )
 
 
-def subsample(rows: Indices, share: float, strata: Indices, priority: Indices) -> Indices:
+def subsample(
+    rows: Indices, share: float, strata: Indices, priority: Indices, floor: int = _CLASS_FLOOR
+) -> Indices:
     """A share of each stratum of ``rows``, in their own order.
 
     Going by one ``priority`` makes all folds choose nearly the same samples, and larger shares
@@ -61,7 +63,7 @@ def subsample(rows: Indices, share: float, strata: Indices, priority: Indices) -
     keep = np.zeros(len(rows), bool)
     for stratum in np.unique(strata[rows]):
         members = np.flatnonzero(strata[rows] == stratum)
-        count = max(_CLASS_FLOOR, math.ceil(share * len(members)))
+        count = max(floor, math.ceil(share * len(members)))
         keep[members[np.argsort(priority[rows[members]])[:count]]] = True
     return rows[keep]
 

@@ -68,13 +68,14 @@ struct LbpDescriptor(Descriptor);
 #[pymethods]
 impl LbpDescriptor {
     #[new]
-    fn new(views: Vec<ViewSettings>, roots: bool) -> PyResult<Self> {
+    fn new(views: Vec<ViewSettings>, roots: bool, mirror: bool) -> PyResult<Self> {
         let parts = views.into_iter().map(|(region, size, points, radius, method, grid)| {
             Ok(Part {
                 region: Region::new(region)?,
                 size: Size::new(size[0], size[1]),
                 operator: Operator::new(points, radius, method.parse()?)?,
                 grid: Size::new(grid[0], grid[1]),
+                mirror,
             })
         });
         let parts: haarwolf_core::Result<_> = parts.collect();

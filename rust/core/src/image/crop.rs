@@ -107,7 +107,7 @@ impl Region {
 
 impl Cropper {
     #[inline(always)]
-    pub fn crop(&mut self, image: View<'_>, region: Region, size: Size) -> &[i16] {
+    pub fn crop(&mut self, image: View<'_>, region: Region, size: Size) -> &mut [i16] {
         let Size { width, height } = image.size();
         let [left, top, right, bottom] = region.0;
         self.across.prepare([left * width as f64, right * width as f64], width, size.width);
@@ -119,6 +119,6 @@ impl Cropper {
         self.down.blend(rows, WEIGHT_BITS - FRACTION_BITS, &mut self.sums, &mut self.columns);
         let rows = Rows { pixels: &self.columns, first, width: size.height, stride: size.height };
         self.across.blend(rows, WEIGHT_BITS, &mut self.sums, &mut self.pixels);
-        &self.pixels
+        &mut self.pixels
     }
 }

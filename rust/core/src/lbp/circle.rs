@@ -41,7 +41,10 @@ pub struct Operator {
 
 impl Operator {
     pub fn new(points: u32, radius: f64, method: Method) -> Result<Self> {
-        ensure!((1..=MAX_POINTS).contains(&points), "points must be 1 to {MAX_POINTS}, not {points}");
+        ensure!(
+            (1..=MAX_POINTS).contains(&points),
+            "points must be 1 to {MAX_POINTS}, not {points}"
+        );
         ensure!(
             radius > 0.0 && radius <= MAX_RADIUS,
             "radius must be above 0 and at most {MAX_RADIUS}, not {radius}"
@@ -52,7 +55,8 @@ impl Operator {
             let [x, y] = [cos, -sin].map(|unit| (radius * unit * 1e5).round_ties_even() / 1e5);
             let (right, down) = (x - x.floor(), y - y.floor());
             let pair = |share: f64| {
-                [1.0 - right, right].map(|part| (share * part * WEIGHT_ONE).round_ties_even() as i32)
+                [1.0 - right, right]
+                    .map(|part| (share * part * WEIGHT_ONE).round_ties_even() as i32)
             };
             let ([a, b], [c, d]) = (pair(1.0 - down), pair(down));
             Neighbour {
@@ -82,6 +86,7 @@ pub(super) struct Band {
 }
 
 impl Band {
+    /// Only the first `columns` of each row will be coded.
     #[inline(always)]
     pub fn load<Pixel: Copy + Into<i16>>(
         &mut self,
@@ -89,11 +94,12 @@ impl Band {
         image: &[Pixel],
         size: Size,
         rows: Range<usize>,
+        columns: usize,
     ) {
         let margin = operator.margin;
-        self.width = size.width;
-        self.codes.resize(size.width.next_multiple_of(CHUNK), 0);
-        self.stride = self.codes.len() + 2 * margin + 1;
+        self.width = columns;
+        self.codes.resize(columns.next_multiple_of(CHUNK), 0);
+        self.stride = size.width.next_multiple_of(CHUNK) + 2 * margin + 1;
         self.pixels.resize(self.stride * (rows.len() + 2 * margin), 0);
         for (y, padded) in (rows.start..).zip(self.pixels.chunks_exact_mut(self.stride)) {
             let y = y.saturating_sub(margin).min(size.height - 1);
@@ -163,7 +169,7 @@ pub fn codes<Pixel: Copy + Into<i16> + Sync, Code: Copy + Default + Send>(
     runtime.map_with(bands, Band::default, |band, (index, out)| {
         let rows = index * band_rows..index * band_rows + out.len() / size.width;
         dispatch!(runtime.simd, simd => {
-            band.load(operator, image, size, rows);
+            band.load(operator, image, size, rows, size.width);
             for (y, out) in out.chunks_exact_mut(size.width).enumerate() {
                 for (out, &code) in out.iter_mut().zip(band.codes(simd, operator, y)) {
                     *out = narrow(code);

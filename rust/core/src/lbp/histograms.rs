@@ -21,11 +21,17 @@ pub struct Part {
     pub size: Size,
     pub operator: Operator,
     pub grid: Size,
+    /// Count the mirror image too. The right half of the grid then repeats the left, and is left out.
+    pub mirror: bool,
 }
 
 impl Part {
+    fn cells_across(&self) -> usize {
+        if self.mirror { self.grid.width.div_ceil(2) } else { self.grid.width }
+    }
+
     fn features(&self) -> usize {
-        self.grid.area() * self.operator.bins()
+        self.cells_across() * self.grid.height * self.operator.bins()
     }
 }
 
@@ -50,7 +56,10 @@ impl Descriptor {
         for Part { size, grid, .. } in &parts {
             for (side, cells) in [(size.width, grid.width), (size.height, grid.height)] {
                 ensure!((1..=MAX_SIDE).contains(&side), "size must be 1 to {MAX_SIDE}, not {side}");
-                ensure!((1..=side).contains(&cells), "grid must be 1 to the size, {side}, not {cells}");
+                ensure!(
+                    (1..=side).contains(&cells),
+                    "grid must be 1 to the size, {side}, not {cells}"
+                );
             }
         }
         let descriptor = Self { parts, roots };
@@ -68,7 +77,12 @@ impl Descriptor {
     }
 
     /// Fills one row of `out` per image: part after part, and within a part cell after cell.
-    pub fn describe(&self, runtime: Runtime<'_>, images: &[View<'_>], out: &mut [f32]) -> Result<()> {
+    pub fn describe(
+        &self,
+        runtime: Runtime<'_>,
+        images: &[View<'_>],
+        out: &mut [f32],
+    ) -> Result<()> {
         let features = self.features();
         ensure!(out.len() == images.len() * features, "out must have {features} columns per image");
         let tasks = images.chunks(IMAGES_PER_TASK).zip(out.chunks_mut(IMAGES_PER_TASK * features));
@@ -80,7 +94,7 @@ impl Descriptor {
                     let out = row.split_off_mut(..part.features()).expect("the row was checked");
                     dispatch!(runtime.simd, simd => {
                         count(simd, part, image, scratch);
-                        self.write(&scratch.counts, part.size.area(), out);
+                        self.write(&scratch.counts, out);
                     });
                 }
             }
@@ -90,8 +104,8 @@ impl Descriptor {
     }
 
     #[inline(always)]
-    fn write(&self, counts: &[u32], pixels: usize, out: &mut [f32]) {
-        let share = 1.0 / pixels as f32;
+    fn write(&self, counts: &[u32], out: &mut [f32]) {
+        let share = 1.0 / counts.iter().sum::<u32>() as f32;
         for (out, &count) in out.iter_mut().zip(counts) {
             *out = if self.roots { (count as f32 * share).sqrt() } else { count as f32 };
         }
@@ -102,17 +116,26 @@ impl Descriptor {
 fn count<S: Simd>(simd: S, part: &Part, image: View<'_>, scratch: &mut Scratch) {
     let Scratch { cropper, band, counts, offsets } = scratch;
     let Part { size, grid, operator, .. } = part;
-    let bins = operator.bins();
+    let (bins, across) = (operator.bins(), part.cells_across());
     if offsets.is_empty() {
-        offsets.extend((0..size.width).map(|x| (cell(x, grid.width, size.width) * bins) as u32));
+        let cells = (0..size.width).map(|x| cell(x, grid.width, size.width));
+        offsets.extend(cells.filter(|&cell| cell < across).map(|cell| (cell * bins) as u32));
     }
     counts.clear();
     counts.resize(part.features(), 0);
-    band.load(operator, cropper.crop(image, part.region, *size), *size, 0..size.height);
-    for y in 0..size.height {
-        let cells = &mut counts[cell(y, grid.height, size.height) * grid.width * bins..];
-        for (&code, &offset) in band.codes(simd, operator, y).iter().zip(offsets.iter()) {
-            cells[(offset + code) as usize] += 1;
+    let pixels = cropper.crop(image, part.region, *size);
+    for pass in 0..=usize::from(part.mirror) {
+        if pass == 1 {
+            for row in pixels.chunks_exact_mut(size.width) {
+                row.reverse();
+            }
+        }
+        band.load(operator, pixels, *size, 0..size.height, offsets.len());
+        for y in 0..size.height {
+            let cells = &mut counts[cell(y, grid.height, size.height) * across * bins..];
+            for (&code, &offset) in band.codes(simd, operator, y).iter().zip(offsets.iter()) {
+                cells[(offset + code) as usize] += 1;
+            }
         }
     }
 }

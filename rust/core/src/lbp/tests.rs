@@ -22,6 +22,7 @@ proptest! {
             size: Size::new(side, side + 1),
             operator: Operator::new(points, radius, Method::NriUniform).unwrap(),
             grid: Size::new(3, 2),
+            mirror: false,
         };
         let descriptor = Descriptor::new(vec![part], false).unwrap();
         let rows = SimdLevel::available().into_iter().map(|level| {

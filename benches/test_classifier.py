@@ -1,0 +1,137 @@
+"""The classifier on the gender and texture sets: accuracy, cost, and labelling what a cascade finds."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data as shipped
+from skimage.feature import local_binary_pattern
+from sklearn.svm import SVC
+
+import haarwolf as hw
+from haarwolf.datasets.labels import read_labels
+from haarwolf.images import as_grey, find_images
+
+ALT2 = Path(cv2.data.haarcascades) / "haarcascade_frontalface_alt2.xml"
+# Runs a command and prints its peak memory, which Linux gives in kilobytes.
+PEAK = "import resource,subprocess,sys; subprocess.run(sys.argv[1:], check=True); "
+PEAK += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+
+
+@pytest.fixture(scope="module")
+def held_out(data):
+    paths, labels, _ = read_labels(data / "gender/test")
+    return [as_grey(path) for path in paths], np.array(labels)
+
+
+def train(data, output, *options):
+    command = [sys.executable, "-m", "haarwolf", "train-classifier", data / "gender/train.csv", "-o", output]
+    return int(subprocess.check_output([sys.executable, "-c", PEAK, *command, *options])) / 2**20
+
+
+def test_training(benchmark, data, held_out, tmp_path, report):
+    gigabytes = benchmark.pedantic(train, (data, tmp_path / "small.npz"))
+    train(data, tmp_path / "full.npz", "--no-compress")
+    small, full = (hw.load(tmp_path / name) for name in ("small.npz", "full.npz"))
+    images, labels = held_out
+    guesses, confidences = small.classify(images)
+    right = guesses == labels
+    report("training", f"{benchmark.stats.stats.min:.0f} s, {gigabytes:.2f} GB", "120 s, 3 GB")
+    report(f"accuracy, {small.n_vectors_} vectors", f"{right.mean():.1%}", "92%")
+    report(f"accuracy, {full.n_vectors_} vectors", f"{full.score(*held_out):.1%}", "within 0.5 points")
+    report("by class", ", ".join(f"{name} {right[labels == name].mean():.1%}" for name in small.classes_))
+    report("mean confidence", f"{confidences.mean():.1%}", "the accuracy")
+    report("file", f"{(tmp_path / 'small.npz').stat().st_size / 1e6:.2f} MB", "2 MB")
+
+
+def describe_with_skimage(image, views):
+    """The same cells and codes, without the mirror image."""
+    picture, parts = Image.fromarray(image), []
+    for view in views:
+        crop = np.asarray(picture.resize(view.size, Image.BILINEAR, tuple(np.multiply(view.region, 160))))
+        codes = local_binary_pattern(crop, view.points, view.radius, view.method).astype(np.intp)
+        bins = 2**view.points if view.method == "default" else view.points * (view.points - 1) + 3
+        across, down = (
+            np.arange(side) * cells // side for side, cells in zip(view.size, view.grid, strict=True)
+        )
+        cells = down[:, np.newaxis] * view.grid[0] + across
+        counts = np.bincount((cells * bins + codes).ravel(), minlength=(cells.max() + 1) * bins)
+        parts.append(np.sqrt(counts / codes.size))
+    return np.hstack(parts)
+
+
+def test_classifying(race, data, held_out, one_thread, report):
+    model, images = hw.load("gender"), held_out[0]
+    # A fifth of the training set gives the peer fewer support vectors, which only makes it faster.
+    paths, labels, _ = read_labels(data / "gender/train.csv")
+    features = [describe_with_skimage(as_grey(path), model.views_) for path in paths[::5]]
+    svm = SVC(C=10).fit(features, labels[::5])
+    ours, peer = race(
+        lambda: model.predict(images),
+        lambda: svm.predict([describe_with_skimage(image, model.views_) for image in images[:50]]),
+    )
+    report("images a second", f"{len(images) / ours:.0f}", "2000")
+    report("against scikit-image and SVC", f"{(peer / 50) / (ours / len(images)):.0f}x", "20x")
+
+
+def pasted(images, backgrounds, rng):
+    """Each image at 0.7 to 2 times its size somewhere in a 480x400 scene, with its centre and side."""
+    for image in images:
+        scene = Image.fromarray(as_grey(backgrounds[rng.integers(len(backgrounds))])).resize((480, 400))
+        side = round(160 * rng.uniform(0.7, 2))
+        corner = rng.integers(0, np.subtract(scene.size, side))
+        scene.paste(Image.fromarray(image).resize((side, side), Image.LANCZOS), tuple(corner.tolist()))
+        yield np.asarray(scene), corner + side / 2, side
+
+
+def label_pasted(model, cascade, images, backgrounds):
+    """The label of the detection on each pasted face, or an empty one."""
+    labels = []
+    for scene, centre, side in pasted(images, backgrounds, np.random.default_rng(0)):
+        frames = cascade.detect(scene).frames
+        near = np.hypot(*(frames[:, :2] + frames[:, 2:] / 2 - centre).T) < 0.2 * side
+        ours = frames[near & (frames[:, 2] > 0.35 * side) & (frames[:, 2] < 1.2 * side)][:1]
+        labels.append("".join(model.classify_boxes(scene, ours, cascade)[0]))
+    return np.array(labels)
+
+
+@pytest.mark.parametrize("detector", [ALT2, "face"], ids=["alt2", "face"])
+def test_pasted_faces(benchmark, data, held_out, detector, report):
+    model, (images, labels) = hw.load("gender"), held_out
+    backgrounds = list(find_images(data / "backgrounds"))
+    guesses = benchmark.pedantic(label_pasted, (model, hw.load(detector), images, backgrounds))
+    found = guesses != ""
+    whole = np.mean((model.predict(images) == labels)[found])
+    report("found", f"{found.mean():.1%}", "95%")
+    report(
+        "accuracy on them", f"{np.mean((guesses == labels)[found]):.1%}", f"within 2 points of {whole:.1%}"
+    )
+
+
+def texture_patches(count, right_half, rng):
+    """Patches of ten of scikit-image's pictures. Training and test take different halves."""
+    names = ["brick", "grass", "gravel", "moon", "text", "page", "coins", "chelsea"]
+    names += ["immunohistochemistry", "hubble_deep_field"]
+    patches = []
+    for name in names:
+        half = np.array_split(as_grey(getattr(shipped, name)()), 2, axis=1)[right_half]
+        for top, left in rng.integers(0, np.subtract(half.shape, 64), (count, 2)):
+            patches.append(half[top : top + 64, left : left + 64])
+    return patches, np.repeat(names, count)
+
+
+@pytest.mark.parametrize("per_class", [20, 200, 2000])
+def test_textures(benchmark, per_class, report):
+    rng = np.random.default_rng(0)
+    training, test = texture_patches(per_class, 0, rng), texture_patches(100, 1, rng)
+    model = benchmark.pedantic(hw.LBPClassifier().fit, training)
+    figure = (
+        f"{model.score(*test):.1%} with {model._summary()['views']}, in {benchmark.stats.stats.min:.0f} s"
+    )
+    report(f"{10 * per_class} images", figure)
+    if per_class == 20:
+        report("with the layout views", f"{hw.LBPClassifier('layout').fit(*training).score(*test):.1%}")

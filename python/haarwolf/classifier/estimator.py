@@ -1,0 +1,308 @@
+"""``LBPClassifier``."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from haarwolf._state import State, field
+from haarwolf._threads import thread_count
+from haarwolf.classifier import views as view_sets
+from haarwolf.classifier.fitting import Fitted, Fitter
+from haarwolf.classifier.framing import Framer
+from haarwolf.classifier.machine import Machine, bounded, margins
+from haarwolf.classifier.samples import FOLDS, Samples
+from haarwolf.classifier.tuning import choose_describer, tune
+from haarwolf.classifier.views import Describer, Size, at_size, named_views, working_size
+from haarwolf.detection import Cascade
+from haarwolf.features.histograms import Images, View
+from haarwolf.images import ImageLike, as_grey, each_image
+from haarwolf.search import Stage
+from haarwolf.search.optimizers import Floats, Seed
+from haarwolf.search.stages import Indices
+
+MAX_CLASSES = 100
+_BATCH = 128
+
+
+class LBPClassifier(ClassifierMixin, BaseEstimator):
+    """Classifies images by LBP histograms and a Gaussian SVM, which it tunes and compresses itself.
+
+    Images may be paths, Pillow images or arrays, of any size. Each is resized to the median size of
+    the training images.
+
+    Parameters
+    ----------
+    views : {"auto", "layout", "coarse", "texture", "paper"} or list of View
+        ``"layout"`` has fine grids, for aligned objects such as faces; ``"texture"`` has no grid;
+        ``"coarse"`` lies between. ``"auto"`` chooses among those three by validation. ``"paper"`` is
+        one histogram of plain counts.
+    mirror : bool or "auto"
+        Count each image together with its mirror image. ``"auto"`` does unless validation shows
+        that it hurts, or the views are ``"paper"``.
+    compress : bool
+        Replace the support vectors by a few, as far as held-out accuracy holds.
+    class_weight : {"balanced", None}
+        ``"balanced"`` treats all classes as equally likely, however many images each has.
+    stages : list of Stage
+        The schedule of the search for gamma and C; by default the paper's.
+    random_state : int, Generator, RandomState or None
+    n_jobs : int
+        Threads; by default every core.
+    verbose : bool
+        Show progress bars on standard error.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    views_ : tuple of View
+    mirror_ : bool
+    best_params_ : dict
+        ``C``, and ``gamma`` in units of 1 / (median squared distance).
+    validation_score_ : float
+        Held-out accuracy of the model as compressed, balanced if ``class_weight`` is. The same
+        images chose its settings, so it is a little high.
+    n_vectors_ : int
+    cv_results_ : dict
+        The record of the search. It is not saved.
+    """
+
+    def __init__(
+        self,
+        views: str | Sequence[View] = "auto",
+        *,
+        mirror: bool | str = "auto",
+        compress: bool = True,
+        class_weight: str | None = "balanced",
+        stages: Sequence[Stage] | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.views = views
+        self.mirror = mirror
+        self.compress = compress
+        self.class_weight = class_weight
+        self.stages = stages
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Train on images and their labels. Images of one group are never split between folds."""
+        self._check_settings()
+        named = list(each_image(X))
+        classes, labels, numbered_groups = _checked_labels(y, groups, len(named))
+        size = working_size([as_grey(image, name).shape for name, image in named[:: -(-len(named) // 100)]])
+        options = self._describers(size)
+        with self._bar("Reading", len(named), "image", named) as bar:
+            images = [at_size(as_grey(image, name), size) for name, image in bar]
+        samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
+        random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
+        with threadpool_limits(threads):
+            with self._bar("Choosing views", len(options), "set") as bar:
+                describer = choose_describer(options, samples, random, threads, bar)
+            search = tune(samples, describer, self.stages, random, threads, bool(self.verbose))
+            with self._bar("Fitting", None, "step") as bar:
+                fitted = Fitter(samples, describer, search.best_params_, random, threads).fit(
+                    self.compress, bar
+                )
+        total = sum((image.astype(np.int64) for image in images), np.zeros(size[::-1], np.int64))
+        framer = Framer(np.rint(total / len(images)).astype(np.uint8))
+        self.cv_results_ = search.cv_results_
+        return self._become(classes, describer, fitted, framer, search.best_params_)
+
+    def predict(self, X: Images) -> NDArray[Any]:
+        """The label of each image."""
+        best = self._scores(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
+
+    def predict_proba(self, X: Images) -> Floats:
+        """Calibrated confidences, of shape (n_images, n_classes)."""
+        confidences: Floats = softmax(self._scores(X), axis=1)
+        return confidences
+
+    def classify(self, X: Images) -> tuple[NDArray[Any], Floats]:
+        """The label of each image, and the confidence in it."""
+        confidences = self.predict_proba(X)
+        return self.classes_[confidences.argmax(axis=1)], confidences.max(axis=1)
+
+    def classify_boxes(
+        self, image: ImageLike, boxes: ArrayLike, cascade: Cascade, angles: ArrayLike | None = None
+    ) -> tuple[NDArray[Any], Floats]:
+        """:meth:`classify` for what ``cascade`` found in an image, framed as the training images were.
+
+        Parameters
+        ----------
+        boxes : array of shape (n, 4)
+            x, y, width and height. ``Detections.frames`` is best, since the edge does not cut those.
+        angles : array of shape (n,)
+            How far each object leans, in degrees counter-clockwise.
+        """
+        check_is_fitted(self)
+        if not isinstance(cascade, Cascade):
+            raise ValueError(
+                f"cascade must be the Cascade that found the boxes, not {type(cascade).__name__}"
+            )
+        grey, (frames, leans) = as_grey(image), _checked_boxes(boxes, angles)
+        return self.classify(self._framer.crops(grey, frames, leans, cascade))
+
+    def _scores(self, X: Images) -> Floats:
+        check_is_fitted(self)
+        fitted, size = self._fitted, self._describer.size
+        greys = (at_size(as_grey(image, name), size) for name, image in each_image(X))
+        scores = [np.empty((0, len(self.classes_)))]
+        while batch := list(islice(greys, _BATCH)):
+            points = self._describer(batch, self.n_jobs)
+            points -= fitted.centre
+            points *= fitted.factor
+            scores.append(fitted.temperature * margins(fitted.machine.decisions(points)))
+        return np.vstack(scores)
+
+    def _check_settings(self) -> None:
+        views = self.views
+        listed = isinstance(views, list | tuple) and all(isinstance(view, View) for view in views)
+        if not (listed or (isinstance(views, str) and views in ("auto", *view_sets.NAMES))):
+            raise ValueError(
+                f"views must be auto, {', '.join(view_sets.NAMES)} or a list of View, not {views!r}"
+            )
+        allowed = {
+            "mirror": (True, False, "auto"),
+            "compress": (True, False),
+            "class_weight": ("balanced", None),
+        }
+        for name, values in allowed.items():
+            if getattr(self, name) not in values:
+                raise ValueError(f"{name} must be one of {values}, not {getattr(self, name)!r}")
+
+    def _describers(self, size: Size) -> list[Describer]:
+        if isinstance(self.views, str):
+            names = view_sets.CHOSEN_AMONG if self.views == "auto" else (self.views,)
+            sets = [named_views(name, size) for name in names]
+        else:
+            sets = [tuple(self.views)]
+        plain = self.views == "paper"
+        mirrors = [bool(self.mirror)] if self.mirror != "auto" else [False] if plain else [True, False]
+        return [Describer(size, views, not plain, mirror) for mirror in mirrors for views in sets]
+
+    def _bar(self, description: str, total: int | None, unit: str, items: Any = None) -> "tqdm[Any]":
+        return tqdm(items, description, total, unit=unit, leave=False, disable=not self.verbose)
+
+    def _become(
+        self,
+        classes: NDArray[Any],
+        describer: Describer,
+        fitted: Fitted,
+        framer: Framer,
+        params: dict[str, float],
+    ) -> Self:
+        self._describer, self._fitted, self._framer = describer, fitted, framer
+        self.classes_, self.best_params_ = classes, params
+        self.views_, self.mirror_ = describer.views, describer.mirror
+        self.validation_score_, self.n_vectors_ = fitted.score, len(fitted.machine.vectors)
+        return self
+
+    def _to_state(self) -> State:
+        check_is_fitted(self)
+        numbers = {name: getattr(self._fitted, name) for name in ("factor", "temperature", "score")}
+        return {
+            "classes": np.array(self.classes_.tolist()),
+            "mean_image": self._framer.mean_image,
+            "centre": self._fitted.centre,
+            "support_vectors": np.array(self._fitted.support_vectors),
+            **{name: np.array(value) for name, value in {**numbers, **self.best_params_}.items()},
+            **self._describer.to_state(),
+            **self._fitted.machine.to_state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
+        classes, mean_image = (
+            field(state, "classes", "Ubiuf", None),
+            field(state, "mean_image", "u", None, None),
+        )
+        if not 2 <= len(np.unique(classes)) == len(classes) <= MAX_CLASSES:
+            raise ValueError(f"the array 'classes' must hold 2 to {MAX_CLASSES} different labels")
+        describer = Describer.from_state(state, (mean_image.shape[1], mean_image.shape[0]))
+        factor, temperature, score, gamma, C = (
+            float(bounded(state, name)) for name in ("factor", "temperature", "score", "gamma", "C")
+        )
+        fitted = Fitted(
+            bounded(state, "centre", describer.features).astype(np.float32),
+            factor,
+            Machine.from_state(state, describer.features, len(classes)),
+            temperature,
+            score,
+            int(field(state, "support_vectors", "i")),
+        )
+        framer = Framer(as_grey(mean_image))
+        return cls()._become(classes, describer, fitted, framer, {"C": C, "gamma": gamma})
+
+    def _summary(self) -> dict[str, object]:
+        size = self._describer.size
+        name = next((name for name in view_sets.NAMES if named_views(name, size) == self.views_), "custom")
+        return {
+            "classes": ", ".join(map(str, self.classes_)),
+            "image size": "{}x{}".format(*size),
+            "views": f"{name}, {'mirrored' if self.mirror_ else 'not mirrored'}",
+            "features": self._describer.features,
+            "vectors": f"{self.n_vectors_}, for {self._fitted.support_vectors} support vectors",
+            "gamma and C": "{gamma:.3g}, {C:.3g}".format(**self.best_params_),
+            "validation accuracy": f"{self.validation_score_:.1%}",
+        }
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+def _checked_labels(y: Any, groups: Any, count: int) -> tuple[NDArray[Any], Indices, Indices]:
+    """The classes, and each image's class and group as numbers."""
+    if y is None or not count:
+        raise ValueError(
+            "fit requires y to be passed, but the target y is None" if count else "images is empty"
+        )
+    y = column_or_1d(y, warn=True)
+    groups = np.arange(count) if groups is None else np.asarray(groups)
+    for name, values in ("labels", y), ("groups", groups):
+        if values.shape != (count,):
+            raise ValueError(
+                f"{name} must have one entry for each of the {count} images, not shape {values.shape}"
+            )
+    try:
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        numbered = np.unique(groups, return_inverse=True)[1]
+    except TypeError as error:
+        raise ValueError(f"labels and groups must each be all text or all numbers: {error}") from error
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise ValueError(f"labels must have 2 to {MAX_CLASSES} classes, not {len(classes)}")
+    for index, name in enumerate(classes.tolist()):
+        images, owners = np.sum(labels == index), len(np.unique(numbered[labels == index]))
+        if owners < FOLDS:
+            has = f"{images} image(s)" + (f" in {owners} group(s)" if owners < images else "")
+            raise ValueError(f"the class {name!r} has {has}, too few for {FOLDS} folds")
+    return classes, labels, numbered
+
+
+def _checked_boxes(boxes: Any, angles: Any) -> tuple[Floats, Floats]:
+    frames = np.asarray(boxes) if np.size(boxes) else np.empty((0, 4))
+    if frames.shape[1:] != (4,) or frames.dtype.kind not in "iuf":
+        raise ValueError(f"boxes must be numbers of shape (n, 4), not {frames.dtype} of shape {frames.shape}")
+    if not ((np.abs(frames) < 2**31).all() and (frames[:, 2:] >= 1).all()):
+        raise ValueError("boxes must be finite, and at least one pixel wide and high")
+    leans = np.zeros(len(frames)) if angles is None else np.asarray(angles)
+    if leans.shape != (len(frames),) or leans.dtype.kind not in "iuf" or not np.isfinite(leans).all():
+        raise ValueError("angles must be one finite number for each box")
+    return frames.astype(np.float64), leans.astype(np.float64)

@@ -1,0 +1,42 @@
+"""``haarwolf classify``"""
+
+from pathlib import Path
+
+import click
+
+from haarwolf.classifier import LBPClassifier
+from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
+from haarwolf.cli._options import PATH
+from haarwolf.detection.batch import map_images
+from haarwolf.formats import load
+
+
+@click.command()
+@click.argument("model")
+@click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@format_option
+@jobs_option
+def classify(model: str, inputs: tuple[Path, ...], row_format: str, jobs: int | None) -> None:
+    """Label whole images with MODEL, a bundled name or a haarwolf .npz, and print one row for each."""
+    classifier = load(model)
+    if not isinstance(classifier, LBPClassifier):
+        raise ValueError(f"{model}: holds a {type(classifier).__name__}, not an image classifier")
+
+    def label(path: Path, threads: int) -> list[object] | Exception:
+        try:
+            labels, confidences = classifier.classify([path])
+        except (OSError, ValueError) as error:
+            return error
+        return [path, labels.item(), round(confidences.item(), 4)]
+
+    failures = Failures()
+    paths = list(image_files(inputs, failures))
+    rows = Rows(["image", "label", "confidence"], row_format)
+    with progress(len(paths), "image") as bar:
+        for result in map_images(label, paths, jobs):
+            bar.update()
+            if isinstance(result, Exception):
+                failures.report(result)
+            else:
+                rows.write([result])
+    failures.exit_if_any()

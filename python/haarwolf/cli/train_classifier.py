@@ -1,0 +1,67 @@
+"""``haarwolf train-classifier``"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from haarwolf.classifier import LBPClassifier
+from haarwolf.classifier.views import NAMES
+from haarwolf.cli._console import Failures, jobs_option, progress, say, seed_option
+from haarwolf.cli._options import PATH
+from haarwolf.datasets.labels import read_labels
+from haarwolf.formats import check_destination, save
+from haarwolf.images import as_grey
+
+
+@click.command("train-classifier")
+@click.argument("source", metavar="FOLDER_OR_CSV", type=PATH)
+@click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz file to write.")
+@click.option(
+    "--views",
+    type=click.Choice(["auto", *NAMES]),
+    default="auto",
+    show_default=True,
+    help="The histograms to use.",
+)
+@click.option("--no-mirror", is_flag=True, help="An image's mirror image may be of another class.")
+@click.option("--no-compress", is_flag=True, help="Keep every support vector.")
+@seed_option
+@jobs_option
+def train_classifier(
+    source: Path, output: Path, views: str, no_mirror: bool, no_compress: bool, seed: int, jobs: int | None
+) -> None:
+    """Train an image classifier.
+
+    FOLDER_OR_CSV is a folder with one subfolder per class, or a table with the columns image, label
+    and optionally group. Images of one group, such as one person, stay together when validating.
+    """
+    check_destination(output, cascade=False)
+    paths, labels, groups = read_labels(source)
+    _check_images(paths)
+    mirror = False if no_mirror else "auto"
+    model = LBPClassifier(
+        views, mirror=mirror, compress=not no_compress, random_state=seed, n_jobs=jobs,
+        verbose=sys.stderr.isatty(),
+    )  # fmt: skip
+    try:
+        model.fit(paths, labels, groups)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from error
+    save(model, output)
+    for name, value in model._summary().items():
+        say(f"{name}: {value}")
+    say(f"Saved {output}.")
+
+
+def _check_images(paths: list[Path]) -> None:
+    """Name every unreadable image in one run, rather than train on fewer than were given."""
+    failures = Failures()
+    with progress(len(paths), "image", "Checking") as bar:
+        for path in paths:
+            try:
+                as_grey(path)
+            except (OSError, ValueError) as error:
+                failures.report(error)
+            bar.update()
+    failures.exit_if_any()
