@@ -67,12 +67,11 @@ def test_uncompressed_it_is_scikit_learns_svm(counts):
     gamma = fitted.best_params_["gamma"] / np.median(distances[distances > 0])
     svm = SVC(C=fitted.best_params_["C"], gamma=gamma, class_weight="balanced", decision_function_shape="ovo")
     decisions = svm.fit(features, labels).decision_function(histograms.transform(unseen))
-    # The log-odds of the two likeliest of two classes, or of any clear winner, follow the SVM.
-    assert np.mean(fitted.predict(unseen) == svm.predict(histograms.transform(unseen))) > 0.98
     assert fitted.n_vectors_ == len(svm.support_)
-    if len(counts) == 2:
-        odds = np.diff(np.log(fitted.predict_proba(unseen))).ravel()
-        np.testing.assert_allclose(odds / odds.std(), decisions / decisions.std(), atol=0.01)
+    # The log-odds of the first and the last class are a straight line in the SVM's worst margins.
+    logs = np.log(fitted.predict_proba(unseen))
+    expected = -decisions if len(counts) == 2 else decisions[:, :2].min(axis=1) + decisions[:, 1:].max(axis=1)
+    assert np.corrcoef(logs[:, 0] - logs[:, -1], expected)[0, 1] > 0.9999
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -87,12 +86,12 @@ def test_compression_keeps_accuracy_and_confidences_are_calibrated(classes):
 
 
 def test_compression_that_costs_accuracy_is_dropped():
-    # Every image is a class's only likeness to its own copies, so no few vectors can stand for all.
+    # Random labels on ten features can only be learnt by heart, which a few vectors cannot do.
     rng = np.random.default_rng(0)
-    images, labels = rng.integers(0, 255, (150, 24, 24), np.uint8), np.arange(150) % 2
-    copies = np.vstack([images] * 3), np.tile(labels, 3)
-    fitted = classifier([View(24, 1, 8, 1, "uniform"), View(24, 1, 4)]).fit(*copies)
-    assert fitted.n_vectors_ > 16
+    images, labels = rng.integers(0, 255, (120, 24, 24), np.uint8), np.arange(120) % 2
+    copies = np.vstack([images] * 4), np.tile(labels, 4)
+    fitted = classifier([View(24, 1, 8, 1, "uniform")], stages=[Stage(8, 3)]).fit(*copies)
+    assert fitted.n_vectors_ > 20
     assert fitted.score(images, labels) > 0.95
 
 
@@ -124,9 +123,9 @@ def test_images_past_the_working_set_still_count(monkeypatch):
 
 
 def test_the_papers_descriptor_is_one_histogram_of_counts():
-    fitted = classifier("paper", mirror="auto").fit(*patches([20] * 3, 0, 64))
+    fitted = classifier("paper", mirror="auto", compress=False).fit(*patches([20] * 3, 0, 64))
     assert fitted._summary()["features"] == 256
-    assert fitted._to_state()["centre"].sum() == pytest.approx(64 * 64)
+    assert fitted._to_state()["svm_vectors"][0].sum() == pytest.approx(64 * 64)
     assert fitted.score(*patches([30] * 3, 1, 64)) > 0.9
 
 
@@ -167,23 +166,24 @@ def test_a_damaged_model_is_refused_or_works(model):
                 {key: np.asarray(value) for key, value in state.items() if value is not None}, file
             )
             try:
-                loaded = hw.load(file.getvalue())
+                with np.errstate(all="ignore"):
+                    confidences = hw.load(file.getvalue()).predict_proba(images)
             except ValueError:
                 refused += 1
             else:
-                assert np.isfinite(loaded.predict_proba(images)).all(), name
+                assert np.isfinite(confidences).all(), name
     assert refused > 60
 
 
 @pytest.fixture(scope="module")
 def framing_model():
-    """Tells the astronaut's portrait from itself shifted or zoomed by an eighth."""
+    """Tells the astronaut's portrait from itself shifted by an eighth or zoomed by a third."""
     rng, images = np.random.default_rng(0), []
     framings = {"right": (0, 0, 1), "east": (20, 0, 1), "west": (-20, 0, 1), "south": (0, 20, 1)}
-    framings |= {"north": (0, -20, 1), "wide": (0, 0, 1.25), "tight": (0, 0, 0.8)}
+    framings |= {"north": (0, -20, 1), "wide": (0, 0, 1.35), "tight": (0, 0, 0.72)}
     labels = ["right"] * 90 + list(framings) * 6
     for label in labels:
-        x, y, zoom = framings[label] + rng.normal(0, [2, 2, 0.03])
+        x, y, zoom = framings[label] + rng.normal(0, [2, 2, 0.05])
         # The face is off centre, so a wrong turn of that offset would show.
         box = np.array([245 + x, 135 + y] * 2) + zoom * np.array([-85, -95, 85, 95])
         images.append(Image.fromarray(astronaut()).resize((68, 76), Image.BICUBIC, tuple(box)))

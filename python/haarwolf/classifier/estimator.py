@@ -16,9 +16,9 @@ from tqdm import tqdm
 from haarwolf._state import State, field
 from haarwolf._threads import thread_count
 from haarwolf.classifier import views as view_sets
+from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.fitting import Fitted, Fitter
 from haarwolf.classifier.framing import Framer
-from haarwolf.classifier.machine import Machine, bounded, margins
 from haarwolf.classifier.samples import FOLDS, Samples
 from haarwolf.classifier.tuning import choose_describer, tune
 from haarwolf.classifier.views import Describer, Size, at_size, named_views, working_size
@@ -28,6 +28,7 @@ from haarwolf.images import ImageLike, as_grey, each_image
 from haarwolf.search import Stage
 from haarwolf.search.optimizers import Floats, Seed
 from haarwolf.search.stages import Indices
+from haarwolf.svm import ReducedSVC
 
 MAX_CLASSES = 100
 _BATCH = 128
@@ -107,7 +108,8 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             images = [at_size(as_grey(image, name), size) for name, image in bar]
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
         random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
-        with threadpool_limits(threads):
+        # The last bits of a matrix product vary with its threads, and would change the model.
+        with threadpool_limits(1):
             with self._bar("Choosing views", len(options), "set") as bar:
                 describer = choose_describer(options, samples, random, threads, bar)
             search = tune(samples, describer, self.stages, random, threads, bool(self.verbose))
@@ -163,9 +165,9 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         scores = [np.empty((0, len(self.classes_)))]
         while batch := list(islice(greys, _BATCH)):
             points = self._describer(batch, self.n_jobs)
-            points -= fitted.centre
-            points *= fitted.factor
-            scores.append(fitted.temperature * margins(fitted.machine.decisions(points)))
+            scores.append(fitted.calibration.logits(margins(fitted.svm, points)))
+        if not all(np.isfinite(part).all() for part in scores):
+            raise ValueError("the model is damaged: its numbers overflow")
         return np.vstack(scores)
 
     def _check_settings(self) -> None:
@@ -208,20 +210,20 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         self._describer, self._fitted, self._framer = describer, fitted, framer
         self.classes_, self.best_params_ = classes, params
         self.views_, self.mirror_ = describer.views, describer.mirror
-        self.validation_score_, self.n_vectors_ = fitted.score, len(fitted.machine.vectors)
+        self.validation_score_, self.n_vectors_ = fitted.score, fitted.svm.n_vectors_
         return self
 
     def _to_state(self) -> State:
         check_is_fitted(self)
-        numbers = {name: getattr(self._fitted, name) for name in ("factor", "temperature", "score")}
+        fitted = self._fitted
+        numbers = {"slope": fitted.calibration.slope, "score": fitted.score, **self.best_params_}
         return {
             "classes": np.array(self.classes_.tolist()),
             "mean_image": self._framer.mean_image,
-            "centre": self._fitted.centre,
-            "support_vectors": np.array(self._fitted.support_vectors),
-            **{name: np.array(value) for name, value in {**numbers, **self.best_params_}.items()},
+            "offsets": fitted.calibration.offsets,
+            **{name: np.array(value) for name, value in numbers.items()},
             **self._describer.to_state(),
-            **self._fitted.machine.to_state(),
+            **{f"svm_{name}": array for name, array in fitted.svm._to_state().items()},
         }
 
     @classmethod
@@ -233,17 +235,12 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         if not 2 <= len(np.unique(classes)) == len(classes) <= MAX_CLASSES:
             raise ValueError(f"the array 'classes' must hold 2 to {MAX_CLASSES} different labels")
         describer = Describer.from_state(state, (mean_image.shape[1], mean_image.shape[0]))
-        factor, temperature, score, gamma, C = (
-            float(bounded(state, name)) for name in ("factor", "temperature", "score", "gamma", "C")
-        )
-        fitted = Fitted(
-            bounded(state, "centre", describer.features).astype(np.float32),
-            factor,
-            Machine.from_state(state, describer.features, len(classes)),
-            temperature,
-            score,
-            int(field(state, "support_vectors", "i")),
-        )
+        svm = ReducedSVC._from_state({name[4:]: state[name] for name in state if name.startswith("svm_")})
+        found = svm.n_features_in_, len(svm.classes_), svm.decision_function_shape
+        if found != (describer.features, len(classes), "ovo"):
+            raise ValueError("the SVM does not match the views and the classes")
+        slope, score, gamma, C = (float(field(state, name, "f")) for name in ("slope", "score", "gamma", "C"))
+        fitted = Fitted(svm, Calibration(slope, field(state, "offsets", "f", len(classes))), score)
         framer = Framer(as_grey(mean_image))
         return cls()._become(classes, describer, fitted, framer, {"C": C, "gamma": gamma})
 
@@ -255,7 +252,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             "image size": "{}x{}".format(*size),
             "views": f"{name}, {'mirrored' if self.mirror_ else 'not mirrored'}",
             "features": self._describer.features,
-            "vectors": f"{self.n_vectors_}, for {self._fitted.support_vectors} support vectors",
+            "vectors": f"{self.n_vectors_}, for {self._fitted.svm.n_support_vectors_} support vectors",
             "gamma and C": "{gamma:.3g}, {C:.3g}".format(**self.best_params_),
             "validation accuracy": f"{self.validation_score_:.1%}",
         }

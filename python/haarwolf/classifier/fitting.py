@@ -1,25 +1,26 @@
 """Fitting the tuned SVM, deciding how far to compress it, and calibrating it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from haarwolf.classifier.compression import Compressor
-from haarwolf.classifier.machine import Machine, calibrate, margins, solve
+from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.samples import Samples, accuracy
-from haarwolf.classifier.tuning import normalise
+from haarwolf.classifier.tuning import median_distance
 from haarwolf.classifier.views import Describer
 from haarwolf.features.histograms import Features
-from haarwolf.search.kernels import inner_products
-from haarwolf.search.optimizers import Floats
-from haarwolf.search.stages import Indices
+from haarwolf.search.folds import fit_capped
+from haarwolf.search.kernels import inner_products, squared_distances
+from haarwolf.search.stages import Indices, Split
+from haarwolf.svm import ReducedSVC, reduce_svm_path
 
 # The most images in one kernel matrix, which then takes about 1 GB with its copies.
 WORKING_SET = 8000
 # Held-out images enough to judge by; further folds are skipped.
 _HELD_OUT = 2500
-_SIZES = (16, 48, 144, 432)
+_SIZES = (20, 40, 120, 360)
 # What compression may cost in held-out accuracy, and the share of held-out answers that it may change.
 _MAX_LOSS = 0.003
 _MAX_CHANGED = 0.03
@@ -27,14 +28,19 @@ _MAX_CHANGED = 0.03
 
 @dataclass(frozen=True)
 class Fitted:
-    """A row of features ``x`` reaches the machine as ``(x - centre) * factor``."""
-
-    centre: Features
-    factor: float
-    machine: Machine
-    temperature: float
+    svm: ReducedSVC
+    calibration: Calibration
     score: float
-    support_vectors: int
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """How one size of model, None for the full one, did on held-out images."""
+
+    size: int | None
+    calibration: Calibration
+    answers: Indices
+    score: float
 
 
 class Fitter:
@@ -42,73 +48,79 @@ class Fitter:
         self, samples: Samples, describer: Describer, params: Any, random: np.random.Generator, threads: int
     ) -> None:
         self._samples, self._describer, self._random, self._threads = samples, describer, random, threads
-        self._svm = samples.svm(kernel="precomputed", C=params["C"])
-        self._rows = samples.draw(WORKING_SET, random)
-        self._points = describer(samples.part(self._rows).images, threads)
-        self._centre, self._factor = normalise(self._points, params["gamma"])
-        self._products = inner_products(self._points, np.float32)
+        self._C = params["C"]
+        self._work_on(samples.draw(WORKING_SET, random))
+        self._gamma = params["gamma"] / median_distance(self._points)
 
     def fit(self, compress: bool, bar: Any) -> Fitted:
-        count, held_out, labels = self._validate(compress, bar)
-        balanced = self._samples.balanced
-        if len(self._rows) < len(self._samples):
+        verdict = self._validate(compress, bar)
+        if len(self._part) < len(self._samples):
             self._take_hard_images()
-        rows = np.arange(len(self._rows))
-        solution = solve(self._products, self._samples.labels[self._rows], rows, self._svm)
-        bar.update()
-        if count is None or count >= len(solution.rows):
-            machine = solution.machine(self._points)
-        else:
-            machine = Compressor(solution, self._points, self._products, rows).machine(count, self._random)
-        temperature = calibrate(held_out, labels, self._samples.weights(labels))
-        score = accuracy(labels, held_out.argmax(axis=1), balanced)
-        return Fitted(self._centre, self._factor, machine, temperature, score, len(solution.rows))
-
-    def _validate(self, compress: bool, bar: Any) -> tuple[int | None, Floats, Indices]:
-        """The fewest vectors that hold up, or None for all; and their held-out margins and labels."""
-        part = self._samples.part(self._rows)
-        folds = part.folds(self._random)
-        folds = folds[: -(-_HELD_OUT // len(folds[0][1]))]
-        solved = [
-            (solve(self._products, part.labels, train, self._svm), train, test) for train, test in folds
-        ]
-        labels = part.labels[np.hstack([test for _, test in folds])]
-        full = np.vstack([margins(svm.decisions(self._products, test)) for svm, _, test in solved])
-        answers = full.argmax(axis=1)
-        least = accuracy(labels, answers, part.balanced) - _MAX_LOSS
-        support = min(len(svm.rows) for svm, _, _ in solved)
-        for count in (size for size in _SIZES if compress and part.labels.max() < size <= support / 2):
             bar.update()
-            parts = []
-            for svm, train, test in solved:
-                machine = Compressor(svm, self._points, self._products, train).machine(count, self._random)
-                parts.append(margins(machine.decisions(self._points[test])))
-            reduced = np.vstack(parts)
-            guesses = reduced.argmax(axis=1)
+        svm = self._solve(np.arange(len(self._part)))
+        del self._products
+        if verdict.size:
+            svm = next(self._reduced(svm, [verdict.size], self._points))
+        return Fitted(svm, verdict.calibration, verdict.score)
+
+    def _work_on(self, rows: Indices) -> None:
+        self._part = self._samples.part(rows)
+        self._points = self._describer(self._part.images, self._threads)
+        self._products = inner_products(self._points, np.float32, centred=True)
+
+    def _solve(self, rows: Indices) -> ReducedSVC:
+        kernel = np.multiply(squared_distances(self._products, rows, rows), -self._gamma, dtype=np.float64)
+        svc = self._part.svm(kernel="precomputed", C=self._C, decision_function_shape="ovo")
+        fit_capped(svc, np.exp(kernel, out=kernel), self._part.labels[rows], {})
+        del kernel
+        points = self._points if len(rows) == len(self._points) else self._points[rows]
+        return ReducedSVC.from_svc(svc, points, gamma=self._gamma)
+
+    def _reduced(self, svm: ReducedSVC, sizes: Sequence[int], points: Features) -> Iterator[ReducedSVC]:
+        seed = int(self._random.integers(2**32))
+        return reduce_svm_path(svm, sizes, points, random_state=seed, n_jobs=self._threads)
+
+    def _validate(self, compress: bool, bar: Any) -> _Verdict:
+        """The verdict on the fewest vectors that hold up."""
+        folds = self._part.folds(self._random)
+        folds = folds[: -(-_HELD_OUT // len(folds[0][1]))]
+        svms = [self._solve(train) for train, _ in folds]
+        full = self._judge(None, svms, folds)
+        largest = min(svm.n_vectors_ for svm in svms) / 2 if compress else 0
+        sizes = [size for size in _SIZES if len(svms[0].classes_) <= size <= largest]
+        paths = [
+            self._reduced(svm, sizes, self._points[train])
+            for svm, (train, _) in zip(svms, folds, strict=True)
+        ]
+        for size in sizes:
+            bar.update()
+            small = self._judge(size, [next(path) for path in paths], folds)
             if (
-                accuracy(labels, guesses, part.balanced) >= least
-                and np.mean(guesses != answers) <= _MAX_CHANGED
+                small.score >= full.score - _MAX_LOSS
+                and np.mean(small.answers != full.answers) <= _MAX_CHANGED
             ):
-                return count, reduced, labels
-        return None, full, labels
+                return small
+        return full
+
+    def _judge(self, size: int | None, svms: Sequence[ReducedSVC], folds: Sequence[Split]) -> _Verdict:
+        tests = [test for _, test in folds]
+        held_out = np.vstack(
+            [margins(svm, self._points[test]) for svm, test in zip(svms, tests, strict=True)]
+        )
+        labels = self._part.labels[np.hstack(tests)]
+        calibration = Calibration.fit(held_out, labels, self._part.weights(labels))
+        answers = calibration.logits(held_out).argmax(axis=1)
+        return _Verdict(size, calibration, answers, accuracy(labels, answers, self._part.balanced))
 
     def _take_hard_images(self) -> None:
         """An image far on its own side changes no SVM, so the working set trades those for harder ones."""
-        samples, rows = self._samples, np.arange(len(self._rows))
-        machine = solve(self._products, samples.labels[self._rows], rows, self._svm).machine(self._points)
+        samples, svm = self._samples, self._solve(np.arange(len(self._part)))
         del self._points, self._products
-        chunks = np.array_split(np.arange(len(samples)), -(-len(samples) // 256))
-        scores = np.vstack([margins(machine.decisions(self._describe(chunk))) for chunk in chunks])
+        batches = (samples.images[start : start + 128] for start in range(0, len(samples), 128))
+        scores = np.vstack([margins(svm, self._describer(batch, self._threads)) for batch in batches])
+        del svm
         own = scores[np.arange(len(samples)), samples.labels]
         # Support vectors sit at 1, and unseen images below 1 would join them. These get equal
         # chances: taking the worst first would fill the set with wrong labels.
         priority = np.where(own < 1.01, self._random.random(len(own)), own)
-        self._rows = samples.first(WORKING_SET, np.argsort(np.argsort(priority)))
-        self._points = self._describe(self._rows)
-        self._products = inner_products(self._points, np.float32)
-
-    def _describe(self, rows: Indices) -> Features:
-        points = self._describer(self._samples.part(rows).images, self._threads)
-        points -= self._centre
-        points *= self._factor
-        return points
+        self._work_on(samples.first(WORKING_SET, np.argsort(np.argsort(priority))))

@@ -32,7 +32,6 @@ def choose_describer(
 
     def merit(option: Describer) -> float:
         points = option(part.images, threads)
-        normalise(points)
         score = float(_search(part, points, folds, threads, stages=_GLANCE, random_state=seed).best_score_)
         bar.update()
         # Mirroring halves the model and nearly always helps, so going without must win beyond the noise.
@@ -51,26 +50,21 @@ def tune(
 ) -> GreyWolfSearchCV:
     part = samples.part(samples.draw(_SEARCH_IMAGES, random))
     points = describer(part.images, threads)
-    normalise(points)
     return _search(
         part, points, part.folds(random), threads, stages=stages, random_state=random, verbose=verbose
     )
 
 
-def normalise(points: Features, gamma: float = 1.0) -> tuple[Features, float]:
-    """Centre and scale in place to a median squared distance of ``gamma``. Gives the shift and factor."""
-    centre = points.mean(axis=0, dtype=np.float64).astype(np.float32)
-    points -= centre
+def median_distance(points: Features) -> float:
+    """The median squared distance between different rows."""
     distances = pdist(points[:: -(-len(points) // 200)], "sqeuclidean")
-    median = np.median(distances[distances > 0]) if distances.any() else 1.0
-    factor = float(np.sqrt(gamma / median))
-    points *= factor
-    return centre, factor
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
 def _search(
     samples: Samples, points: Features, folds: list[Split], threads: int, **settings: Any
 ) -> GreyWolfSearchCV:
+    points /= median_distance(points) ** 0.5
     scorer = make_scorer(accuracy, balanced=samples.balanced)
     search = GreyWolfSearchCV(
         samples.svm(),

@@ -85,12 +85,10 @@ def kernel_folds(
             source = shared or _Products(_transformed(steps, task, train, test))
             order = np.searchsorted(used, rows) if shared else np.arange(len(rows))
             columns = order[: len(train)]
-            products = source.matrix[np.ix_(order, columns)]
-            norms = source.matrix.diagonal()
-            distances = (
-                (norms[order, None] + norms[columns] - 2 * products).clip(0) if needs_distances else None
+            matrices = (
+                source.matrix[np.ix_(order, columns)] if needs_products else None,
+                squared_distances(source.matrix, order, columns) if needs_distances else None,
             )
-            matrices = products if needs_products else None, distances
             folds.append(
                 KernelFold(svm, light, train, test, prefix, *matrices, source.width, source.variance(columns))
             )
@@ -99,7 +97,7 @@ def kernel_folds(
     return folds
 
 
-def inner_products(X: Any, dtype: Any = np.float64) -> Any:
+def inner_products(X: Any, dtype: Any = np.float64, centred: bool = False) -> Any:
     """``X @ X.T``, summed over blocks of columns so that X is never copied whole."""
     if sparse.issparse(X):
         return (X.astype(dtype) @ X.astype(dtype).T).toarray()
@@ -107,8 +105,18 @@ def inner_products(X: Any, dtype: Any = np.float64) -> Any:
     step = max(256, _BLOCK_WORK // len(X) ** 2)
     for start in range(0, X.shape[1], step):
         block = X[:, start : start + step].astype(dtype)
+        if centred:  # Distances stay the same, and lose fewer digits.
+            block -= block.mean(axis=0)
         total += block @ block.T
     return total
+
+
+def squared_distances(products: Any, rows: Indices, columns: Indices) -> Any:
+    distances, norms = products[np.ix_(rows, columns)], products.diagonal()
+    distances *= -2
+    distances += norms[rows, np.newaxis]
+    distances += norms[columns]
+    return np.maximum(distances, 0, out=distances)
 
 
 class _Products:

@@ -1,0 +1,60 @@
+"""From an SVM's decisions to confidences."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from haarwolf.features.histograms import Features
+from haarwolf.search.optimizers import Floats
+from haarwolf.search.stages import Indices
+from haarwolf.svm import ReducedSVC
+
+
+def margins(svm: ReducedSVC, points: Features) -> Floats:
+    """For each class, its decision against the opponent that it does worst against."""
+    classes, decisions = len(svm.classes_), svm.decision_function(points)
+    if classes == 2:
+        return np.column_stack([-decisions, decisions])
+    firsts, seconds = np.triu_indices(classes, 1)
+    worst = np.empty((len(points), classes))
+    for own in range(classes):
+        worst[:, own] = np.hstack([decisions[:, firsts == own], -decisions[:, seconds == own]]).min(axis=1)
+    return worst
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Confidences are the softmax of ``slope * margins + offsets``.
+
+    Class weights do nothing to an SVM that separates its training set, so it is the offsets that
+    give a rare class its due.
+    """
+
+    slope: float
+    offsets: Floats
+
+    def logits(self, margins: Floats) -> Floats:
+        return self.slope * margins + self.offsets
+
+    @classmethod
+    def fit(cls, held_out: Floats, labels: Indices, weights: Floats) -> Self:
+        """``weights`` sum to 1."""
+        classes = held_out.shape[1]
+        # Platt's softened targets keep a small set without errors from giving certainty.
+        right = (1 - 1 / (np.bincount(labels) + 2))[labels, np.newaxis]
+        targets = np.where(labels[:, np.newaxis] == np.arange(classes), right, (1 - right) / (classes - 1))
+        ridge = 1 / len(labels)
+
+        def loss(values: Floats) -> tuple[float, Floats]:
+            slope, offsets = values[0], values[1:]
+            logs = log_softmax(slope * held_out + offsets, axis=1)
+            errors = weights[:, np.newaxis] * (np.exp(logs) - targets)
+            gradient = np.hstack([np.sum(errors * held_out), errors.sum(axis=0) + ridge * offsets])
+            return ridge * offsets @ offsets / 2 - weights @ np.vecdot(targets, logs), gradient
+
+        bounds = [(0.01, 1000), *[(None, None)] * classes]
+        found = minimize(loss, np.eye(classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
+        return cls(float(found[0]), found[1:])
