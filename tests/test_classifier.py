@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pictures import ALT2, LBP, astronaut
+from pictures import ALT2, astronaut
 from PIL import Image
 from skimage import data
 from sklearn.base import clone
@@ -190,7 +190,7 @@ def framing_model():
     return classifier([View(48, 6, radius=2)]).fit(images, labels)
 
 
-@pytest.mark.parametrize("path", [ALT2, LBP], ids=["haar", "lbp"])
+@pytest.mark.parametrize("path", [ALT2, "face"], ids=["alt2", "face"])
 @pytest.mark.parametrize(("zoom", "angle"), [(1, 0), (0.6, 0), (1.5, 40)])
 def test_boxes_are_framed_as_the_training_images(framing_model, path, zoom, angle):
     cascade = hw.load(path)

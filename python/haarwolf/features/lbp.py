@@ -39,7 +39,10 @@ def lbp(
     ndarray of shape (rows, columns)
         Of the narrowest unsigned type that holds the method's codes.
     """
-    return _core.lbp_codes(_levels(image), *checked_operator(points, radius, method), thread_count(n_jobs))
+    pixels = _levels(image)
+    # Counting the cores takes as long as coding a small image, which is one task anyway.
+    threads = 1 if n_jobs is None and pixels.size <= 2**19 else thread_count(n_jobs)
+    return _core.lbp_codes(pixels, *checked_operator(points, radius, method), threads)
 
 
 def checked_operator(points: Any, radius: Any, method: Any) -> tuple[int, float, str]:

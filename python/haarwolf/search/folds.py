@@ -95,10 +95,17 @@ class Fold:
         y, weights = self.task.labels(rows), self.task.fit_params_for(rows).get("sample_weight")
         scores = {}
         for name, scorer in self.task.scorers.items():
-            weighted = weights is not None and getattr(scorer, "_accept_sample_weight", bool)()
+            weighted = weights is not None and (
+                scorer is plain_accuracy or getattr(scorer, "_accept_sample_weight", bool)()
+            )
             extra = {"sample_weight": weights} if weighted else {}
             scores[f"{side}_{name}"] = float(scorer(model, X, y, **extra))
         return scores
+
+
+def plain_accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    """A classifier's ``score`` without its checks."""
+    return float(np.average(model.predict(X) == np.ravel(y), weights=sample_weight))
 
 
 def configured(estimator: Any, params: Params) -> Any:

@@ -1,16 +1,19 @@
 """The fast path for SVMs: inner products are computed once per stage, and every candidate reuses them."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
+from sklearn import config_context
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, check_array
+from sklearn.utils._param_validation import validate_parameter_constraints
 
-from haarwolf.search.folds import SVMS, Fold, Task, configured, length
+from haarwolf.search.folds import SVMS, Fold, Outcome, Task, length, plain_accuracy
 from haarwolf.search.space import Params, Space
 from haarwolf.search.stages import Indices, Split
 
@@ -30,9 +33,15 @@ class KernelFold(Fold):
     n_features: int
     variance: float
 
+    def evaluate(self, candidates: Sequence[Params]) -> list[Outcome]:
+        # On a small stage, scikit-learn's checks and cloning would take longer than the solver.
+        with config_context(skip_parameter_validation=True):
+            return super().evaluate(candidates)
+
     def prepare(self, params: Params) -> tuple[Any, Any, Any, Params]:
-        svm = configured(self.estimator, self._own(params))
-        svm._validate_params()  # The kernel's parameters are used here, before fit could refuse them.
+        svm, changes = copy(self.estimator), self._own(params)
+        validate_parameter_constraints(svm._parameter_constraints, changes, type(svm).__name__)
+        vars(svm).update(changes)
         scale = 1 / (self.n_features * self.variance) if self.variance else 1.0
         gamma = {"scale": scale, "auto": 1 / self.n_features}.get(svm.gamma, svm.gamma)
         if svm.kernel == "rbf":
@@ -76,9 +85,12 @@ def kernel_folds(
 
     # Workers need the labels and weights, and of X only its length.
     light = replace(task, X=range(length(task.X) or 0))
+    if is_classifier(svm) and [type(one).__name__ for one in task.scorers.values()] == ["_PassthroughScorer"]:
+        light = replace(light, scorers=dict.fromkeys(task.scorers, plain_accuracy))
     steps = estimator[:-1] if prefix and len(estimator) > 1 else None
     folds: list[Fold] = []
     try:
+        svm._validate_params()
         shared = None if steps else _Products(_safe_indexing(task.X, used))
         for train, test in splits:
             rows = np.hstack([train, test])
