@@ -259,7 +259,9 @@ def _evaluate(folds: Sequence[Fold], candidates: Sequence[Params], n_jobs: int |
     size = max(1, -(-len(candidates) // max(pieces, 1)))
     starts = range(0, len(candidates), size)
     done = Parallel(n_jobs, prefer=prefer)(
-        delayed(type(fold).evaluate)(fold, candidates[start : start + size]) for fold in folds for start in starts
+        delayed(type(fold).evaluate)(fold, candidates[start : start + size])
+        for fold in folds
+        for start in starts
     )
     flat = [outcome for piece in done for outcome in piece]
     return [flat[index :: len(candidates)] for index in range(len(candidates))]
