@@ -174,3 +174,9 @@ def test_a_virtual_window_keeps_its_picture():
     rows, donors = rng.random((3, 64)), rng.integers(256, size=(3, 8, 8)).astype(np.uint8)
     for row, made in zip(rows, enhance.with_histograms(rows, donors), strict=True):
         assert spearmanr(row, made.ravel()).statistic > 0.999
+
+
+def test_a_single_stage_trains_on_large_backgrounds():
+    """It accepts more of their windows than one scan may return."""
+    scenes = [np.tile(scene, (16, 16)) for scene in SCENES[:2]]
+    assert train(scenes=scenes, stages=1, depth=1, features="lbp").min_score > 0

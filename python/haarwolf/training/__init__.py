@@ -137,7 +137,7 @@ def train_cascade(
             "that the cascade accepts; more varied backgrounds would improve it",
             stacklevel=2,
         )
-    return Cascade(run.stages, scenes.cut_off(Cascade(run.stages)))
+    return run.cascade()
 
 
 def _enhance(

@@ -24,6 +24,7 @@ _WAVE = 64
 _PYRAMID_PIXELS_PER_PIXEL = 6
 _MAX_PIXELS_PER_VISIT = 4e6
 _MAX_HELD_OUT_PIXELS = 60e6
+_MAX_CUT_OFF_WINDOWS = 300_000
 FALSE_PER_MEGAPIXEL = 0.3
 # A stage cannot be learnt from fewer.
 MIN_NEGATIVES = 200
@@ -95,18 +96,22 @@ class Backgrounds:
                 bar.update(min(len(found), wanted) - bar.n)
         return np.concatenate([pool, np.array(found[:wanted], np.uint8).reshape(-1, *pool.shape[1:])])
 
-    def cut_off(self, cascade: Cascade) -> float:
+    def cut_off(self, cascade: Cascade, supply: Supply) -> float:
         """The score that lets through ``FALSE_PER_MEGAPIXEL`` on backgrounds that were not mined."""
+        # A cascade of few stages accepts so much that a small area is all that can be afforded.
+        affordable = _MAX_CUT_OFF_WINDOWS / (4 * supply.rate * _PYRAMID_PIXELS_PER_PIXEL)
         indices = self._held_out if len(self._held_out) else self._mined
+        indices = indices[: np.searchsorted(np.cumsum(self._pixels[indices]), affordable) + 1]
 
-        def scores(index: int, threads: int) -> list[float]:
-            return list(cascade.detect(self._images[index], min_score=-math.inf, n_jobs=threads).scores)
+        def scan(index: int, threads: int) -> tuple[list[float], int]:
+            image = as_grey(self._images[index])
+            image = image[: max(int(affordable / image.shape[1]), 2 * self._recipe.window[1])]
+            return list(cascade.detect(image, min_score=-math.inf, n_jobs=threads).scores), image.size
 
-        each = self._monitor.track(
-            map_on_threads(scores, indices, self._threads), len(indices), "setting the cut-off"
-        )
-        false = sorted((score for found in each for score in found), reverse=True)
-        allowed = int(FALSE_PER_MEGAPIXEL * self._pixels[indices].sum() / 1e6)
+        scans = map_on_threads(scan, indices, self._threads)
+        scores, pixels = zip(*self._monitor.track(scans, len(indices), "setting the cut-off"), strict=True)
+        false = sorted((score for found in scores for score in found), reverse=True)
+        allowed = int(FALSE_PER_MEGAPIXEL * sum(pixels) / 1e6)
         return math.nextafter(false[allowed], math.inf) if allowed < len(false) else 0.0
 
     def _check(self, index: int, _threads: int) -> tuple[int, int, int] | str:

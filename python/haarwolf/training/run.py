@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from haarwolf import _core
 from haarwolf._state import State, field
+from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
 from haarwolf.training.backgrounds import MIN_NEGATIVES, Backgrounds, Supply
@@ -74,6 +75,9 @@ class Run:
             f"({min(4 * self._supply.rate, 1):.1e} overall), {time.perf_counter() - start:.1f} s"
         )
         return True
+
+    def cascade(self) -> Cascade:
+        return Cascade(self.stages, self._backgrounds.cut_off(Cascade(self.stages), self._supply))
 
     def _boost(self) -> dict[str, list[Any]]:
         windows = self._windows
