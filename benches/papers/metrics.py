@@ -58,7 +58,7 @@ def flipped_betas(study, gamma):
     betas = np.concatenate(
         [
             reduce_expansion(
-                vectors[own], np.abs(alphas[own]), gamma, study.size(150, 4), image_shape=(20, 20), n_jobs=1
+                vectors[own], np.abs(alphas[own]), gamma, study.size(300, 4), image_shape=(20, 20), n_jobs=1
             ).betas
             for own in (alphas > 0, alphas < 0)
         ]
