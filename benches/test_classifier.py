@@ -49,7 +49,7 @@ def test_training(benchmark, data, held_out, tmp_path, report):
 
 
 def describe_with_skimage(image, views):
-    """The same cells and codes, without the mirror image."""
+    """The same cells and codes, without the mirror image or the smoothing."""
     picture, parts = Image.fromarray(image), []
     for view in views:
         crop = np.asarray(picture.resize(view.size, Image.BILINEAR, tuple(np.multiply(view.region, 160))))

@@ -91,7 +91,7 @@ def test_compression_that_costs_accuracy_is_dropped():
     images, labels = rng.integers(0, 255, (120, 24, 24), np.uint8), np.arange(120) % 2
     copies = np.vstack([images] * 4), np.tile(labels, 4)
     fitted = classifier([View(24, 1, 8, 1, "uniform")], stages=[Stage(8, 3)]).fit(*copies)
-    assert fitted.n_vectors_ > 20
+    assert fitted.n_vectors_ > 32
     assert fitted.score(images, labels) > 0.95
 
 

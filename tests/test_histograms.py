@@ -49,6 +49,19 @@ def test_a_region_is_resampled_as_pillow_does_it(size):
     assert np.abs(counter.transform([image])[0] - expected).sum() < 0.01 * expected.sum()
 
 
+@pytest.mark.parametrize("mirror", [False, True])
+def test_smooth_cells_share_pixels_bilinearly(simd_level, mirror):
+    image = IMAGE[:24, :40]
+    down, across = (
+        [np.interp((np.arange(8 * cells) + 0.5) / 8 - 0.5, range(cells), peak) for peak in np.eye(cells)]
+        for cells in (3, 5)
+    )
+    codes = sum(np.eye(256)[hw.lbp(side)] for side in (image, image[:, ::-1])[: 1 + mirror])
+    expected = np.einsum("iy,jx,yxc->ijc", down, across, codes)[:, : 3 if mirror else 5]
+    counter = hw.LBPHistograms((40, 24), (5, 3), method="default", smooth=True, norm=None, mirror=mirror)
+    np.testing.assert_allclose(counter.transform([image])[0], expected.ravel())
+
+
 def test_a_row_depends_on_its_image_alone(tmp_path):
     images = [data.camera()[: 30 + 7 * index, : 200 - index] // 2 for index in range(30)]
     alone = np.vstack([hw.LBPHistograms().transform([image]) for image in images])

@@ -10,7 +10,10 @@ def lbp_codes(
 @final
 class LbpDescriptor:
     def __new__(
-        cls, views: list[tuple[list[float], list[int], int, float, str, list[int]]], roots: bool, mirror: bool
+        cls,
+        views: list[tuple[list[float], list[int], int, float, str, list[int], bool]],
+        roots: bool,
+        mirror: bool,
     ) -> Self: ...
     @property
     def features(self) -> int: ...

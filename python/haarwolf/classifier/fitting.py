@@ -20,7 +20,7 @@ from haarwolf.svm import ReducedSVC, reduce_svm_path
 WORKING_SET = 8000
 # Held-out images enough to judge by; further folds are skipped.
 _HELD_OUT = 2500
-_SIZES = (20, 40, 120, 360)
+_SIZES = (32, 96, 288)
 # What compression may cost in held-out accuracy, and the share of held-out answers that it may change.
 _MAX_LOSS = 0.003
 _MAX_CHANGED = 0.03

@@ -1,7 +1,7 @@
 """What the classifier sees of an image, and the sets of views that it chooses among."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -23,6 +23,17 @@ MAX_SIDE = 1024
 MAX_FEATURES = 2**16
 CHOSEN_AMONG = ("texture", "coarse", "layout")
 NAMES = (*CHOSEN_AMONG, "paper")
+
+_CENTRE = (0.2, 0.2, 0.8, 0.8)
+_COARSE = (View(128, 2), View(96, 4, radius=2, smooth=True), View(48, 4, radius=2, smooth=True))
+# Chosen by cross-validation on faces. The narrow band holds their eyes.
+_LAYOUT = (
+    View(48, 12, radius=2, region=_CENTRE, smooth=True),
+    View(96, 10, radius=2, region=_CENTRE, smooth=True),
+    View(96, 16, 4, 2, "default", _CENTRE, smooth=True),
+    View((112, 48), (14, 6), radius=2, region=(0.25, 0.3, 0.75, 0.52), smooth=True),
+    View(160, 6, radius=2),
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,7 @@ class Describer:
 
     def to_state(self) -> State:
         columns = zip(*(view.settings() for view in self.views), strict=True)
-        names = "regions", "sizes", "points", "radii", "methods", "grids"
+        names = "regions", "sizes", "points", "radii", "methods", "grids", "smooth"
         state = {f"view_{name}": np.array(column) for name, column in zip(names, columns, strict=True)}
         return {**state, "roots": np.array(self.roots), "mirror": np.array(self.mirror)}
 
@@ -70,6 +81,7 @@ class Describer:
             field(state, "view_radii", "f", count).tolist(),
             field(state, "view_methods", "U", count).tolist(),
             map(tuple, field(state, "view_regions", "f", count, 4).tolist()),
+            field(state, "view_smooth", "b", count).tolist(),
         )
         views = tuple(View(*settings) for settings in zip(*columns, strict=True))
         return cls(size, views, bool(field(state, "roots", "b")), bool(field(state, "mirror", "b")))
@@ -100,20 +112,13 @@ def named_views(name: str, size: Size) -> tuple[View, ...]:
             View(half, 1, radius=2),
             View(half, 1, 16, 3, "uniform"),
         )
-    if name == "coarse":
-        return _gridded(size, 1, 128, 2, 1), _gridded(size, 1, 96, 4, 2), _gridded(size, 1, 48, 4, 2)
-    return (
-        _gridded(size, 0.6, 48, 12, 2),
-        _gridded(size, 0.6, 96, 10, 2),
-        _gridded(size, 0.6, 96, 16, 2, points=4),
-        _gridded(size, 1, 160, 6, 2),
-    )
+    views = _COARSE if name == "coarse" else _LAYOUT
+    return tuple(_within_reason(view, size) for view in views)
 
 
-def _gridded(size: Size, share: float, side: int, cells: int, radius: float, points: int = 8) -> View:
-    """The central ``share`` of the image. Small images are enlarged at most twice, and get fewer cells."""
-    width, height = (min(side, max(4, round(2 * share * length))) for length in size)
-    grid = min(cells, width // 4), min(cells, height // 4)
-    low, high = (1 - share) / 2, (1 + share) / 2
-    method = "nri_uniform" if points > 4 else "default"
-    return View((width, height), grid, points, radius, method, (low, low, high, high))
+def _within_reason(view: View, size: Size) -> View:
+    """Small images are enlarged at most twice, and get fewer cells."""
+    region, sides, *_, grid, _ = view.settings()
+    spans = np.subtract(region[2:], region[:2]) * size
+    width, height = np.minimum(sides, np.rint(2 * spans).clip(4)).astype(int).tolist()
+    return replace(view, size=(width, height), grid=(min(grid[0], width // 4), min(grid[1], height // 4)))

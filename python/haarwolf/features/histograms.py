@@ -33,14 +33,16 @@ class View:
     radius: float = 1
     method: str = "nri_uniform"
     region: Region = WHOLE
+    smooth: bool = False
 
-    def settings(self) -> tuple[list[float], list[int], int, float, str, list[int]]:
+    def settings(self) -> tuple[list[float], list[int], int, float, str, list[int], bool]:
         """In the order and the types that the core takes."""
         region = np.asarray(self.region)
         if region.shape != (4,) or region.dtype.kind not in "iuf":
             raise ValueError(f"region must be (left, top, right, bottom), not {self.region!r}")
         operator = checked_operator(self.points, self.radius, self.method)
-        return region.tolist(), _sides(self.size, "size"), *operator, _sides(self.grid, "grid")
+        size, grid = _sides(self.size, "size"), _sides(self.grid, "grid")
+        return region.tolist(), size, *operator, grid, bool(self.smooth)
 
 
 def descriptor(views: Sequence[View], roots: bool = True, mirror: bool = False) -> _core.LbpDescriptor:
@@ -70,6 +72,8 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         As in :func:`haarwolf.lbp`.
     region : (left, top, right, bottom)
         The part of each image to use, as shares of its width and height.
+    smooth : bool
+        Share each pixel among the four nearest cells, so that a small shift changes little.
     norm : {"sqrt", None}
         ``"sqrt"`` gives square roots of shares, so that a row has length 1; ``None`` gives counts.
     mirror : bool
@@ -87,6 +91,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         radius: float = 1,
         method: str = "nri_uniform",
         region: Region = WHOLE,
+        smooth: bool = False,
         norm: str | None = "sqrt",
         mirror: bool = False,
         n_jobs: int | None = None,
@@ -97,6 +102,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         self.radius = radius
         self.method = method
         self.region = region
+        self.smooth = smooth
         self.norm = norm
         self.mirror = mirror
         self.n_jobs = n_jobs
@@ -128,7 +134,7 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
     def _descriptor(self) -> _core.LbpDescriptor:
         if self.norm not in ("sqrt", None):
             raise ValueError(f"norm must be 'sqrt' or None, not {self.norm!r}")
-        view = View(self.size, self.grid, self.points, self.radius, self.method, self.region)
+        view = View(self.size, self.grid, self.points, self.radius, self.method, self.region, self.smooth)
         return descriptor([view], self.norm == "sqrt", bool(self.mirror))
 
     def __sklearn_tags__(self) -> Any:

@@ -47,9 +47,9 @@ def lbp(
 
 def checked_operator(points: Any, radius: Any, method: Any) -> tuple[int, float, str]:
     """The settings in the types that the core takes."""
-    if not (isinstance(points, Integral) and 1 <= int(points) <= 24):
+    if not (isinstance(points, int | Integral) and 1 <= int(points) <= 24):
         raise ValueError(f"points must be an integer from 1 to 24, not {points!r}")
-    if not isinstance(radius, Real):
+    if not isinstance(radius, int | float | Real):
         raise ValueError(f"radius must be a number, not {radius!r}")
     return int(points), float(radius), str(method)
 
@@ -57,7 +57,9 @@ def checked_operator(points: Any, radius: Any, method: Any) -> tuple[int, float,
 def _levels(image: ImageLike) -> NDArray[np.uint8] | NDArray[np.int16]:
     is_grey_array = isinstance(image, np.ndarray) and image.ndim == 2 and image.size > 0
     pixels = np.asarray(image) if is_grey_array else as_grey(image)
-    if pixels.dtype.kind not in "iu" or pixels.dtype == np.uint8:
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels)
+    if pixels.dtype.kind not in "iu":
         return as_grey(pixels)
     low, high = int(pixels.min()), int(pixels.max())
     if high - low >= 2**16:

@@ -59,8 +59,8 @@ fn codes_of<'py, Pixel: Element + Copy + Into<i16>, Code: Element + Copy + Defau
     Ok(shaped(py, codes, (size.height, size.width))?.into_any())
 }
 
-/// Region, size, points, radius, method and grid.
-type ViewSettings = ([f64; 4], [usize; 2], u32, f64, String, [usize; 2]);
+/// Region, size, points, radius, method, grid and smooth.
+type ViewSettings = ([f64; 4], [usize; 2], u32, f64, String, [usize; 2], bool);
 
 #[pyclass(frozen, module = "haarwolf._core")]
 struct LbpDescriptor(Descriptor);
@@ -69,15 +69,17 @@ struct LbpDescriptor(Descriptor);
 impl LbpDescriptor {
     #[new]
     fn new(views: Vec<ViewSettings>, roots: bool, mirror: bool) -> PyResult<Self> {
-        let parts = views.into_iter().map(|(region, size, points, radius, method, grid)| {
-            Ok(Part {
-                region: Region::new(region)?,
-                size: Size::new(size[0], size[1]),
-                operator: Operator::new(points, radius, method.parse()?)?,
-                grid: Size::new(grid[0], grid[1]),
-                mirror,
-            })
-        });
+        let parts =
+            views.into_iter().map(|(region, size, points, radius, method, grid, smooth)| {
+                Ok(Part {
+                    region: Region::new(region)?,
+                    size: Size::new(size[0], size[1]),
+                    operator: Operator::new(points, radius, method.parse()?)?,
+                    grid: Size::new(grid[0], grid[1]),
+                    smooth,
+                    mirror,
+                })
+            });
         let parts: haarwolf_core::Result<_> = parts.collect();
         parts.and_then(|parts| Descriptor::new(parts, roots)).map(Self).map_err(to_python)
     }

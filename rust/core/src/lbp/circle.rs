@@ -19,8 +19,8 @@ const MAX_RADIUS: f64 = 1024.0;
 const WEIGHT_ONE: f64 = (1 << 14) as f64;
 /// The most pixels that any instruction set codes at once.
 const CHUNK: usize = 32;
-/// Pixels per task: a few milliseconds of work.
-const BAND_PIXELS: usize = 1 << 19;
+/// Pixels per task: few enough for a band to stay in the fastest cache.
+const BAND_PIXELS: usize = 1 << 14;
 
 #[derive(Debug, Clone, Copy)]
 struct Neighbour {
@@ -164,7 +164,7 @@ pub fn codes<Pixel: Copy + Into<i16> + Sync, Code: Copy + Default + Send>(
 ) -> Result<Vec<Code>> {
     ensure!(!image.is_empty() && image.len() == size.area(), "the image is empty");
     let mut codes = vec![Code::default(); image.len()];
-    let band_rows = (BAND_PIXELS / size.width).max(operator.margin);
+    let band_rows = (BAND_PIXELS / size.width).max(4 * operator.margin);
     let bands = codes.chunks_mut(band_rows * size.width).enumerate();
     runtime.map_with(bands, Band::default, |band, (index, out)| {
         let rows = index * band_rows..index * band_rows + out.len() / size.width;

@@ -14,6 +14,12 @@ const MAX_SIDE: usize = 2048;
 /// Images per task, so that a small batch starts no threads.
 const IMAGES_PER_TASK: usize = 8;
 
+/// A pixel's weight along one axis.
+const WHOLE: u32 = 16;
+
+/// Two cells along one axis, each with its share of a pixel.
+type Shares = [(usize, u32); 2];
+
 /// One way of looking at an image: a region, resized, coded and counted on a grid.
 #[derive(Debug, Clone)]
 pub struct Part {
@@ -21,6 +27,8 @@ pub struct Part {
     pub size: Size,
     pub operator: Operator,
     pub grid: Size,
+    /// Share each pixel among the four nearest cells, so that a small shift changes little.
+    pub smooth: bool,
     /// Count the mirror image too. The right half of the grid then repeats the left, and is left out.
     pub mirror: bool,
 }
@@ -47,7 +55,9 @@ struct Scratch {
     cropper: Cropper,
     band: Band,
     counts: Vec<u32>,
-    offsets: Vec<u32>,
+    /// The counts of two rows of cells, in the low and high halves, so that one addition serves both.
+    tally: Vec<u64>,
+    columns: Vec<Shares>,
 }
 
 impl Descriptor {
@@ -107,20 +117,26 @@ impl Descriptor {
     fn write(&self, counts: &[u32], out: &mut [f32]) {
         let share = 1.0 / counts.iter().sum::<u32>() as f32;
         for (out, &count) in out.iter_mut().zip(counts) {
-            *out = if self.roots { (count as f32 * share).sqrt() } else { count as f32 };
+            *out = if self.roots {
+                (count as f32 * share).sqrt()
+            } else {
+                count as f32 / (WHOLE * WHOLE) as f32
+            };
         }
     }
 }
 
 #[inline(always)]
 fn count<S: Simd>(simd: S, part: &Part, image: View<'_>, scratch: &mut Scratch) {
-    let Scratch { cropper, band, counts, offsets } = scratch;
+    let Scratch { cropper, band, counts, tally, columns } = scratch;
     let Part { size, grid, operator, .. } = part;
     let (bins, across) = (operator.bins(), part.cells_across());
-    if offsets.is_empty() {
-        let cells = (0..size.width).map(|x| cell(x, grid.width, size.width));
-        offsets.extend(cells.filter(|&cell| cell < across).map(|cell| (cell * bins) as u32));
+    if columns.is_empty() {
+        let all = (0..size.width).map(|x| shares(x, grid.width, size.width, part.smooth));
+        let kept = |(cell, share)| if cell < across { (cell * bins, share) } else { (0, 0) };
+        columns.extend(all.filter(|shares| shares[0].0 < across).map(|shares| shares.map(kept)));
     }
+    tally.resize(across * bins, 0);
     counts.clear();
     counts.resize(part.features(), 0);
     let pixels = cropper.crop(image, part.region, *size);
@@ -130,18 +146,44 @@ fn count<S: Simd>(simd: S, part: &Part, image: View<'_>, scratch: &mut Scratch) 
                 row.reverse();
             }
         }
-        band.load(operator, pixels, *size, 0..size.height, offsets.len());
+        band.load(operator, pixels, *size, 0..size.height, columns.len());
         for y in 0..size.height {
-            let cells = &mut counts[cell(y, grid.height, size.height) * across * bins..];
-            for (&code, &offset) in band.codes(simd, operator, y).iter().zip(offsets.iter()) {
-                cells[(offset + code) as usize] += 1;
+            let row_shares = |y| shares(y, grid.height, size.height, part.smooth);
+            let [(upper, above), (lower, below)] = row_shares(y);
+            let both = u64::from(above) | u64::from(below) << 32;
+            let tally = tally.as_mut_slice();
+            let codes = band.codes(simd, operator, y).iter().zip(columns.iter());
+            if part.smooth {
+                for (&code, &[(left, own), (right, next)]) in codes {
+                    tally[left + code as usize] += both * u64::from(own);
+                    tally[right + code as usize] += both * u64::from(next);
+                }
+            } else {
+                for (&code, shares) in codes {
+                    tally[shares[0].0 + code as usize] += both * u64::from(WHOLE);
+                }
+            }
+            if y + 1 == size.height || row_shares(y + 1)[0].0 != upper {
+                for (row, shift) in [(upper, 0), (lower, 32)] {
+                    for (count, sum) in counts[row * tally.len()..].iter_mut().zip(tally.iter()) {
+                        *count += (sum >> shift) as u32;
+                    }
+                }
+                tally.fill(0);
             }
         }
     }
 }
 
-/// The cell that holds a pixel's centre.
+/// The cell that holds a pixel's centre or, if `smooth`, the two whose centres lie around it.
 #[inline(always)]
-fn cell(pixel: usize, cells: usize, pixels: usize) -> usize {
-    (2 * pixel + 1) * cells / (2 * pixels)
+fn shares(pixel: usize, cells: usize, pixels: usize, smooth: bool) -> Shares {
+    if !smooth {
+        return [((2 * pixel + 1) * cells / (2 * pixels), WHOLE), (0, 0)];
+    }
+    let whole = WHOLE as usize;
+    let position = ((2 * pixel + 1) * cells * whole + pixels) / (2 * pixels);
+    let past_first = position.saturating_sub(whole / 2).min((cells - 1) * whole);
+    let (cell, next_share) = (past_first / whole, (past_first % whole) as u32);
+    [(cell, WHOLE - next_share), ((cell + 1).min(cells - 1), next_share)]
 }

@@ -12,6 +12,7 @@ proptest! {
         pixels in prop::collection::vec(any::<u8>(), 70 * 70),
         (width, height) in (1..70usize, 1..70usize),
         (left, top) in (0.0..0.99, 0.0..0.99),
+        smooth in any::<bool>(),
         side in 3..50usize,
         points in 1..=24u32,
         radius in 0.1..9.0,
@@ -22,6 +23,7 @@ proptest! {
             size: Size::new(side, side + 1),
             operator: Operator::new(points, radius, Method::NriUniform).unwrap(),
             grid: Size::new(3, 2),
+            smooth,
             mirror: false,
         };
         let descriptor = Descriptor::new(vec![part], false).unwrap();
