@@ -20,7 +20,9 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 def commands(page):
@@ -44,7 +46,9 @@ def write_the_files_that_examples_name():
     Path("bg.txt").write_text("\n".join(map(str, Path("backgrounds").iterdir())))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python") or commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") or commands(page)], ids=lambda page: page.name
+)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_the_files_that_examples_name()
@@ -57,12 +61,16 @@ def test_examples(page, tmp_path, monkeypatch):
 
 def test_links():
     for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        for target, anchor in re.findall(
+            r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
             linked = page.parent / target if target else page
             assert linked.exists(), f"{page.name}: {target}"
             if anchor:
                 titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-                assert anchor in [title.lower().replace(" ", "-") for title in titles], f"{page.name}: {anchor}"
+                assert anchor in [title.lower().replace(" ", "-") for title in titles], (
+                    f"{page.name}: {anchor}"
+                )
 
 
 def test_the_api_page_names_everything_public():

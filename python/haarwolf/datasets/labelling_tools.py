@@ -6,7 +6,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from haarwolf.datasets.annotations import Annotations, locate, read_text
+from haarwolf.datasets.annotations import Annotations
+from haarwolf.datasets.text import locate, read_text
 from haarwolf.images import find_images, upright_size
 
 _IMAGE_FOLDERS = ("JPEGImages", "images")

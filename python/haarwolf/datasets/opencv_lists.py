@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from haarwolf._files import StrPath
-from haarwolf.datasets.annotations import Annotations, locate, read_text
+from haarwolf.datasets.annotations import Annotations
 from haarwolf.datasets.listing import Listing
+from haarwolf.datasets.text import locate, read_text
 from haarwolf.images import Grey, find_images
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")

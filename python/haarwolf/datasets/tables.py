@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from haarwolf._files import StrPath
-from haarwolf.datasets.annotations import locate, read_text
+from haarwolf.datasets.text import locate, read_text
 
 _DELIMITERS = ",;\t|"
 # How far down a title and notes may push the header.

@@ -31,9 +31,10 @@ pub fn grow(
     let mut rules = Vec::new();
     classes.iter_mut().for_each(|class| class.leaves.fill(0));
     for level in 0..depth {
-        let masses = leaf_masses(classes);
-        for leaf in 0..1 << level {
-            let mass = masses[leaf][0] + masses[leaf][1];
+        for (leaf, [positive, negative]) in
+            leaf_masses(classes).into_iter().enumerate().take(1 << level)
+        {
+            let mass = positive + negative;
             let many = resample(rng, classes, leaf as u8, mass / draws[1] as f64, search.window);
             let few =
                 many.each_ref().map(|batch| thin(rng, batch, draws[1].div_ceil(draws[0]) as u32));

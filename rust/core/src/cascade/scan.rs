@@ -172,7 +172,7 @@ impl Cascade {
         }
         tile.survivors(passed, candidates);
         if passed == stage_count && passed > 0 {
-            // Scores come from patches, which need the sum from before the last stage.
+            // Only patches give scores, so the few windows that get this far run again.
             candidates.iter_mut().for_each(|candidate| (candidate.passed, candidate.sum) = (0, 0));
             passed = 0;
         }
