@@ -52,12 +52,17 @@ class KernelFold(Fold):
         else:
             kernel = self.products * gamma + svm.coef0
             kernel = kernel**svm.degree if svm.kernel == "poly" else np.tanh(kernel)
-        svm.kernel = "precomputed"
+        svm.kernel = _as_given
         count = len(self.train)
         return svm, kernel[:count], kernel[count:], self._own(self.task.fit_params_for(self.train))
 
     def _own(self, params: Params) -> Params:
         return {name.removeprefix(self.prefix): value for name, value in params.items()}
+
+
+def _as_given(kernel: Any, _: Any) -> Any:
+    """Like ``kernel="precomputed"``, except that scikit-learn does not check the matrix again."""
+    return kernel
 
 
 def kernel_folds(
