@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,8 @@ def write_the_files_that_examples_name():
         rows.append([f"signs/{index}.png", *map(str, boxes[0].astype(int))])
     Path("boxes.csv").write_text("\n".join(["image,x,y,width,height", *map(",".join, rows)]))
     Path("info.dat").write_text("\n".join(" ".join([name, "1", *box]) for name, *box in rows))
+    for name in ("signs", "backgrounds"):
+        shutil.copytree(name, f"labelled/{name}")
     Path("bg.txt").write_text("\n".join(map(str, Path("backgrounds").iterdir())))
 
 

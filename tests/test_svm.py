@@ -160,7 +160,7 @@ def test_saving_pickling_and_sharing_change_nothing(tmp_path):
 
 
 def test_a_model_of_format_1_opens():
-    model, iris = hw.load(Path(__file__).parent / "models" / "reduced_svc_v1.npz"), load_iris()
+    model, iris = hw.load(Path(__file__).parent / "models" / "reduced-svc-v1.npz"), load_iris()
     assert model.n_vectors_ == 6
     assert model.score(iris.data, iris.target_names[iris.target]) > 0.96
 

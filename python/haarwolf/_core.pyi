@@ -3,9 +3,6 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf._core_lbp import *  # noqa: F403
-from haarwolf._core_svm import *  # noqa: F403
-
 __version__: str
 
 @final
@@ -67,3 +64,35 @@ def boost_stage(
     plan: object,
     threads: int,
 ) -> dict[str, list[Any]]: ...
+def lbp_codes(
+    image: NDArray[np.uint8] | NDArray[np.int16], points: int, radius: float, method: str, threads: int
+) -> NDArray[np.unsignedinteger[Any]]: ...
+
+@final
+class LbpDescriptor:
+    def __new__(
+        cls,
+        views: list[tuple[list[float], list[int], int, float, str, list[int], bool]],
+        roots: bool,
+        mirror: bool,
+    ) -> Self: ...
+    @property
+    def features(self) -> int: ...
+    def describe(self, images: list[NDArray[np.uint8]], out: NDArray[np.float32], threads: int) -> None: ...
+
+def standardize_f32(
+    images: NDArray[np.float32],
+    roots: tuple[NDArray[np.float32], NDArray[np.float32]],
+    out: NDArray[np.float32],
+    threads: int,
+) -> None: ...
+def standardize_f64(
+    images: NDArray[np.float64],
+    roots: tuple[NDArray[np.float64], NDArray[np.float64]],
+    out: NDArray[np.float64],
+    threads: int,
+) -> None: ...
+def kernel_matrix(points: NDArray[np.float32], out: NDArray[np.float64], threads: int) -> None: ...
+def reduce_set(
+    points: NDArray[np.float32], alphas: NDArray[np.float64], settings: dict[str, object], threads: int
+) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float64], NDArray[np.uint32]]: ...
