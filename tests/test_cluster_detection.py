@@ -18,6 +18,7 @@ import haarwolf as hw
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, Client(cluster) as connected:
         yield connected
 
@@ -38,7 +39,7 @@ def tasks_run(client):
 def test_the_command_prints_what_it_prints_locally(client, names):
     def run(*options):
         command = [sys.executable, "-m", "haarwolf", "detect", *names, "missing.png", "--classify", "gender"]
-        return subprocess.run([*command, *options], capture_output=True, text=True)
+        return subprocess.run([*command, *options], capture_output=True, text=True, timeout=120)
 
     before = tasks_run(client)
     local, remote = run(), run("--scheduler", client.scheduler.address)

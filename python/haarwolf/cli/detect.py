@@ -73,7 +73,9 @@ def detect(
             *(["label", "confidence"] if classify else []),
         ]
         rows = Rows(columns, row_format)
-        results = map_images(task, map(Path.absolute, paths) if scheduler else paths, jobs)
+        results = (
+            map_images(task, map(Path.absolute, paths), None) if scheduler else map_images(task, paths, jobs)
+        )
         for path, result in zip(paths, results, strict=True):
             bar.update()
             if isinstance(result, Exception):
@@ -88,7 +90,7 @@ def detect(
     failures.exit_if_any()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Task:
     """All the work for one file. It gives rows and a drawn picture, or the error."""
 

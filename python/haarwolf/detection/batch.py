@@ -17,7 +17,10 @@ Result = TypeVar("Result")
 def map_images(
     task: Callable[[Item, int], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
-    """``task(item, threads)`` for each item, on joblib's backend if the caller chose one."""
+    """``task(item, threads)`` for each item, on joblib's backend if the caller chose one.
+
+    The task must be hashable, or joblib's Dask backend waits for ever.
+    """
     if backend_is_chosen():
         from joblib import Parallel, delayed
 

@@ -197,7 +197,7 @@ class Cascade:
         return "<Cascade: {window}, {features}, {stages} stages>".format(**self._summary())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Detect:
     """A task that can be sent to another process."""
 
