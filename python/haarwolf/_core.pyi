@@ -3,6 +3,26 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = [
+    "Cascade",
+    "Interrupt",
+    "LbpDescriptor",
+    "__version__",
+    "boost_stage",
+    "check_window",
+    "cut_windows",
+    "group_rectangles",
+    "kernel_matrix",
+    "lbp_codes",
+    "mine",
+    "reduce_set",
+    "simd_level",
+    "simd_levels",
+    "standardize_f32",
+    "standardize_f64",
+    "usable_cores",
+]
+
 __version__: str
 
 @final
