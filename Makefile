@@ -42,9 +42,10 @@ wheel: | $(BIN)/maturin
 	$(BIN)/maturin build --release --sdist --out dist
 	$(BIN)/python .ci/check_wheel.py dist
 
-# Retrains the bundled face detector.
+# Retrains the bundled face detector. The false rate keeps its XML faster in cv2 than frontalface_alt2.
 face: build
-	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" -o python/haarwolf/models/face.npz
+	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" \
+		--false-rate 0.43 -o python/haarwolf/models/face.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

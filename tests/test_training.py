@@ -51,6 +51,19 @@ def test_another_seed_gives_another(short):
     assert not np.array_equal(train(random_state=1)._stages.rects, short._stages.rects)
 
 
+def test_a_lower_false_rate_accepts_fewer_background_windows():
+    crops = np.lib.stride_tricks.sliding_window_view(np.hstack(SCENES), (12, 12))[::9, ::9].reshape(
+        -1, 12, 12
+    )
+    # Stumps cannot separate such loosely marked objects, so the stage has a choice to make.
+    moved = [
+        box + np.random.default_rng(index).integers(-6, 7, 4) * [1, 1, 0, 0]
+        for index, box in enumerate(BOXES)
+    ]
+    strict, lenient = (train(boxes=moved, stages=1, depth=1, false_rate=rate) for rate in (0.01, 0.99))
+    assert (strict.score(crops) >= 0).sum() < (lenient.score(crops) >= 0).sum()
+
+
 def test_mirroring_can_be_turned_off():
     crops = [
         image[y : y + side, x : x + side]
@@ -146,12 +159,13 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
         ({"window": (5000, 5000)}, "window"),
         ({"features": "hog"}, "features"),
         ({"stages": 0}, "stages"),
+        ({"false_rate": 1}, "false_rate"),
         ({"resume": True}, "checkpoint"),
         ({"scenes": []}, "backgrounds"),
         ({"scenes": [np.zeros((50, 50), np.uint8)]}, "backgrounds"),
         ({"images": [np.zeros((96, 96), np.uint8)] * 60}, "contrast"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):

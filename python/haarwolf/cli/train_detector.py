@@ -26,6 +26,13 @@ from haarwolf.training import DEFAULT_STAGES, MAX_STAGES, train_cascade
 @click.option(
     "--depth", type=click.IntRange(1, 4), default=2, show_default=True, help="Of each tree; 1 is stumps."
 )
+@click.option(
+    "--false-rate",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    default=0.5,
+    show_default=True,
+    help="Per early stage; lower scans faster and misses more.",
+)
 @click.option("--enhance", is_flag=True, help="Add virtual boundary samples of both classes.")
 @click.option("--no-mirror", is_flag=True, help="The object's mirror image is not the object.")
 @label_option

@@ -19,7 +19,7 @@ def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) ->
     lines = []
     for report in reports.values():
         (line,) = axes.step(
-            [*report.false_counts, max_false],
+            [*report.false_counts, report.false_counts[-1] + max_false],
             100 * np.append(report.recalls, report.recalls[-1]),
             where="post",
         )

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,7 @@ def train_cascade(
     features: str = "haar",
     stages: int = DEFAULT_STAGES,
     depth: int = 2,
+    false_rate: float = 0.5,
     mirror: bool = True,
     enhance: Any = False,
     random_state: int | None = 0,
@@ -65,6 +66,8 @@ def train_cascade(
         The most stages to train. Training ends sooner, with a warning, if the backgrounds run out.
     depth : int
         Of each tree, from 1 (stumps) to 4.
+    false_rate : float
+        The share of its negatives that an early stage aims to pass. Lower scans faster and misses more.
     mirror : bool
         Whether the object's mirror image is the object too.
     enhance : bool or sampler
@@ -85,6 +88,8 @@ def train_cascade(
         raise ValueError(f"features must be 'haar' or 'lbp', not {features!r}")
     if not (isinstance(enhance, bool) or hasattr(enhance, "fit_resample")):
         raise ValueError(f"enhance must be True, False or a sampler, not {enhance!r}")
+    if not (isinstance(false_rate, Real) and 0 < false_rate < 1):
+        raise ValueError(f"false_rate must lie between 0 and 1, not {false_rate!r}")
     if checkpoint is not None:
         check_writable(checkpoint)
     elif resume:
@@ -106,6 +111,7 @@ def train_cascade(
         features,
         _whole(stages, "stages", 1, MAX_STAGES),
         _whole(depth, "depth", 1, 4),
+        float(false_rate),
         bool(mirror),
         seed,
         objects,

@@ -23,6 +23,7 @@ class Recipe:
     features: str
     stages: int
     depth: int
+    false_rate: float
     mirror: bool
     seed: int
     objects: int

@@ -22,7 +22,6 @@ from haarwolf.training.recipe import Recipe
 # A stage may always lose the first share of the held-out windows, and up to the second to reach
 # the false rate. An object is seen through many windows, so far fewer objects are lost.
 _MISS_RATES = (0.002, 0.025)
-_FALSE_RATE = 0.5
 # While mining cannot fill the pool, each stage leaves this share of it for the next to learn from.
 _KEPT_WHEN_SCARCE = 0.7
 _MISPLACED_SHARE = 0.2
@@ -97,7 +96,9 @@ class Run:
         if len(self.pool) < self._recipe.negatives:
             mark = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
         else:
-            mark = np.clip(np.quantile(pool, 1 - _FALSE_RATE, method="lower") + _UNIT, safe, boldest)
+            mark = np.clip(
+                np.quantile(pool, 1 - self._recipe.false_rate, method="lower") + _UNIT, safe, boldest
+            )
         return math.floor(mark / _UNIT) * _UNIT
 
     def _sums(self, stages: Stages, windows: Grey) -> NDArray[np.float64]:
