@@ -16,11 +16,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from pictures import HAAR_FOLDER, LBP, astronaut, backgrounds, signs
+from scipy.stats import loguniform
+from sklearn.svm import SVC
 
 import haarwolf as hw
 from haarwolf import _core, opencv
 from haarwolf.formats import npz
+from haarwolf.search import Stage
 from haarwolf.training.recipe import StagePlan
 
 MODELS = Path(__file__).parent / "models"
@@ -195,7 +199,18 @@ def long_boosting(_):
     _core.boost_stage(samples, samples, StagePlan("haar", 10**6, 2, 1.0, 10**4, 0), 2)
 
 
+def long_search(image, n_jobs):
+    search = hw.GreyWolfSearchCV(SVC(), {"C": loguniform(1, 100)}, stages=[Stage(500, 500)], n_jobs=n_jobs)
+    with parallel_config(backend="threading"):
+        search.fit(image[:400, :9] / 255, image[:400, 9] % 2)
+
+
 LONG_CALLS = {
+    "search": lambda image: long_search(image, 1),
+    "search on threads": lambda image: long_search(image, 2),
+    "classifier": lambda image: hw.LBPClassifier(stages=[Stage(500, 500)]).fit(
+        image[:300].reshape(-1, 50, 80), np.arange(300) % 2
+    ),
     "detect": lambda image: hw.load("face").detect(image, 1.002, n_jobs=2),
     "detect_many": lambda image: hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002),
     "drop-in": lambda image: opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001),
