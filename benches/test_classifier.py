@@ -1,12 +1,11 @@
 """The classifier on the gender and texture sets: accuracy, cost, and labelling what a cascade finds."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from measure import PROGRAM, run_process
 from PIL import Image
 from skimage import data as shipped
 from skimage.feature import local_binary_pattern
@@ -17,9 +16,6 @@ from haarwolf.datasets.labels import read_labels
 from haarwolf.images import as_grey, find_images
 
 ALT2 = Path(cv2.data.haarcascades) / "haarcascade_frontalface_alt2.xml"
-# Runs a command and prints its peak memory, which Linux gives in kilobytes.
-PEAK = "import resource,subprocess,sys; subprocess.run(sys.argv[1:], check=True); "
-PEAK += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +25,8 @@ def held_out(data):
 
 
 def train(data, output, *options):
-    command = [sys.executable, "-m", "haarwolf", "train-classifier", data / "gender/train.csv", "-o", output]
-    return int(subprocess.check_output([sys.executable, "-c", PEAK, *command, *options])) / 2**20
+    command = [*PROGRAM, "train-classifier", data / "gender/train.csv", "-o", output, *options]
+    return run_process(command).megabytes / 1000
 
 
 def test_training(benchmark, data, held_out, tmp_path, report):
@@ -135,3 +131,17 @@ def test_textures(benchmark, per_class, report):
     report(f"{10 * per_class} images", figure)
     if per_class == 20:
         report("with the layout views", f"{hw.LBPClassifier('layout').fit(*training).score(*test):.1%}")
+
+
+@pytest.mark.parametrize("count", [2000, 20_000])
+def test_ten_times_the_images(count, data, tmp_path, report):
+    """Shifted copies make up the number, each in its original's group."""
+    paths, labels, groups = read_labels(data / "gender/train.csv")
+    rng, rows = np.random.default_rng(0), ["image,label,group"]
+    for number, index in enumerate(np.resize(rng.permutation(len(paths)), count)):
+        shifted = np.roll(as_grey(paths[index]), rng.integers(-3, 4, 2), (0, 1))
+        Image.fromarray(shifted).save(tmp_path / f"{number}.pgm")
+        rows.append(f"{number}.pgm,{labels[index]},{groups[index]}")
+    (tmp_path / "train.csv").write_text("\n".join(rows))
+    command = [*PROGRAM, "train-classifier", tmp_path / "train.csv", "-o", tmp_path / "model.npz"]
+    report(f"{count} images of 160x160", run_process(command))

@@ -66,8 +66,4 @@ impl Image {
     pub fn view(&self) -> View<'_> {
         View { pixels: &self.pixels, size: self.size }
     }
-
-    pub fn into_pixels(self) -> Vec<u8> {
-        self.pixels
-    }
 }
