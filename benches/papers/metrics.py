@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from PIL import Image
+from patches import cbcl
 from scipy.spatial.distance import pdist
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
@@ -12,7 +12,6 @@ import haarwolf as hw
 from haarwolf.plots._figure import new_figure
 from haarwolf.plots.samples import plot_samples
 from haarwolf.svm import reduce_expansion
-from haarwolf.training.enhance import equalise
 from papers.study import Section, fact, table
 from papers.tangent import reduce_in_numpy
 
@@ -20,15 +19,8 @@ GAMMA, PAPERS_GAMMA = 0.065, 0.02
 METRICS = ("Euclidean", "Euclidean, matched width", "IMED", "tangent (NumPy)", "Euclidean (NumPy)")
 
 
-def cbcl(study):
-    with np.load(study.data / "cbcl.npz") as archive:
-        images, labels = archive["train_images"], archive["train_labels"]
-    resized = [Image.fromarray(image).resize((20, 20), Image.Resampling.BILINEAR) for image in images]
-    return equalise(np.array(resized)).astype(float), labels
-
-
 def cbcl_svm(study, gamma):
-    svc = SVC(C=10, gamma=gamma).fit(*cbcl(study))
+    svc = SVC(C=10, gamma=gamma).fit(*cbcl(study.data, "train"))
     return svc.support_vectors_, svc.dual_coef_[0]
 
 
@@ -67,7 +59,7 @@ def flipped_betas(study, gamma):
 
 
 def cbcl_sampler(study):
-    rows, labels = cbcl(study)
+    rows, labels = cbcl(study.data, "train")
     return hw.BoundarySampler((20, 20), n_jobs=1).fit(rows, np.where(labels > 0, "face", "non-face"))
 
 
@@ -127,7 +119,7 @@ def metrics(study):
             "The paper's figure 4. Patches: CBCL Face Database #1, MIT Center for Biological and "
             "Computation Learning.",
             study.picture(
-                plot_samples(study.run(cbcl_sampler), cbcl(study)[0]),
+                plot_samples(study.run(cbcl_sampler), cbcl(study.data, "train")[0]),
                 "samples",
                 "Support vectors and virtual samples",
             ),

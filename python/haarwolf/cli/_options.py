@@ -61,6 +61,13 @@ def load_cascade(name: str) -> Cascade:
     return model
 
 
+def load_classifier(name: str) -> Any:
+    model = load(name)
+    if not hasattr(model, "classify_boxes"):
+        raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
+    return model
+
+
 def check_settings(cascade: Cascade, settings: dict[str, Any]) -> None:
     try:
         cascade.detect(np.zeros((1, 1), np.uint8), **settings)

@@ -4,11 +4,9 @@ from pathlib import Path
 
 import click
 
-from haarwolf.classifier import LBPClassifier
 from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
-from haarwolf.cli._options import PATH
+from haarwolf.cli._options import PATH, load_classifier
 from haarwolf.detection.batch import map_images
-from haarwolf.formats import load
 
 
 @click.command()
@@ -18,9 +16,7 @@ from haarwolf.formats import load
 @jobs_option
 def classify(model: str, inputs: tuple[Path, ...], row_format: str, jobs: int | None) -> None:
     """Label whole images with MODEL, a bundled name or a haarwolf .npz, and print one row for each."""
-    classifier = load(model)
-    if not isinstance(classifier, LBPClassifier):
-        raise ValueError(f"{model}: holds a {type(classifier).__name__}, not an image classifier")
+    classifier = load_classifier(model)
 
     def label(path: Path, threads: int) -> list[object] | Exception:
         try:

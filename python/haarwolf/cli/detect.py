@@ -11,10 +11,9 @@ import click
 
 from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
 from haarwolf.cli._drawings import Drawings, encode, is_drawing
-from haarwolf.cli._options import PATH, check_settings, load_cascade, scan_options
+from haarwolf.cli._options import PATH, check_settings, load_cascade, load_classifier, scan_options
 from haarwolf.detection import Cascade
 from haarwolf.detection.batch import map_images
-from haarwolf.formats import load
 from haarwolf.images import as_grey, read_picture
 
 
@@ -50,7 +49,7 @@ def detect(
             raise click.UsageError("--all and --min-score contradict each other")
         settings["min_score"] = -math.inf
     task = _Task(
-        load_cascade(model), settings, _load_classifier(classify) if classify else None, draw is not None
+        load_cascade(model), settings, load_classifier(classify) if classify else None, draw is not None
     )
     check_settings(task.cascade, settings)
     failures = Failures()
@@ -129,13 +128,6 @@ class _Task:
         from haarwolf.plots.annotate import annotate
 
         return rows, encode(annotate(picture, found, captions), path)
-
-
-def _load_classifier(name: str) -> Any:
-    model = load(name)
-    if not hasattr(model, "classify_boxes"):
-        raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
-    return model
 
 
 @contextmanager

@@ -10,7 +10,7 @@ _NAMED_AT_MOST = 3
 
 
 class Listing(list[Entry]):
-    """A plain list, with ``origins[i]`` naming the lines behind entry ``i``: one, or one per box."""
+    """A plain list that also knows the lines behind each entry: one, or one per box."""
 
     def __init__(self, entries: Iterable[Entry], origins: Sequence[Sequence[str]]) -> None:
         super().__init__(entries)

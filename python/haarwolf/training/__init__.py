@@ -139,8 +139,7 @@ def train_cascade(
     if run.done < recipe.stages:
         warnings.warn(
             f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of "
-            "windows "
-            "that the cascade accepts; more varied backgrounds would improve it",
+            "windows that the cascade accepts; more varied backgrounds would improve it",
             stacklevel=2,
         )
     return run.cascade()

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf.images import Grey
+from haarwolf.training.objects import spread
 from haarwolf.training.recipe import Recipe
 
 # The boundary-enhancement paper's training set.
@@ -23,7 +24,7 @@ def virtual_windows(
         sampler = BoundarySampler(image_shape=recipe.window[::-1], random_state=recipe.seed, n_jobs=threads)
     rng = np.random.default_rng(recipe.seed_for("enhance"))
     count = min(recipe.objects, _MAX_POSITIVES)
-    real = [_spread(positives, count), _spread(negatives, count * _MAX_NEGATIVES // _MAX_POSITIVES)]
+    real = [spread(positives, count), spread(negatives, count * _MAX_NEGATIVES // _MAX_POSITIVES)]
     rows = equalise(np.concatenate(real))
     resampled, labels = sampler.fit_resample(rows, np.repeat([1, 0], [len(part) for part in real]))
     virtual, labels = resampled[len(rows) :], labels[len(rows) :]
@@ -56,7 +57,3 @@ def with_histograms(rows: NDArray[Any], donors: Grey) -> Grey:
     made = np.empty(rows.shape, np.uint8)
     np.put_along_axis(made, np.argsort(rows, kind="stable"), np.sort(donors.reshape(rows.shape)), axis=1)
     return made.reshape(donors.shape)
-
-
-def _spread(windows: Grey, count: int) -> Grey:
-    return windows[np.linspace(0, len(windows), min(count, len(windows)), endpoint=False, dtype=int)]

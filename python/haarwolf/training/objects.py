@@ -65,8 +65,7 @@ def cut_windows(
             image, usable, recipe.window, (each, 0 if held_out[index] else each), recipe.mirror,
             recipe.seed_for("cut", index),
         )  # fmt: skip
-        kept = np.linspace(0, len(good), min(len(good), quotas[index]), endpoint=False, dtype=int)
-        return _Cut(good[kept], bad[: quotas[index]], len(usable), left_out, padded)
+        return _Cut(spread(good, quotas[index]), bad[: quotas[index]], len(usable), left_out, padded)
 
     results = list(
         monitor.track(map_on_threads(cut, range(len(images)), threads), len(images), "reading objects")
@@ -92,6 +91,11 @@ def cut_windows(
         sum(cut.objects for cut in held),
         np.concatenate([cut.bad for cut in train]),
     )
+
+
+def spread(windows: Grey, count: int) -> Grey:
+    """At most ``count`` of the windows, evenly spaced."""
+    return windows[np.linspace(0, len(windows), min(count, len(windows)), endpoint=False, dtype=int)]
 
 
 def choose_window(images: Sequence[ImageLike], boxes: Boxes | None) -> tuple[int, int]:

@@ -16,7 +16,7 @@ from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
 from haarwolf.training.backgrounds import MIN_NEGATIVES, Backgrounds, Supply
 from haarwolf.training.monitor import Monitor
-from haarwolf.training.objects import Windows
+from haarwolf.training.objects import Windows, spread
 from haarwolf.training.recipe import Recipe
 
 # A stage may always lose the first share of the held-out windows, and up to the second to reach
@@ -81,10 +81,8 @@ class Run:
     def _boost(self) -> dict[str, list[Any]]:
         windows = self._windows
         misplaced, _ = self._survivors([windows.misplaced])
-        wanted = min(
-            len(misplaced), int(_MISPLACED_SHARE * len(self.pool)) * (self.done >= _MISPLACED_FROM_STAGE)
-        )
-        misplaced = misplaced[np.linspace(0, len(misplaced), wanted, endpoint=False, dtype=int)]
+        share = _MISPLACED_SHARE if self.done >= _MISPLACED_FROM_STAGE else 0
+        misplaced = spread(misplaced, int(share * len(self.pool)))
         positives = self._survivors([windows.positives, self.virtual[0]])
         negatives = self._survivors([self.pool, misplaced, self.virtual[1]])
         return _core.boost_stage(positives, negatives, self._recipe.stage(self.done), self._threads)
