@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf._files import StrPath
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.detection import Cascade
 from haarwolf.formats import load
 from haarwolf.images import ImageLike, as_grey

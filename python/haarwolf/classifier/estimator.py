@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf._threads import thread_count
 from haarwolf.classifier import views as view_sets
 from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.fitting import Fitted, Fitter

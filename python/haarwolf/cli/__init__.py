@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from haarwolf._core import __version__
-from haarwolf.cli._console import describe, say
+from haarwolf._progress import say
+from haarwolf.cli._console import describe
 
 _COMMANDS = ("detect", "classify", "train-detector", "train-classifier", "evaluate", "convert", "info")
 

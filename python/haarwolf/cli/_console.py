@@ -6,11 +6,11 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 from tqdm import tqdm
 
+from haarwolf._progress import say
 from haarwolf.images import find_images
 
 format_option = click.option(
@@ -24,16 +24,6 @@ seed_option = click.option(
 )  # fmt: skip
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def progress(total: int | None, unit: str, description: str | None = None) -> "tqdm[Any]":
-    """A bar that shows on a terminal only, and only once the work has taken a moment."""
-    return tqdm(total=total, unit=unit, desc=description, disable=None, leave=False, delay=0.5)
-
-
-def say(message: str) -> None:
-    """Print one line on standard error without tearing a progress bar."""
-    tqdm.write(" ".join(message.splitlines()), file=sys.stderr)
 
 
 def describe(error: Exception) -> str:

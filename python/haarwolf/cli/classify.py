@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
+from haarwolf._parallel import map_images
+from haarwolf._progress import progress
+from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option
 from haarwolf.cli._options import PATH, load_classifier
-from haarwolf.detection.batch import map_images
 
 
 @click.command()

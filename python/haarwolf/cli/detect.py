@@ -9,11 +9,12 @@ from typing import Any
 
 import click
 
-from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option, progress
+from haarwolf._parallel import map_images
+from haarwolf._progress import progress
+from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option
 from haarwolf.cli._drawings import Drawings, encode, is_drawing
 from haarwolf.cli._options import PATH, check_settings, load_cascade, load_classifier, scan_options
 from haarwolf.detection import Cascade
-from haarwolf.detection.batch import map_images
 from haarwolf.images import as_grey, read_picture
 
 

@@ -9,13 +9,14 @@ import click
 import numpy as np
 
 from haarwolf._files import atomic_write, check_writable
-from haarwolf.cli._console import Rows, jobs_option, progress
+from haarwolf._parallel import map_images
+from haarwolf._progress import progress
+from haarwolf.cli._console import Rows, jobs_option
 from haarwolf.cli._options import PATH, check_settings, label_option, scan_options
 from haarwolf.datasets.boxes import read_boxes
 from haarwolf.datasets.labels import read_labels
 from haarwolf.datasets.listing import origin, refuse
 from haarwolf.detection import Cascade, Detections
-from haarwolf.detection.batch import map_images
 from haarwolf.evaluation import (
     ClassificationReport,
     DetectionReport,

@@ -3,7 +3,7 @@
 import click
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.formats import bundled_card, bundled_names, load
 
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import click
 
+from haarwolf._progress import progress, say
 from haarwolf.classifier import LBPClassifier
 from haarwolf.classifier.views import NAMES
-from haarwolf.cli._console import Failures, jobs_option, progress, say, seed_option
+from haarwolf.cli._console import Failures, jobs_option, seed_option
 from haarwolf.cli._options import PATH
 from haarwolf.datasets.labels import read_labels
 from haarwolf.formats import check_destination, save

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from haarwolf.cli._console import jobs_option, say, seed_option
+from haarwolf._progress import say
+from haarwolf.cli._console import jobs_option, seed_option
 from haarwolf.cli._options import PATH, label_option, width_and_height
 from haarwolf.datasets.boxes import read_boxes
 from haarwolf.formats import check_destination, save

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from haarwolf import _core
+from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._state import State, field
-from haarwolf._threads import thread_count
-from haarwolf.detection.batch import backend_is_chosen, map_images
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.features.lbp import checked_operator
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 

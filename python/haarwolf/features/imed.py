@@ -18,7 +18,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.images import ImageLike, as_grey
 
 MAX_SIDE = 4096

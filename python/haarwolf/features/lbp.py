@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.images import ImageLike, as_grey
 
 

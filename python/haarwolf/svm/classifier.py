@@ -10,8 +10,8 @@ from sklearn.svm import SVC, NuSVC
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf._threads import thread_count
 from haarwolf.svm import _checks
 from haarwolf.svm._compression import Compressed, Compressor
 from haarwolf.svm._machine import Machine, dense, machine_of

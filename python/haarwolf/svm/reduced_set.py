@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.features.imed import metric_roots, resolve_shape
 from haarwolf.svm import _checks
 

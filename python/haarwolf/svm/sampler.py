@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from sklearn.utils.validation import validate_data
 
 from haarwolf import _core
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
 from haarwolf.features.imed import flatten, metric_roots, resolve_shape
 from haarwolf.svm import _checks
 from haarwolf.svm._machine import machine_of

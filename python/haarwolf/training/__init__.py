@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from haarwolf import _core
 from haarwolf._files import StrPath, check_writable
-from haarwolf._threads import thread_count
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor
 from haarwolf.datasets.boxes import checked_boxes
 from haarwolf.datasets.opencv_lists import read_backgrounds
 from haarwolf.detection import Cascade
@@ -19,7 +20,6 @@ from haarwolf.images import ImageLike, image_list
 from haarwolf.training.backgrounds import Backgrounds
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.enhance import virtual_windows
-from haarwolf.training.monitor import Monitor
 from haarwolf.training.objects import MIN_OBJECTS, Windows, choose_window, cut_windows
 from haarwolf.training.recipe import Recipe
 from haarwolf.training.run import Run

@@ -10,11 +10,11 @@ from functools import partial
 import numpy as np
 
 from haarwolf import _core
+from haarwolf._parallel import map_on_threads
+from haarwolf._progress import Monitor
 from haarwolf.datasets.listing import origin, refuse
 from haarwolf.detection import Cascade
-from haarwolf.detection.batch import map_on_threads
 from haarwolf.images import Grey, ImageLike, as_grey
-from haarwolf.training.monitor import Monitor
 from haarwolf.training.recipe import Recipe
 
 # Eight flips and quarter turns, each on this many ladders of scales. More would only repeat windows.

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf import _core
+from haarwolf._parallel import map_on_threads
+from haarwolf._progress import Monitor
 from haarwolf.datasets.listing import origin, refuse, warn
-from haarwolf.detection.batch import map_on_threads
 from haarwolf.images import Grey, ImageLike, as_grey
-from haarwolf.training.monitor import Monitor
 from haarwolf.training.recipe import Recipe
 
 MIN_OBJECTS = 10

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf import _core
+from haarwolf._progress import Monitor
 from haarwolf._state import State, field
 from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
 from haarwolf.training.backgrounds import MIN_NEGATIVES, Backgrounds, Supply
-from haarwolf.training.monitor import Monitor
 from haarwolf.training.objects import Windows, spread
 from haarwolf.training.recipe import Recipe
 

@@ -1,0 +1,46 @@
+"""Progress bars and messages, on standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+
+def progress(
+    total: int | None, unit: str = "it", description: str | None = None, shown: bool = True
+) -> "tqdm[Any]":
+    """A bar that shows on a terminal only, and only once the work has taken a moment."""
+    return tqdm(
+        total=total, unit=unit, desc=description, disable=None if shown else True, leave=False, delay=0.5
+    )
+
+
+def say(message: str) -> None:
+    """Print one line without tearing a progress bar."""
+    tqdm.write(" ".join(message.splitlines()), file=sys.stderr)
+
+
+@dataclass(frozen=True)
+class Monitor:
+    """What a long job tells whoever watches it: nothing, unless ``verbose``."""
+
+    verbose: bool
+
+    def say(self, message: str) -> None:
+        if self.verbose:
+            tqdm.write(message, file=sys.stderr)
+
+    def bar(self, total: int | None, description: str, unit: str = "it") -> "tqdm[Any]":
+        return progress(total, unit, description, self.verbose)
+
+    def track(
+        self, items: Iterable[Item], total: int | None, description: str, unit: str = "it"
+    ) -> Iterator[Item]:
+        with self.bar(total, description, unit) as bar:
+            for item in items:
+                yield item
+                bar.update()
