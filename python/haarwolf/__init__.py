@@ -9,11 +9,13 @@ from haarwolf._core import __version__ as __version__
 _HOMES = {
     "BoundarySampler": "svm",
     "Cascade": "detection",
+    "Dataset": "datasets",
     "Detections": "detection",
     "GreyWolfSearchCV": "search",
     "IMEDTransformer": "features.imed",
     "LBPClassifier": "classifier",
     "LBPHistograms": "features.histograms",
+    "Photo": "datasets",
     "ReducedSVC": "svm",
     "evaluate": "evaluation",
     "grey_wolf": "search",

@@ -1,12 +1,12 @@
 """Lists that remember where each entry came from, so that a message can name the file and line."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-Entry = TypeVar("Entry")
+from haarwolf.datasets.messages import refuse as refuse
+from haarwolf.datasets.messages import warn as warn
 
-_NAMED_AT_MOST = 3
+Entry = TypeVar("Entry")
 
 
 class Listing(list[Entry]):
@@ -27,18 +27,3 @@ def origin(entries: Sequence[Any], index: int, name: str, part: int | None = Non
     if lines:
         return str(lines[part or 0])
     return f"{name}[{index}]" if part is None else f"{name}[{index}][{part}]"
-
-
-def summary(faults: Sequence[str], total: int, what: str) -> str:
-    more = f"; and {len(faults) - _NAMED_AT_MOST} more" if len(faults) > _NAMED_AT_MOST else ""
-    return f"{len(faults)} of {total} {what}: {'; '.join(faults[:_NAMED_AT_MOST])}{more}"
-
-
-def refuse(faults: Sequence[str], total: int, what: str) -> None:
-    if faults:
-        raise ValueError(summary(faults, total, what))
-
-
-def warn(faults: Sequence[str], total: int, what: str) -> None:
-    if faults:
-        warnings.warn(summary(faults, total, what), stacklevel=2)

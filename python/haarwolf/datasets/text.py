@@ -14,3 +14,9 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+
+
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The numbered lines that are neither blank nor comments."""
+    stripped = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
+    return [(number, line) for number, line in stripped if line and not line.startswith("#")]
