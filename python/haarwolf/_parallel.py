@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -18,9 +19,12 @@ Result = TypeVar("Result")
 def thread_count(n_jobs: int | None) -> int:
     """The number of threads for ``n_jobs``.
 
-    ``None`` means every usable core, capped by ``OMP_NUM_THREADS``, which joblib sets in its workers.
-    Negative values count back from that number as in joblib: -1 is all of them, -2 all but one.
+    ``None`` means the ``n_jobs`` of an enclosing ``joblib.parallel_config``, or else every usable core,
+    capped by ``OMP_NUM_THREADS``, which joblib sets in its workers. Negative values count back from
+    that number as in joblib: -1 is all of them, -2 all but one.
     """
+    if n_jobs is None:
+        n_jobs = _configured_jobs()
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
@@ -45,7 +49,7 @@ def map_images(
 
         # Workers of a cluster run a task per core, so each task keeps to one thread.
         items = iter(items)
-        with Parallel(n_jobs=n_jobs or -1) as parallel:
+        with Parallel(n_jobs=n_jobs or _configured_jobs() or -1) as parallel:
             while batch := list(islice(items, 256)):
                 yield from parallel(delayed(task)(item, 1) for item in batch)
     else:
@@ -90,3 +94,21 @@ def backend_is_chosen() -> bool:
     from joblib.parallel import ThreadingBackend, get_active_backend
 
     return not isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+
+
+def _configured_jobs() -> int | None:
+    if "joblib" not in sys.modules:
+        return None
+    from joblib.parallel import get_active_backend
+
+    # With a preference for threads, joblib would answer 1 whatever was configured.
+    n_jobs: int | None = get_active_backend(prefer=None, require=None)[1]
+    return n_jobs
+
+
+def fork_safe_lock() -> "threading.RLock":
+    """A lock that a fork waits for, so that the child never inherits it held. Never hold two."""
+    lock = threading.RLock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
