@@ -5,7 +5,7 @@ from PIL import Image
 
 import haarwolf as hw
 from haarwolf.images import as_grey, find_images
-from haarwolf.training.enhance import equalise
+from haarwolf.training.haar.enhance import equalise
 
 SHAPE = (20, 20)
 

@@ -25,7 +25,7 @@ import haarwolf as hw
 from haarwolf import _core, opencv
 from haarwolf.formats import npz
 from haarwolf.search import Stage
-from haarwolf.training.recipe import StagePlan
+from haarwolf.training.haar.recipe import StagePlan
 
 MODELS = Path(__file__).parent / "models"
 ODD_NUMBERS = [

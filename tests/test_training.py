@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 
 import haarwolf as hw
 from haarwolf.opencv import CascadeClassifier
-from haarwolf.training import enhance
-from haarwolf.training.run import Run
+from haarwolf.training.haar import enhance
+from haarwolf.training.haar.run import Run
 
 IMAGES, BOXES = signs(60, seed=0)
 SCENES = backgrounds(30, seed=1)

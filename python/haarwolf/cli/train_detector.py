@@ -10,7 +10,7 @@ from haarwolf.cli._console import jobs_option, seed_option
 from haarwolf.cli._options import PATH, label_option, width_and_height
 from haarwolf.datasets.boxes import read_boxes
 from haarwolf.formats import check_destination, save
-from haarwolf.training import DEFAULT_STAGES, MAX_STAGES, train_cascade
+from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
 
 
 @click.command("train-detector")

@@ -1,5 +1,6 @@
 """Finding objects with a boosted cascade."""
 
-from haarwolf.detection.cascade import Cascade, Detections
+from haarwolf.detection.cascade import Cascade
+from haarwolf.detection.detections import Detections
 
 __all__ = ["Cascade", "Detections"]

@@ -1,4 +1,4 @@
-"""The native detector."""
+"""Detecting with a Haar or LBP cascade."""
 
 import math
 import os
@@ -12,42 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from haarwolf import _core
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._state import State, field
+from haarwolf.detection.arguments import SizeLimit, cut_off, numbers, size_limit
+from haarwolf.detection.detections import Detections
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
-SizeLimit = float | Sequence[float] | None
-
 # For cascades that bring no cut-off of their own: about as strict as cv2's usual minNeighbors.
 DEFAULT_MIN_SCORE = 3.0
-_MAX_ANGLES = 360
-
-
-@dataclass(frozen=True, eq=False)
-class Detections:
-    """What was found in one image, best first.
-
-    Attributes
-    ----------
-    boxes : ndarray of shape (n, 4), int32
-        x, y, width and height, cut off at the image's edge.
-    scores : ndarray of shape (n,)
-        Higher is surer.
-    angles : ndarray of shape (n,)
-        How far each object leans about its box's centre, in degrees counter-clockwise.
-    frames : ndarray of shape (n, 4)
-        The boxes before they were rounded and cut off.
-    """
-
-    boxes: NDArray[np.int32]
-    scores: NDArray[np.float64]
-    angles: NDArray[np.float64]
-    frames: NDArray[np.float64]
-
-    def __len__(self) -> int:
-        return len(self.scores)
 
 
 class Cascade:
@@ -61,7 +34,7 @@ class Cascade:
             raise ValueError("the cascade has no stages")
         self._stages = stages
         self._min_score = float(min_score)
-        self._scanner = _core.Cascade(stages)
+        self._scanner = stages.scanner(self._min_score)
 
     @property
     def window(self) -> tuple[int, int]:
@@ -100,15 +73,11 @@ class Cascade:
         n_jobs : int
             Threads; by default every core.
         """
-        scales, cut_off, leans = self._check(scale_factor, min_size, max_size, min_score, angles)
-        grey = as_grey(image)
-        rows = self._scanner.detect(grey, scale_factor, scales, leans, thread_count(n_jobs))
-        rows = rows[rows[:, 5] >= cut_off]
-        starts, sizes = rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]
-        low = np.rint(starts).clip(0, grey.shape[::-1])
-        high = (np.rint(starts) + np.rint(sizes)).clip(0, grey.shape[::-1])
-        boxes = np.hstack([low, high - low]).astype(np.int32)
-        return Detections(boxes, rows[:, 5].copy(), rows[:, 4].copy(), np.hstack([starts, sizes]))
+        if not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
+            raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
+        sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
+        settings = scale_factor, sizes, cut_off(min_score), numbers(angles, "angles"), thread_count(n_jobs)
+        return Detections(**self._scanner.detect(as_grey(image), *settings))
 
     def detect_many(
         self, images: Iterable[ImageLike], n_jobs: int | None = None, **settings: Any
@@ -136,39 +105,6 @@ class Cascade:
         windows = [_fit(as_grey(crop, name), self.window) for name, crop in each_image(crops, "crops")]
         stack = np.array(windows, np.uint8).reshape(-1, *self.window[::-1])
         return self._scanner.score(stack, thread_count(n_jobs))
-
-    def _check(
-        self,
-        scale_factor: float,
-        min_size: SizeLimit,
-        max_size: SizeLimit,
-        min_score: float | None,
-        angles: Any,
-    ) -> tuple[tuple[float, float], float, list[float]]:
-        if not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
-            raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
-        largest = math.inf if max_size is None else min(self._scales(max_size, "max_size"))
-        smallest = min(1.0, largest) if min_size is None else max(self._scales(min_size, "min_size"))
-        if smallest > largest:
-            raise ValueError(
-                f"no box of the window's shape lies between min_size {min_size} and max_size {max_size}"
-            )
-        if smallest < 0.25:
-            name = "max_size" if min_size is None else "min_size"
-            raise ValueError(
-                f"{name} is past the limit: a quarter of the {self.window[0]}x{self.window[1]} window"
-            )
-        cut_off = self._min_score if min_score is None else _numbers(min_score, "min_score").item(0)
-        leans = _numbers(angles, "angles")
-        if not (1 <= leans.size <= _MAX_ANGLES and np.isfinite(leans).all()):
-            raise ValueError(f"angles must be 1 to {_MAX_ANGLES} finite numbers")
-        return (smallest, largest), cut_off, list(dict.fromkeys(leans.tolist()))
-
-    def _scales(self, size: SizeLimit, name: str) -> list[float]:
-        sides = _numbers(size, name)
-        if sides.size not in (1, 2) or (sides <= 0).any():
-            raise ValueError(f"{name} must be a positive number or (width, height), not {size!r}")
-        return list(sides / (self.window if sides.size == 2 else min(self.window)))
 
     def _to_state(self) -> State:
         return {**self._stages.to_state(), "min_score": np.array(self._min_score)}
@@ -205,13 +141,6 @@ class _Detect:
 
     def __call__(self, named: tuple[str, ImageLike], threads: int) -> Detections:
         return self.cascade.detect(as_grey(named[1], named[0]), n_jobs=threads, **self.settings)
-
-
-def _numbers(value: Any, name: str) -> NDArray[np.float64]:
-    numbers = np.asarray(value).ravel()
-    if numbers.dtype.kind not in "iuf" or np.isnan(numbers).any():
-        raise ValueError(f"{name} must be numeric and not NaN, but is {value!r}")
-    return numbers.astype(np.float64)
 
 
 def _fit(crop: Grey, window: tuple[int, int]) -> Grey:

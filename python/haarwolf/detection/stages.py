@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf import _core
 from haarwolf._state import State, field
 
 # Each array's type, and its shape after the first axis.
@@ -64,7 +65,7 @@ class Stages:
         """Where training starts: a cascade that accepts everything."""
         return cls.build(window, features, True, dict.fromkeys(_ARRAYS, ()))
 
-    def with_stage(self, trees: Mapping[str, list[Any]], threshold: float) -> Self:
+    def with_stage(self, trees: Mapping[str, NDArray[Any]], threshold: float) -> Self:
         added = {**trees, "stage_sizes": [len(trees["tree_sizes"])], "stage_thresholds": [threshold]}
         arrays = {name: np.concatenate([getattr(self, name), added[name]]) for name in _ARRAYS}
         return self.build(self.window, self.features, self.carried, arrays)
@@ -80,5 +81,10 @@ class Stages:
             (width, height), str(field(state, "features", "U")), bool(field(state, "carried", "b")), arrays
         )
 
+    def scanner(self, min_score: float = 0.0) -> _core.Cascade:
+        """The core's checked and compiled copy."""
+        return _core.Cascade({**self.to_state(), "min_score": np.array(min_score, float)})
+
     def to_state(self) -> State:
-        return {name: np.asarray(value) for name, value in vars(self).items()}
+        state = {name: np.asarray(value) for name, value in vars(self).items()}
+        return {**state, "window": np.array(self.window, np.int64)}

@@ -1,52 +1,52 @@
 """The file that lets a stopped training go on."""
 
-import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haarwolf._files import StrPath, atomic_write
-from haarwolf._state import field
+from haarwolf._state import State, field
 from haarwolf.formats.npz import read_arrays, write_arrays
-from haarwolf.training.backgrounds import Backgrounds
-from haarwolf.training.objects import Windows
-from haarwolf.training.recipe import Recipe
-from haarwolf.training.run import Run
 
 
 class Checkpoint:
-    """It holds what the stages made. The positives are cut again, and must come out the same."""
+    """Holds a trainer's state, and gives it back only to a run with the same settings and data.
 
-    def __init__(
-        self, path: StrPath, recipe: Recipe, enhance: object, windows: Windows, backgrounds: Backgrounds
-    ) -> None:
+    ``settings`` are JSON values by name. ``digests`` name parts of the data, in the plural.
+    """
+
+    def __init__(self, path: StrPath, settings: Mapping[str, object], digests: Mapping[str, str]) -> None:
         self.path = Path(path)
-        self._settings = json.loads(json.dumps({**asdict(recipe), "enhance": repr(enhance)}))
-        objects = hashlib.sha256(windows.positives.data)
-        objects.update(windows.held_out.data)
-        self._digests = {"images or boxes": objects.hexdigest(), "backgrounds": backgrounds.digest}
+        # As they will be read back, with lists for tuples.
+        self._settings = json.loads(json.dumps(dict(settings)))
+        self._digests = dict(digests)
 
-    def save(self, run: Run) -> None:
+    def save(self, state: State) -> None:
         inputs = np.array(json.dumps({**self._settings, **self._digests}))
         with atomic_write(self.path) as file:
-            write_arrays({"inputs": inputs, **run.to_state()}, file, compress=False)
+            write_arrays({"inputs": inputs, **state}, file, compress=False)
 
-    def restore(self, run: Run) -> None:
+    def restore(self, take_state: Callable[[Mapping[str, NDArray[Any]]], None]) -> None:
+        """Hands the saved state to ``take_state``. A ValueError from there is given the file's name."""
         try:
             with self.path.open("rb") as file:
                 state = read_arrays(file)
-            before = json.loads(str(field(state, "inputs", "U")))
-            changes = [
-                f"{name} was {before.get(name)} and is now {value}"
-                for name, value in self._settings.items()
-                if before.get(name) != value
-            ] or [
-                f"the {name} differ" for name, digest in self._digests.items() if before.get(name) != digest
-            ]
-            if changes:
-                raise ValueError(", ".join(changes))
-            run.restore(state)
+            self._check_inputs(json.loads(str(field(state, "inputs", "U"))))
+            take_state(state)
         except ValueError as error:
             raise ValueError(f"{self.path}: cannot resume: {error}") from error
+
+    def _check_inputs(self, before: Any) -> None:
+        if not isinstance(before, dict) or before.keys() != {*self._settings, *self._digests}:
+            raise ValueError("it was written by another trainer, or by another version of this one")
+        changes = [
+            f"{name} was {before[name]} and is now {value}"
+            for name, value in self._settings.items()
+            if before[name] != value
+        ] or [f"the {name} differ" for name, digest in self._digests.items() if before[name] != digest]
+        if changes:
+            raise ValueError(", ".join(changes))

@@ -3,21 +3,22 @@
 use pyo3::prelude::*;
 
 mod arrays;
-mod boost;
 mod call;
-mod cascade;
+mod detections;
+mod haar;
 mod imed;
 mod lbp;
-mod model_arrays;
+mod named_arrays;
 mod reduced_set;
+mod train_haar;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    boost::register(module)?;
     call::register(module)?;
-    cascade::register(module)?;
+    haar::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;
-    reduced_set::register(module)
+    reduced_set::register(module)?;
+    train_haar::register(module)
 }

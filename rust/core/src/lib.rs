@@ -1,6 +1,8 @@
-//! The numerical kernels of haarwolf. Each module uses only the layers before it:
-//! `error`, `monitor` < `simd`, `parallel` < `image` < `lbp`, `imed`, `reduced_set`, `cascade` < `boost`.
+//! The core of haarwolf. Each module uses only the layers before it:
+//! `error`, `monitor`, `arrays` < `simd`, `parallel` < `image` < `lbp`, `imed`, `reduced_set`
+//! < `haar` < `detect`, `opencv` < `train`.
 
+pub mod arrays;
 pub mod error;
 pub mod monitor;
 
@@ -9,12 +11,16 @@ pub mod simd;
 
 pub mod image;
 
-pub mod cascade;
 pub mod imed;
 pub mod lbp;
 pub mod reduced_set;
 
-pub mod boost;
+pub mod haar;
+
+pub mod detect;
+pub mod opencv;
+
+pub mod train;
 
 pub use error::{Error, Result};
 pub use parallel::Runtime;

@@ -1,0 +1,36 @@
+"""The arguments that every detector takes, as the plain numbers that the core checks further."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+SizeLimit = float | Sequence[float] | None
+
+
+def size_limit(size: SizeLimit, name: str) -> float | list[float] | None:
+    if size is None:
+        return None
+    sides = numbers(size, name)
+    if len(sides) not in (1, 2):
+        raise ValueError(f"{name} must be a positive number or (width, height), not {size!r:.100}")
+    return sides if len(sides) == 2 else sides[0]
+
+
+def cut_off(min_score: float | None) -> float | None:
+    if min_score is None:
+        return None
+    values = numbers(min_score, "min_score")
+    if len(values) != 1:
+        raise ValueError(f"min_score must be one number, not {min_score!r:.100}")
+    return values[0]
+
+
+def numbers(value: Any, name: str) -> list[float]:
+    try:
+        array = np.asarray(value).ravel()
+    except ValueError:  # Lists of unequal lengths.
+        array = np.array([np.nan])
+    if array.dtype.kind not in "iuf" or np.isnan(array).any():
+        raise ValueError(f"{name} must be numeric and not NaN, but is {value!r:.100}")
+    return [float(number) for number in array]

@@ -1,0 +1,173 @@
+"""Training a cascade from marked objects and backgrounds."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haarwolf import _core
+from haarwolf._files import StrPath, check_writable
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor
+from haarwolf.datasets import Dataset
+from haarwolf.detection import Cascade
+from haarwolf.images import ImageLike
+from haarwolf.training.backgrounds import check_backgrounds
+from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.training.haar.enhance import virtual_windows
+from haarwolf.training.haar.mining import Backgrounds
+from haarwolf.training.haar.objects import MIN_OBJECTS, Windows, choose_window, cut_windows
+from haarwolf.training.haar.recipe import Recipe
+from haarwolf.training.haar.run import Run
+from haarwolf.training.survey import digest_photos, survey_photos
+
+DEFAULT_STAGES = 26
+MAX_STAGES = 100
+# The stages of a trial run whose false detections are the non-objects that enhancement starts from.
+_PILOT_STAGES = 5
+
+
+def train_cascade(
+    images: Iterable[ImageLike] | StrPath,
+    boxes: Iterable[ArrayLike] | None,
+    backgrounds: Iterable[ImageLike] | StrPath,
+    window: tuple[int, int] | None = None,
+    *,
+    features: str = "haar",
+    stages: int = DEFAULT_STAGES,
+    depth: int = 2,
+    false_rate: float = 0.5,
+    mirror: bool = True,
+    enhance: Any = False,
+    random_state: int | None = 0,
+    checkpoint: StrPath | None = None,
+    resume: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Cascade:
+    """Train a detector. Every input is checked before the first stage.
+
+    Parameters
+    ----------
+    images, boxes
+        As :func:`haarwolf.read_boxes` gives them: one (k, 4) array of x, y, width and height per
+        image, or ``boxes=None`` if each image is a crop of one object.
+    backgrounds : folder, bg.txt or list of images
+        Pictures that do not show the object.
+    window : (width, height)
+        The size that objects are learnt at. By default their median shape, 20 pixels on the shorter side.
+    features : {"haar", "lbp"}
+    stages : int
+        The most stages to train. Training ends sooner, with a warning, if the backgrounds run out.
+    depth : int
+        Of each tree, from 1 (stumps) to 4.
+    false_rate : float
+        The share of its negatives that an early stage aims to pass. Lower scans faster and misses more.
+    mirror : bool
+        Whether the object's mirror image is the object too.
+    enhance : bool or sampler
+        Add virtual boundary samples, from a default :class:`haarwolf.BoundarySampler` or the one given.
+    random_state : int or None
+        One seed gives one model, on any number of threads.
+    checkpoint : path
+        A file to write after each stage.
+    resume : bool
+        Go on from ``checkpoint`` if it exists. It must come from the same data and settings.
+    n_jobs : int
+        Threads; by default every core.
+    verbose : bool
+        Report progress and each stage on standard error.
+    """
+    threads, monitor = thread_count(n_jobs), Monitor(verbose)
+    if features not in ("haar", "lbp"):
+        raise ValueError(f"features must be 'haar' or 'lbp', not {features!r}")
+    if not (isinstance(enhance, bool) or hasattr(enhance, "fit_resample")):
+        raise ValueError(f"enhance must be True, False or a sampler, not {enhance!r}")
+    if not (isinstance(false_rate, Real) and 0 < false_rate < 1):
+        raise ValueError(f"false_rate must lie between 0 and 1, not {false_rate!r}")
+    if checkpoint is not None:
+        check_writable(checkpoint)
+    elif resume:
+        raise ValueError("resume needs a checkpoint")
+    photos = Dataset.from_lists(images, boxes)
+    objects = sum(photos.counts().values())
+    if objects < MIN_OBJECTS:
+        raise ValueError(
+            f"training needs at least {MIN_OBJECTS} objects, and a few hundred to work well; got {objects}"
+        )
+    seed = (
+        int.from_bytes(os.urandom(4))
+        if random_state is None
+        else _whole(random_state, "random_state", 0, 2**32 - 1)
+    )
+    fingerprints = survey_photos(photos, threads, monitor)
+    recipe = Recipe(
+        _checked_window(choose_window(photos, fingerprints) if window is None else window),
+        features,
+        _whole(stages, "stages", 1, MAX_STAGES),
+        _whole(depth, "depth", 1, 4),
+        float(false_rate),
+        bool(mirror),
+        seed,
+        objects,
+    )
+    extras = check_backgrounds(backgrounds, photos, fingerprints, threads, monitor)
+    scenes = Backgrounds(*extras, recipe, threads, monitor)
+    windows = cut_windows(photos, fingerprints, recipe, threads, monitor)
+    monitor.say("{} objects in a {}x{} window".format(objects, *recipe.window))
+
+    run = Run(recipe, windows, scenes, threads, monitor)
+    digests = {"images or boxes": digest_photos(photos, fingerprints), "backgrounds": digest_photos(*extras)}
+    settings = {**asdict(recipe), "enhance": repr(enhance)}
+    saved = None if checkpoint is None else Checkpoint(checkpoint, settings, digests)
+    if saved and resume and saved.path.exists():
+        saved.restore(run.restore)
+        monitor.say(f"resuming after stage {run.done}")
+    elif enhance:
+        _enhance(run, recipe, windows, scenes, enhance, threads)
+        monitor.say(
+            f"added {len(run.virtual[0])} virtual positives and {len(run.virtual[1])} virtual negatives"
+        )
+    while run.done < recipe.stages and run.add_stage():
+        if saved:
+            saved.save(run.to_state())
+    if not run.done:
+        raise ValueError("backgrounds: they are blank, so there is nothing to learn from")
+    if run.done < recipe.stages:
+        warnings.warn(
+            f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of "
+            "windows that the cascade accepts; more varied backgrounds would improve it",
+            stacklevel=2,
+        )
+    return run.cascade()
+
+
+def _enhance(
+    run: Run, recipe: Recipe, windows: Windows, scenes: Backgrounds, sampler: Any, threads: int
+) -> None:
+    pilot = Run(recipe, windows, scenes, threads, Monitor(verbose=False))
+    pilot.refill()
+    negatives = pilot.pool
+    while pilot.done < _PILOT_STAGES and pilot.add_stage():
+        pilot.refill()
+        negatives = pilot.pool if 2 * len(pilot.pool) > len(negatives) else negatives
+    run.virtual = virtual_windows(windows.positives, negatives, recipe, sampler, threads)
+
+
+def _whole(value: Any, name: str, low: int, high: int) -> int:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    return int(value)
+
+
+def _checked_window(window: Any) -> tuple[int, int]:
+    if np.shape(window) != (2,):
+        raise ValueError(f"window must be (width, height), not {window!r}")
+    width, height = (_whole(side, "each side of the window", 6, 256) for side in window)
+    _core.check_window((width, height))
+    return width, height

@@ -1,0 +1,54 @@
+"""Reading every picture once before training, to learn its size and to recognise its copies."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from haarwolf._parallel import map_on_threads
+from haarwolf._progress import Monitor
+from haarwolf.datasets import Photo
+from haarwolf.datasets.messages import refuse
+from haarwolf.images import as_grey
+
+
+class Fingerprint(NamedTuple):
+    """Equal for two pictures exactly when their grey pixels are, whatever their files are called."""
+
+    width: int
+    height: int
+    checksum: bytes
+
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
+
+
+def survey_photos(photos: Sequence[Photo], threads: int, monitor: Monitor) -> list[Fingerprint]:
+    """One fingerprint per photo. Photos that cannot be read are refused together."""
+    results = fingerprints_or_faults(photos, threads, monitor, "checking photos")
+    refuse([result for result in results if isinstance(result, str)], len(photos), "images cannot be read")
+    return [result for result in results if isinstance(result, Fingerprint)]
+
+
+def fingerprints_or_faults(
+    photos: Sequence[Photo], threads: int, monitor: Monitor, description: str
+) -> list[Fingerprint | str]:
+    """For each photo its fingerprint, or its name and why it cannot be read."""
+    return list(monitor.track(map_on_threads(_read, photos, threads), len(photos), description))
+
+
+def digest_photos(photos: Iterable[Photo], fingerprints: Iterable[Fingerprint]) -> str:
+    """Changes with the pixels or with anything that is marked on them; for a checkpoint."""
+    digest = hashlib.sha256()
+    for photo, fingerprint in zip(photos, fingerprints, strict=True):
+        marks = (photo.boxes, photo.labels, photo.ignore, photo.ignore_labels, photo.landmarks)
+        digest.update(repr((fingerprint, [mark.tolist() for mark in marks if mark is not None])).encode())
+    return digest.hexdigest()
+
+
+def _read(photo: Photo, _threads: int) -> Fingerprint | str:
+    try:
+        grey = as_grey(photo.image, "the image")
+    except (OSError, ValueError) as error:
+        return str(error) if str(error).startswith(photo.origin) else f"{photo.origin}: {error}"
+    return Fingerprint(grey.shape[1], grey.shape[0], hashlib.blake2b(grey.data, digest_size=16).digest())

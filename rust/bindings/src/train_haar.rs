@@ -1,0 +1,110 @@
+//! The steps of cascade training. Python runs the loop over stages, and reads the images.
+
+use haarwolf_core::haar::{self, tree_arrays};
+use haarwolf_core::image::Size;
+use haarwolf_core::train::haar::{self as train, Family, Jitter, Object, StageSettings, Visit};
+use numpy::prelude::*;
+use numpy::{PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::arrays::{c_slice, shaped, view};
+use crate::call::{run, to_python};
+use crate::haar::Cascade;
+use crate::named_arrays::to_dict;
+
+type Windows<'py> = Bound<'py, PyArray3<u8>>;
+type ScoredWindows<'py> = (PyReadonlyArray3<'py, u8>, PyReadonlyArray1<'py, f64>);
+
+fn stack(py: Python<'_>, pixels: Vec<u8>, window: Size) -> PyResult<Windows<'_>> {
+    let count = pixels.len() / window.area();
+    shaped(py, pixels, [count, window.height, window.width])
+}
+
+#[pyfunction]
+fn check_window(window: (usize, usize)) -> PyResult<()> {
+    haar::check_window(Size::new(window.0, window.1)).map_err(to_python)
+}
+
+/// Well placed and badly placed windows, `counts` of them for each (x, y, width, height).
+#[pyfunction]
+fn cut_windows<'py>(
+    image: PyReadonlyArray2<'py, u8>,
+    boxes: Vec<[f64; 4]>,
+    window: (usize, usize),
+    counts: [usize; 2],
+    mirror: bool,
+    seed: u64,
+) -> PyResult<(Windows<'py>, Windows<'py>)> {
+    let (py, image, window) = (image.py(), view(&image)?, Size::new(window.0, window.1));
+    let object = |&[x, y, width, height]: &[f64; 4]| Object {
+        centre: [x + width / 2.0, y + height / 2.0],
+        size: [width, height],
+    };
+    let objects: Vec<Object> = boxes.iter().map(object).collect();
+    let jitter = Jitter { window, mirror, seed };
+    let [good, bad] =
+        run(py, 1, |runtime| train::cut_windows(runtime, image, &objects, counts, jitter))?;
+    Ok((stack(py, good, window)?, stack(py, bad, window)?))
+}
+
+/// Some of the windows that the cascade accepts, how many it accepted, and the positions scanned.
+#[pyfunction]
+fn mine<'py>(
+    cascade: &Cascade,
+    background: PyReadonlyArray2<'py, u8>,
+    orientation: u8,
+    min_scale: f64,
+    share: f64,
+    limit: usize,
+    seed: u64,
+) -> PyResult<(Windows<'py>, usize, u64)> {
+    let (py, background) = (background.py(), view(&background)?);
+    let visit = Visit { orientation, min_scale, share, limit, seed };
+    let mined = run(py, 1, |runtime| train::mine(&cascade.0.cascade, runtime, background, visit))?;
+    Ok((
+        stack(py, mined.windows, cascade.0.cascade.model().window)?,
+        mined.accepted,
+        mined.positions,
+    ))
+}
+
+#[derive(FromPyObject)]
+struct StagePlan {
+    features: String,
+    trees: usize,
+    depth: usize,
+    shrinkage: f64,
+    draws: usize,
+    seed: u64,
+}
+
+/// The next stage's trees, as the arrays of `Stages` that describe trees and nodes.
+#[pyfunction]
+fn boost_stage<'py>(
+    positives: ScoredWindows<'py>,
+    negatives: ScoredWindows<'py>,
+    plan: StagePlan,
+    threads: usize,
+) -> PyResult<Bound<'py, PyDict>> {
+    let StagePlan { features, trees, depth, shrinkage, draws, seed } = plan;
+    let window = Size::new(positives.0.shape()[2], positives.0.shape()[1]);
+    let family = if features == "lbp" { Family::Lbp } else { Family::Haar };
+    let settings = StageSettings { window, family, trees, depth, shrinkage, draws, seed };
+    let samples = [
+        (c_slice(&positives.0, "positives")?, c_slice(&positives.1, "scores")?),
+        (c_slice(&negatives.0, "negatives")?, c_slice(&negatives.1, "scores")?),
+    ];
+    let py = positives.0.py();
+    to_dict(
+        py,
+        run(py, threads, |runtime| tree_arrays(&train::boost_stage(runtime, samples, settings)?))?,
+    )
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(check_window, module)?)?;
+    module.add_function(wrap_pyfunction!(cut_windows, module)?)?;
+    module.add_function(wrap_pyfunction!(mine, module)?)?;
+    module.add_function(wrap_pyfunction!(boost_stage, module)?)
+}

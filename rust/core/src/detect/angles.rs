@@ -1,0 +1,85 @@
+//! Finding objects that lean: the picture is turned so that they stand upright, and scanned again.
+
+use super::Detection;
+use crate::image::warp::{Frame, warp};
+use crate::image::{Image, Scaled, Size, View};
+use crate::{Result, Runtime, ensure};
+
+const MAX_ANGLES: usize = 360;
+const MAX_TURNED_PIXELS: usize = 1 << 30;
+const ROWS_PER_TASK: usize = 64;
+
+/// The angles to scan, checked, in their order and without repeats.
+pub fn distinct_angles(angles: &[f64]) -> Result<Vec<f64>> {
+    ensure!(
+        (1..=MAX_ANGLES).contains(&angles.len()) && angles.iter().all(|angle| angle.is_finite()),
+        "angles must be 1 to {MAX_ANGLES} finite numbers"
+    );
+    let firsts =
+        angles.iter().enumerate().filter(|&(index, angle)| !angles[..index].contains(angle));
+    Ok(firsts.map(|(_, &angle)| angle).collect())
+}
+
+/// The turn that stands upright whatever leans by one angle in a picture.
+#[derive(Debug, Clone, Copy)]
+pub struct Turn {
+    picture: Size,
+    turned: Size,
+    frame: Frame,
+}
+
+impl Turn {
+    /// `degrees` are counter-clockwise.
+    pub fn new(picture: Size, degrees: f64) -> Result<Self> {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        let (width, height) = (picture.width as f64, picture.height as f64);
+        let extent = |along: f64, across: f64| {
+            (along * cos.abs() + across * sin.abs() - 1e-6).ceil() as usize
+        };
+        let turned = Size::new(extent(width, height), extent(height, width));
+        ensure!(
+            degrees == 0.0 || turned.width.saturating_mul(turned.height) <= MAX_TURNED_PIXELS,
+            "turned by {degrees} degrees, the image is past the limit of {MAX_TURNED_PIXELS} pixels"
+        );
+        let frame = Frame { centre: [width / 2.0, height / 2.0], stretch: [1.0; 2], degrees };
+        Ok(Self { picture, turned, frame })
+    }
+
+    /// The size of the turned picture, which holds the whole of the original.
+    pub fn size(&self) -> Size {
+        self.turned
+    }
+
+    /// One plane of the picture, turned. `None` for a turn of zero, which needs no copy.
+    pub fn apply(&self, runtime: Runtime<'_>, plane: View<'_>) -> Result<Option<Image>> {
+        if self.frame.degrees == 0.0 {
+            return Ok(None);
+        }
+        let (source, size) = (Scaled { source: plane, ratio: [1.0; 2] }, self.turned);
+        let mut pixels = vec![0; size.area()];
+        runtime.map(
+            pixels.chunks_mut(ROWS_PER_TASK * size.width).enumerate(),
+            |(task, rows)| {
+                warp(source, self.frame, size, task * ROWS_PER_TASK, rows);
+                Ok(())
+            },
+        )?;
+        Image::new(pixels, size).map(Some)
+    }
+
+    /// Where a point of the turned picture lies in the original.
+    pub fn point_in_picture(&self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let Size { width, height } = self.turned;
+        self.frame.mapping()([x - width as f64 / 2.0, y - height as f64 / 2.0])
+    }
+
+    /// An upright box of the turned picture as a leaning one of the original. `None` if more than
+    /// the share `overhang` of its side lies outside, where there are only smeared border pixels.
+    pub fn box_in_picture(&self, upright: Detection, overhang: f64) -> Option<Detection> {
+        let centre = self.point_in_picture(upright.centre);
+        let inset = upright.size[0].min(upright.size[1]) * (0.5 - overhang) - 0.5;
+        let inside = |at: f64, length: usize| (inset..=length as f64 - inset).contains(&at);
+        (inside(centre[0], self.picture.width) && inside(centre[1], self.picture.height))
+            .then_some(Detection { centre, angle: self.frame.degrees, ..upright })
+    }
+}

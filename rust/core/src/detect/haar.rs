@@ -1,0 +1,168 @@
+//! Detecting with a Haar or LBP cascade. Unlike OpenCV's, its pyramid does not alias, reaches past the image's
+//! edge and may enlarge; it skips nothing, and looks closer wherever a window does well.
+
+use super::{
+    Detection, Found, ScaleRange, SizeLimit, Turn, apply_cut_off, distinct_angles, merge_windows,
+    suppress_overlaps,
+};
+use crate::arrays::Arrays;
+use crate::haar::{Cascade, Grid, Model, Plan, Stage, Verdict, leaves};
+use crate::image::{Image, Octaves, Size, View};
+use crate::{Result, Runtime, ensure};
+
+/// Low enough for dim objects, and above the noise of a flat area.
+pub const CONTRAST_FLOOR: f64 = 2.0;
+/// The share of a window that may lie outside the image.
+const OVERHANG: f64 = 0.2;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// The ratio between one size that is tried and the next.
+    pub scale_factor: f64,
+    pub min_size: Option<SizeLimit>,
+    pub max_size: Option<SizeLimit>,
+    /// The cut-off, if not the detector's own.
+    pub min_score: Option<f64>,
+    /// Degrees, counter-clockwise.
+    pub angles: Vec<f64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scale_factor: 1.1,
+            min_size: None,
+            max_size: None,
+            min_score: None,
+            angles: vec![0.0],
+        }
+    }
+}
+
+/// A cascade with its cut-off: all that a saved model holds.
+pub struct Detector {
+    pub cascade: Cascade,
+    pub min_score: f64,
+}
+
+impl Detector {
+    pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
+        let min_score: f64 = arrays.scalar("min_score")?;
+        ensure!(min_score.is_finite(), "min_score must be finite, not {min_score}");
+        Ok(Self { cascade: Cascade::new(Model::from_arrays(arrays)?)?, min_score })
+    }
+
+    /// The objects in a grey picture, best first.
+    pub fn detect(
+        &self,
+        runtime: Runtime<'_>,
+        image: View<'_>,
+        settings: &Settings,
+    ) -> Result<Vec<Found>> {
+        let range =
+            ScaleRange::within(self.cascade.model().window, settings.min_size, settings.max_size)?;
+        let mut detections = Vec::new();
+        for angle in distinct_angles(&settings.angles)? {
+            let turn = Turn::new(image.size(), angle)?;
+            let scales =
+                scales(self.cascade.model().window, turn.size(), range, settings.scale_factor)?;
+            let windows = accepted_windows(&self.cascade, runtime, image, turn, &scales)?;
+            detections.extend(merge_windows(runtime, windows)?);
+        }
+        let min_score = settings.min_score.unwrap_or(self.min_score);
+        apply_cut_off(suppress_overlaps(runtime, detections)?, min_score, image.size())
+    }
+}
+
+/// The windows accepted at one angle, before merging, each scored by its margin.
+fn accepted_windows(
+    cascade: &Cascade,
+    runtime: Runtime<'_>,
+    image: View<'_>,
+    turn: Turn,
+    scales: &[f64],
+) -> Result<Vec<Detection>> {
+    let model = cascade.model();
+    let turned = turn.apply(runtime, image)?;
+    let upright = turned.as_ref().map_or(image, Image::view);
+    let octaves = Octaves::new(runtime.simd, upright, scales.last().copied().unwrap_or(1.0));
+    let plan = plan(model, &octaves, upright.size(), scales);
+    let margin = margin_of(model);
+    let windows = cascade.scan(runtime, &plan)?.into_iter().filter_map(|hit| {
+        let window = Detection::from_frame(hit.frame(&plan, model.window));
+        turn.box_in_picture(Detection { score: margin(hit.score), ..window }, OVERHANG)
+    });
+    Ok(windows.collect())
+}
+
+/// One number per crop: its margin, from 0 up, if the cascade accepts it. Otherwise it is negative,
+/// and one lower for each further stage that it did not reach.
+pub fn score_crops(cascade: &Cascade, runtime: Runtime<'_>, crops: &[u8]) -> Result<Vec<f64>> {
+    let stages = &cascade.model().stages;
+    let margin = margin_of(cascade.model());
+    let score = |Verdict { passed, sum }| match (sum, stages.get(passed)) {
+        (None, _) => -(stages.len() as f64),
+        (Some(sum), None) => margin(sum),
+        (Some(sum), Some(failed)) => {
+            let shortfall = (failed.pass_mark() - sum).max(1e-6);
+            -((stages.len() - passed - 1) as f64) - shortfall / (1.0 + shortfall)
+        }
+    };
+    Ok(cascade.run_on_crops(runtime, crops, CONTRAST_FLOOR)?.into_iter().map(score).collect())
+}
+
+/// How far a sum clears the last stage, in a unit that is alike for all cascades: the spread that
+/// the sum would have if each weak classifier picked its leaf at random.
+fn margin_of(model: &Model) -> impl Fn(f64) -> f64 + use<> {
+    let summed = if model.carried { 0 } else { model.stages.len().saturating_sub(1) };
+    let variance = |tree| {
+        let leaves: Vec<f64> = leaves(tree).collect();
+        let mean = leaves.iter().sum::<f64>() / leaves.len() as f64;
+        leaves.iter().map(|leaf| (leaf - mean).powi(2)).sum::<f64>() / leaves.len() as f64
+    };
+    let spread = model.stages[summed..]
+        .iter()
+        .flat_map(|stage| &stage.trees)
+        .map(variance)
+        .sum::<f64>()
+        .sqrt();
+    let mark = model.stages.last().map_or(0.0, Stage::pass_mark);
+    move |sum| (sum - mark) / spread.max(1e-6)
+}
+
+/// The scales in the range at which enough of the window lies inside the image.
+pub(crate) fn scales(
+    window: Size,
+    image: Size,
+    range: ScaleRange,
+    factor: f64,
+) -> Result<Vec<f64>> {
+    let whole =
+        (image.width as f64 / window.width as f64).min(image.height as f64 / window.height as f64);
+    range.ladder(factor, whole / (1.0 - 2.0 * OVERHANG))
+}
+
+pub(crate) fn plan<'a>(
+    model: &Model,
+    octaves: &'a Octaves<'_>,
+    image: Size,
+    scales: &[f64],
+) -> Plan<'a> {
+    let origins = |image_side: usize, window_side: usize, scale: f64| {
+        let overhang = (window_side as f64 * OVERHANG) as i64;
+        -overhang..(image_side as f64 / scale) as i64 + overhang + 1 - window_side as i64
+    };
+    let grids = scales.iter().map(|&scale| Grid {
+        image: octaves.scaled(scale),
+        scale,
+        columns: origins(image.width, model.window.width, scale),
+        rows: origins(image.height, model.window.height, scale),
+        coarse: true,
+    });
+    Plan {
+        grids: grids.collect(),
+        contrast_floor: CONTRAST_FLOOR,
+        // By then about one window in a thousand is left, so the closer look costs little.
+        refine_after: Some((model.stages.len() * 2).div_ceil(5).min(9)),
+    }
+}

@@ -1,0 +1,175 @@
+//! Training windows cut from a marked object: well placed ones to accept, badly placed ones to reject.
+
+use rand::Rng;
+
+use super::generator;
+use crate::haar::check_window;
+use crate::image::warp::{Frame, warp};
+use crate::image::{Octaves, Scaled, Size, View};
+use crate::{Result, Runtime, ensure};
+
+const MAX_SHIFT_PIXELS: f64 = 1.2;
+const MAX_LOG_SCALE: f64 = 0.1;
+const MAX_LOG_STRETCH: f64 = 0.06;
+const MAX_DEGREES: f64 = 15.0;
+const BLURRED_SHARE: f64 = 0.25;
+const RELIT_SHARE: f64 = 0.5;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Object {
+    pub centre: [f64; 2],
+    pub size: [f64; 2],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Jitter {
+    pub window: Size,
+    pub mirror: bool,
+    pub seed: u64,
+}
+
+/// For each object, `counts[0]` well placed windows and `counts[1]` badly placed ones.
+pub fn cut_windows(
+    runtime: Runtime<'_>,
+    image: View<'_>,
+    objects: &[Object],
+    counts: [usize; 2],
+    jitter: Jitter,
+) -> Result<[Vec<u8>; 2]> {
+    let window = jitter.window;
+    check_window(window)?;
+    let sound = |object: &Object| {
+        object.centre.iter().all(|at| at.abs() < 1e9)
+            && object.size.iter().all(|side| (1e-3..1e9).contains(side))
+    };
+    ensure!(objects.iter().all(sound), "boxes must be finite and not empty");
+    let widest = objects
+        .iter()
+        .fold(1.0, |widest: f64, object| widest.max(object.size[0] / window.width as f64));
+    let octaves = Octaves::new(runtime.simd, image, 4.0 * widest);
+    let mut rng = generator(jitter.seed);
+    let mut windows = [Vec::new(), Vec::new()];
+    for object in objects {
+        for index in 0..counts[0] + counts[1] {
+            runtime.check()?;
+            let good = index < counts[0];
+            let Some(placed) = (if good {
+                Some(near(&mut rng, object, window))
+            } else {
+                astray(&mut rng, object, objects)
+            }) else {
+                continue;
+            };
+            let out = &mut windows[usize::from(!good)];
+            out.resize(out.len() + window.area(), 0);
+            let start = out.len() - window.area();
+            render(&mut rng, &octaves, placed, jitter, &mut out[start..]);
+        }
+    }
+    Ok(windows)
+}
+
+/// From -1 to 1, most often near 0.
+fn wobble(rng: &mut impl Rng) -> f64 {
+    rng.random::<f64>() - rng.random::<f64>()
+}
+
+/// As far off as the scan's grid of places and sizes may be, and a little stretched.
+fn near(rng: &mut impl Rng, object: &Object, window: Size) -> Object {
+    let scale = (MAX_LOG_SCALE * wobble(rng)).exp();
+    let stretch = (MAX_LOG_STRETCH * wobble(rng)).exp();
+    let pixel = [object.size[0] / window.width as f64, object.size[1] / window.height as f64];
+    Object {
+        centre: [0, 1]
+            .map(|axis| object.centre[axis] + MAX_SHIFT_PIXELS * pixel[axis] * wobble(rng)),
+        size: [object.size[0] * scale * stretch, object.size[1] * scale / stretch],
+    }
+}
+
+/// On the object, yet too far off in place or size to count as finding it or any other.
+fn astray(rng: &mut impl Rng, object: &Object, objects: &[Object]) -> Option<Object> {
+    let finds = |guess: &Object, object: &Object| {
+        let apart =
+            [0, 1].map(|axis| (guess.centre[axis] - object.centre[axis]) / object.size[axis]);
+        apart[0].hypot(apart[1]) < 0.3
+            && (1.0 / 1.55..1.55).contains(&(guess.size[0] / object.size[0]))
+    };
+    let mut guess = || {
+        let scale = rng.random_range(-1.1..0.6f64).exp();
+        Object {
+            centre: [0, 1].map(|axis| {
+                object.centre[axis] + object.size[axis] * rng.random_range(-0.55..0.55)
+            }),
+            size: object.size.map(|side| side * scale),
+        }
+    };
+    (0..20).map(|_| guess()).find(|guess| !objects.iter().any(|object| finds(guess, object)))
+}
+
+fn render(
+    rng: &mut impl Rng,
+    octaves: &Octaves<'_>,
+    placed: Object,
+    jitter: Jitter,
+    out: &mut [u8],
+) {
+    let window = jitter.window;
+    let scales = [placed.size[0] / window.width as f64, placed.size[1] / window.height as f64];
+    // The scanner draws a level from an octave one to two times as fine, and so must training.
+    let scale = scales[0].min(scales[1]) * rng.random_range(0.7..1.1);
+    let flip = if jitter.mirror && rng.random() { -1.0 } else { 1.0 };
+    // A long window's ends must not swing further than a square one's.
+    let squareness =
+        window.width.min(window.height) as f64 / window.width.max(window.height) as f64;
+    let frame = Frame {
+        centre: placed.centre.map(|at| at / scale),
+        stretch: [flip * scales[0] / scale, scales[1] / scale],
+        degrees: MAX_DEGREES * squareness * wobble(rng),
+    };
+    if rng.random_bool(BLURRED_SHARE) {
+        // As an object smaller than the window looks, once the scan has enlarged it.
+        let enlargement = rng.random_range(1.0..1.6);
+        let size = Size::new(window.width + 2, window.height + 2);
+        let mut small = vec![0; size.area()];
+        warp(
+            octaves.scaled(scale),
+            Frame { stretch: frame.stretch.map(|by| by * enlargement), ..frame },
+            size,
+            0,
+            &mut small,
+        );
+        let source = View::new(&small, size).expect("the size was made to fit");
+        let centre = [size.width as f64 / 2.0, size.height as f64 / 2.0];
+        warp(
+            Scaled { source, ratio: [1.0; 2] },
+            Frame { centre, stretch: [1.0 / enlargement; 2], degrees: 0.0 },
+            window,
+            0,
+            out,
+        );
+    } else {
+        warp(octaves.scaled(scale), frame, window, 0, out);
+    }
+    if rng.random_bool(RELIT_SHARE) {
+        relight(rng, window, out);
+    }
+}
+
+/// Another lamp, tone curve and film grain.
+fn relight(rng: &mut impl Rng, window: Size, pixels: &mut [u8]) {
+    let slope = [0.8 * wobble(rng) / window.width as f64, 0.5 * wobble(rng) / window.height as f64];
+    let (bend, contrast, grain) =
+        (wobble(rng), (0.7 * wobble(rng)).exp(), 14.0 * wobble(rng).abs());
+    let mean = pixels.iter().map(|&pixel| f64::from(pixel)).sum::<f64>() / pixels.len() as f64;
+    for (y, row) in pixels.chunks_exact_mut(window.width).enumerate() {
+        for (x, pixel) in row.iter_mut().enumerate() {
+            let lamp = 1.0
+                + slope[0] * (x as f64 - window.width as f64 / 2.0)
+                + slope[1] * (y as f64 - window.height as f64 / 2.0);
+            let grey = f64::from(*pixel);
+            let toned = grey + bend * grey * (1.0 - grey / 255.0);
+            let noise = f64::from(rng.random::<i8>()) / 128.0 * grain;
+            *pixel = (mean + (toned * lamp - mean + noise) * contrast + 0.5) as u8;
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Hard negatives: the windows of a background that the cascade so far accepts, found by the scanner.
+
+use rand::Rng;
+use rand::seq::index::sample;
+
+use super::generator;
+use crate::detect::{self, ScaleRange};
+use crate::haar::Cascade;
+use crate::image::resize::{ROW_CHUNK, Resizer};
+use crate::image::{Image, Octaves, Size, View};
+use crate::simd::dispatch;
+use crate::{Result, Runtime, ensure};
+
+/// One look at one background.
+#[derive(Debug, Clone, Copy)]
+pub struct Visit {
+    /// Bit 0 mirrors, bit 1 turns upside down and bit 2 swaps the axes.
+    pub orientation: u8,
+    /// The first scale of the pyramid. Another one gives other windows.
+    pub min_scale: f64,
+    /// The share of each level to scan.
+    pub share: f64,
+    /// How many windows to return at most.
+    pub limit: usize,
+    pub seed: u64,
+}
+
+pub struct Mined {
+    pub windows: Vec<u8>,
+    /// How many windows were accepted, and how many pixels the scanned part of the pyramid has.
+    pub accepted: usize,
+    pub positions: u64,
+}
+
+pub fn mine(
+    cascade: &Cascade,
+    runtime: Runtime<'_>,
+    background: View<'_>,
+    visit: Visit,
+) -> Result<Mined> {
+    ensure!(visit.share > 0.0, "the share to scan must be positive");
+    ensure!(visit.min_scale >= 0.25, "the first scale must be at least a quarter");
+    let (model, mut rng) = (cascade.model(), generator(visit.seed));
+    let image = orient(background, visit.orientation)?;
+    let size = image.view().size();
+    let range = ScaleRange { smallest: visit.min_scale, largest: f64::INFINITY };
+    let scales = detect::haar::scales(model.window, size, range, 1.1)?;
+    let octaves = Octaves::new(runtime.simd, image.view(), scales.last().copied().unwrap_or(1.0));
+    let mut plan = detect::haar::plan(model, &octaves, size, &scales);
+    // A hit's neighbours are nearly the same window, and would crowd out different ones.
+    plan.refine_after = None;
+
+    // A piece smaller than the window would spend its time on integrals, so fewer levels are taken.
+    plan.grids.retain_mut(|grid| {
+        let mut share = visit.share;
+        for (range, least) in
+            [(&mut grid.rows, model.window.height), (&mut grid.columns, model.window.width)]
+        {
+            let length = (range.end - range.start).max(0);
+            let taken = ((length as f64 * share).ceil() as i64).max(least as i64).min(length);
+            range.start += rng.random_range(0..=length - taken);
+            range.end = range.start + taken;
+            share *= length as f64 / taken.max(1) as f64;
+        }
+        rng.random::<f64>() < share
+    });
+    let hits = cascade.scan(runtime, &plan)?;
+
+    let Size { width, .. } = model.window;
+    let stride = width.next_multiple_of(ROW_CHUNK);
+    let (mut resizer, mut rows, mut windows) =
+        (Resizer::default(), vec![0; stride * model.window.height], Vec::new());
+    for index in sample(&mut rng, hits.len(), visit.limit.min(hits.len())) {
+        let hit = hits[index];
+        let level = plan.grids[hit.grid].image;
+        dispatch!(runtime.simd, simd => resizer.fill(simd, level, [hit.x, hit.y], model.window, &mut rows, stride));
+        rows.chunks_exact(stride).for_each(|row| windows.extend_from_slice(&row[..width]));
+    }
+    Ok(Mined {
+        windows,
+        accepted: hits.len(),
+        positions: plan.grids.iter().map(|grid| grid.positions()).sum(),
+    })
+}
+
+fn orient(image: View<'_>, orientation: u8) -> Result<Image> {
+    let Size { width, height } = image.size();
+    let mut pixels = Vec::with_capacity(width * height);
+    let size = if orientation & 4 == 0 {
+        pixels.extend_from_slice(image.pixels());
+        image.size()
+    } else {
+        (0..width).for_each(|x| pixels.extend(image.pixels()[x..].iter().step_by(width)));
+        Size::new(height, width)
+    };
+    if orientation & 2 != 0 {
+        pixels.reverse();
+    }
+    // Reversing all the pixels mirrors the rows too.
+    if (orientation & 1 != 0) != (orientation & 2 != 0) {
+        pixels.chunks_exact_mut(size.width).for_each(<[u8]>::reverse);
+    }
+    Image::new(pixels, size)
+}

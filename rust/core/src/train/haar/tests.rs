@@ -1,0 +1,120 @@
+use rand::Rng;
+
+use super::histogram::{Batch, map_histograms};
+use super::pool::Feature;
+use super::*;
+use crate::Runtime;
+use crate::haar::{Cascade, Model, Rect, Stage};
+use crate::image::{Size, View};
+use crate::simd::SimdLevel;
+
+const WINDOW: Size = Size::new(10, 9);
+
+/// Noise; with `marked`, under a brighter square.
+fn windows(count: usize, marked: bool, seed: u64) -> Vec<u8> {
+    let mut rng = generator(seed);
+    let in_mark =
+        |at: usize| marked && (2..6).contains(&(at % 10)) && (3..7).contains(&(at / 10 % 9));
+    (0..count * WINDOW.area())
+        .map(|at| rng.random_range(0..150) + 50 * u8::from(in_mark(at)))
+        .collect()
+}
+
+#[test]
+fn stages_generalise_and_are_the_same_on_any_runtime() {
+    let (positives, negatives, scores) =
+        (windows(700, true, 0), windows(700, false, 1), [0.0; 700]);
+    for family in [Family::Haar, Family::Lbp] {
+        let settings = StageSettings {
+            window: WINDOW,
+            family,
+            trees: 6,
+            depth: 2,
+            shrinkage: 1.0,
+            draws: 4096,
+            seed: 0,
+        };
+        let train = |runtime| {
+            boost_stage(runtime, [(&positives, &scores), (&negatives, &scores)], settings).unwrap()
+        };
+        let runtime = Runtime::new(SimdLevel::best(), 1);
+        let trees = train(runtime);
+        for level in SimdLevel::available() {
+            assert_eq!(train(Runtime::new(level, 3)), trees);
+        }
+        let cascade = Cascade::new(Model {
+            window: WINDOW,
+            stages: vec![Stage { trees, threshold: 0.0 }],
+            carried: true,
+        })
+        .unwrap();
+        let accepted = |marked| {
+            let verdicts = cascade.run_on_crops(runtime, &windows(500, marked, 2), 0.0).unwrap();
+            verdicts.iter().map(|verdict| verdict.passed).sum::<usize>()
+        };
+        assert!(
+            accepted(true) > accepted(false) + 300,
+            "{family:?}: {} and {}",
+            accepted(true),
+            accepted(false)
+        );
+    }
+}
+
+#[test]
+fn lbp_histograms_equal_a_naive_count() {
+    let pixels = windows(2500, false, 3);
+    let members: Vec<(usize, u32)> =
+        (0..2500).map(|index| (index * WINDOW.area(), index as u32 % 5)).collect();
+    let mut expected = vec![0; 256];
+    for &(origin, weight) in &members {
+        let at = |x: usize, y: usize| pixels[origin + (2 + y) * WINDOW.width + 4 + x];
+        let clockwise = [(0, 0), (1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1)];
+        expected[clockwise
+            .iter()
+            .fold(0, |code, &(x, y)| 2 * code + usize::from(at(x, y) >= at(1, 1)))] += weight;
+    }
+    let classes =
+        [Batch { pixels: &pixels, members }, Batch { pixels: &pixels, members: Vec::new() }];
+    let feature = [Feature::Lbp(Rect { x: 4, y: 2, width: 1, height: 1 })];
+    for level in SimdLevel::available() {
+        let counted =
+            map_histograms(Runtime::new(level, 2), WINDOW, &feature, &classes, |_, histogram| {
+                histogram.weights[0].to_vec()
+            });
+        assert_eq!(counted.unwrap()[0], expected);
+    }
+}
+
+#[test]
+fn mined_windows_are_the_ones_that_the_scan_accepted() {
+    let runtime = Runtime::new(SimdLevel::best(), 1);
+    let (positives, negatives, scores) =
+        (windows(300, true, 0), windows(300, false, 1), [0.0; 300]);
+    let settings = StageSettings {
+        window: WINDOW,
+        family: Family::Haar,
+        trees: 3,
+        depth: 1,
+        shrinkage: 1.0,
+        draws: 512,
+        seed: 0,
+    };
+    let trees =
+        boost_stage(runtime, [(&positives, &scores), (&negatives, &scores)], settings).unwrap();
+    let cascade = Cascade::new(Model {
+        window: WINDOW,
+        stages: vec![Stage { trees, threshold: 0.0 }],
+        carried: true,
+    })
+    .unwrap();
+    let background = View::new(&negatives, Size::new(180, 150)).unwrap();
+    let mut seen = std::collections::HashSet::new();
+    for orientation in 0..8 {
+        let visit = Visit { orientation, min_scale: 0.93, share: 1.0, limit: 50, seed: 4 };
+        let mined = mine(&cascade, runtime, background, visit).unwrap();
+        let verdicts = cascade.run_on_crops(runtime, &mined.windows, 0.0).unwrap();
+        assert_eq!(verdicts.iter().map(|verdict| verdict.passed).sum::<usize>(), 50);
+        assert!(seen.insert(mined.windows), "orientation {orientation} repeats another");
+    }
+}

@@ -1,0 +1,3 @@
+//! Training detectors.
+
+pub mod haar;
