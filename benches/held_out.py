@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 import haarwolf as hw
-from haarwolf.datasets.opencv_lists import read_backgrounds
+from haarwolf.datasets import read_backgrounds
 
 
 def split_faces(data):

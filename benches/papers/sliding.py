@@ -91,8 +91,7 @@ def bootstrapped_gain(better, worse, truth):
 
     def gain_on(chosen):
         reports = (
-            score_detections([found[i] for i in chosen], [truth[i] for i in chosen], 0)
-            for found in (better, worse)
+            score_detections([found[i] for i in chosen], truth[chosen], 0) for found in (better, worse)
         )
         return np.subtract(*(report.recall_at(48) for report in reports))
 
@@ -101,7 +100,7 @@ def bootstrapped_gain(better, worse, truth):
 
 
 def sliding_gain(study, kind):
-    truth = mit_cmu_boxes(study.data)[1]
+    truth = hw.Dataset.from_lists(*mit_cmu_boxes(study.data))
     return bootstrapped_gain(*study.runs(sliding_detector, (kind, True), (kind, False)), truth)
 
 
@@ -110,7 +109,7 @@ def sliding(study):
     study.run(virtual_set, None, LARGEST)
     windows = sum(len(boxes) for boxes, _ in study.run(scan_grid))
     arms = [(kind, enhanced) for kind in ("SVM", "SNoW") for enhanced in (False, True)]
-    truth = mit_cmu_boxes(study.data)[1]
+    truth = hw.Dataset.from_lists(*mit_cmu_boxes(study.data))
     reports = {
         f"{kind}, {'enhanced' if enhanced else 'original'}": score_detections(found, truth, np.inf)
         for (kind, enhanced), found in zip(arms, study.runs(sliding_detector, *arms), strict=True)

@@ -25,6 +25,7 @@ _HOMES = {
     "load": "formats",
     "particle_swarm": "search",
     "read_boxes": "datasets.boxes",
+    "read_dataset": "datasets",
     "reduce_svm": "svm",
     "save": "formats",
     "train_cascade": "training",

@@ -10,7 +10,7 @@ from haarwolf.classifier import LBPClassifier
 from haarwolf.classifier.views import NAMES
 from haarwolf.cli._console import Failures, jobs_option, seed_option
 from haarwolf.cli._options import PATH
-from haarwolf.datasets.labels import read_labels
+from haarwolf.datasets.labels import read_labelled
 from haarwolf.formats import check_destination, save
 from haarwolf.images import as_grey
 
@@ -18,6 +18,7 @@ from haarwolf.images import as_grey
 @click.command("train-classifier")
 @click.argument("source", metavar="FOLDER_OR_CSV", type=PATH)
 @click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz file to write.")
+@click.option("--split", metavar="NAME", help="The split to train on, never test.  [default: train]")
 @click.option(
     "--views",
     type=click.Choice(["auto", *NAMES]),
@@ -30,23 +31,32 @@ from haarwolf.images import as_grey
 @seed_option
 @jobs_option
 def train_classifier(
-    source: Path, output: Path, views: str, no_mirror: bool, no_compress: bool, seed: int, jobs: int | None
+    source: Path,
+    output: Path,
+    split: str | None,
+    views: str,
+    no_mirror: bool,
+    no_compress: bool,
+    seed: int,
+    jobs: int | None,
 ) -> None:
     """Train an image classifier.
 
     FOLDER_OR_CSV is a folder with one subfolder per class, or a table with the columns image, label
     and optionally group. Images of one group, such as one person, stay together when validating.
+    The class folders may lie in folders called train, val and test.
     """
     check_destination(output, cascade=False)
-    paths, labels, groups = read_labels(source)
-    _check_images(paths)
+    labelled = read_labelled(source, split)
+    say(f"Read {labelled.crops.summary()}.")
+    _check_images(labelled.images)
     mirror = False if no_mirror else "auto"
     model = LBPClassifier(
         views, mirror=mirror, compress=not no_compress, random_state=seed, n_jobs=jobs,
         verbose=sys.stderr.isatty(),
     )  # fmt: skip
     try:
-        model.fit(paths, labels, groups)
+        model.fit(labelled.images, labelled.labels, labelled.groups)
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
     save(model, output)

@@ -1,51 +1,214 @@
-"""What every reader of boxes fills in, whatever the format."""
+"""What every reader fills in, whatever the format, and how that becomes a Dataset."""
 
 import math
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf.datasets.listing import Listing, refuse
+from haarwolf.datasets.dataset import Dataset
+from haarwolf.datasets.messages import refuse
+from haarwolf.datasets.paths import PhotoFinder, identity
+from haarwolf.datasets.photo import UNNAMED, Photo
+from haarwolf.datasets.text import clean_name
+from haarwolf.images import upright_size
+
+Point = tuple[float, float]
+_UNKNOWN = (math.nan, math.nan)
+
+
+class Kind(Enum):
+    OBJECT = auto()
+    # One object that need not be found.
+    DIFFICULT = auto()
+    # Many objects of one class.
+    CROWD = auto()
+    # As a crowd, but its label may be a mere note, such as "blurred".
+    REGION = auto()
+
+
+class Mark(NamedTuple):
+    box: Sequence[float] | None
+    label: str
+    origin: str
+    kind: Kind
+    points: Mapping[str, Point] | None
+    rough: bool
+
+
+@dataclass(slots=True)
+class Marks:
+    """One photo's marks, as the file gives them."""
+
+    image: Path
+    origin: str
+    # The size that the file says the photo has.
+    size: Point | None = None
+    # Whether coordinates run from 0 to 1.
+    in_shares: bool = False
+    group: str = ""
+    marks: list[Mark] = field(default_factory=list)
+
+    def add(
+        self,
+        box: Sequence[float] | None,
+        label: str,
+        origin: str,
+        kind: Kind = Kind.OBJECT,
+        points: Mapping[str, Point] | None = None,
+        rough: bool = False,
+    ) -> None:
+        """With no box, the whole image is the object."""
+        if box is not None and not (len(box) == 4 and all(map(math.isfinite, box))):
+            raise ValueError("a box must be four finite numbers")
+        if points and not all(math.isfinite(x + y) for x, y in points.values()):
+            raise ValueError("a landmark must be two finite numbers")
+        mark = Mark(box, clean_name(label), origin, kind, points, rough)
+        if box is not None or not self.marks:
+            self.marks.append(mark)
+        elif (mark.label, points) != (self.marks[0].label, self.marks[0].points):
+            raise ValueError(f"{self.marks[0].origin} says something else about {self.image.name}")
+
+    def state_size(self, width: float, height: float) -> None:
+        # Some tools write 0 for a size that they do not know.
+        if 0 < width < math.inf and 0 < height < math.inf:
+            if self.size not in (None, (width, height)):
+                raise ValueError(f"{self.origin} gives another size for {self.image.name}")
+            self.size = (width, height)
 
 
 class Annotations:
-    """Boxes by image, in the order met. Faults are gathered, so that one message can count them all."""
+    """Marks by photo, in the order met. Faults are gathered, so that one message can count them all."""
 
     def __init__(self) -> None:
-        self._images: dict[Path, tuple[str, list[Sequence[float]], list[str]]] = {}
-        self._faults: list[str] = []
+        self.photos: dict[str, Marks] = {}
+        self.finder = PhotoFinder()
+        # The order that the files declare, if they do.
+        self.classes: list[str] = []
+        self.landmark_names: list[str] = []
+        self.faults: list[str] = []
+        # Given only if these annotations are used.
+        self.warnings: list[str] = []
         self._entries = 0
-        self.labels: set[str] = set()
 
     @contextmanager
     def entry(self, where: str) -> Iterator[str]:
         self._entries += 1
         try:
             yield where
-        except (OSError, ValueError) as error:
-            self._faults.append(str(error) if str(error).startswith(where) else f"{where}: {error}")
+        except (OSError, ValueError, OverflowError) as error:
+            self.faults.append(_placed(error, where))
 
-    def add(self, image: Path, boxes: Sequence[Sequence[float]], where: str) -> None:
-        if not all(len(box) == 4 and all(map(math.isfinite, box)) for box in boxes):
-            raise ValueError("a box must be four finite numbers")
-        _, all_boxes, origins = self._images.setdefault(image, (where, [], []))
-        all_boxes += boxes
-        origins += [where] * len(boxes)
+    def photo(self, image: Path, origin: str) -> Marks:
+        key = identity(image)
+        if key not in self.photos:
+            self.photos[key] = Marks(image, origin)
+        return self.photos[key]
 
-    def wants(self, found: str, label: str | None) -> bool:
-        self.labels.add(found)
-        return label in (None, found)
+    def dataset(self, format: str, keys: Iterable[str]) -> Dataset:
+        """Of the photos with those keys."""
+        if len(self.faults) == 1 and self._entries <= 1:
+            raise ValueError(self.faults[0])
+        refuse(self.faults, self._entries, "entries cannot be read")
+        for message in self.warnings:
+            warnings.warn(message, stacklevel=2)
+        chosen = [self.photos[key] for key in keys]
+        _check_units(chosen)
+        objects = [mark for photo in chosen for mark in photo.marks if mark.kind is Kind.OBJECT]
+        classes = _ordered({mark.label or UNNAMED for mark in objects}, map(clean_name, self.classes))
+        points = {name for mark in objects for name in mark.points or ()}
+        landmark_names = _ordered({*points, *self.landmark_names} if points else set(), self.landmark_names)
+        photos, faults, known = [], [], frozenset(classes)
+        for marks in chosen:
+            try:
+                photos.append(_photo(marks, known, landmark_names))
+            except (OSError, ValueError) as error:
+                faults.append(_placed(error, marks.origin))
+        refuse(faults, len(chosen), "photos do not fit their annotations")
+        return Dataset(photos, classes, landmark_names, format)
 
-    def lists(self) -> tuple[Listing[Path], Listing[NDArray[np.float64]]]:
-        refuse(self._faults, self._entries, "entries cannot be read")
-        entries = self._images.values()
-        return (
-            Listing(self._images, [[where] for where, _, _ in entries]),
-            Listing(
-                [np.array(boxes, float).reshape(-1, 4) for _, boxes, _ in entries],
-                [lines for _, _, lines in entries],
-            ),
-        )
+
+def around(points: Iterable[Sequence[float]]) -> list[float]:
+    """The smallest box that holds the points."""
+    xs, ys = zip(*points, strict=True)
+    if not math.isfinite(sum(xs) + sum(ys)):
+        raise ValueError("a box must be four finite numbers")
+    return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
+
+
+def _placed(error: Exception, where: str) -> str:
+    return str(error) if str(error).startswith(where) else f"{where}: {error}"
+
+
+def _ordered(names: set[str], declared: Iterable[str]) -> list[str]:
+    first = [name for name in dict.fromkeys(declared) if name in names]
+    # By length first, so that numbers sort as numbers.
+    return first + sorted(
+        names.difference(first), key=lambda name: (len(name) if name.isdigit() else 99, name)
+    )
+
+
+def _check_units(photos: list[Marks]) -> None:
+    marks = [mark for photo in photos if not photo.in_shares for mark in photo.marks if mark.box]
+    if marks and all(-0.5 <= value <= 1.5 for mark in marks for value in mark.box or ()):
+        raise ValueError(f"{marks[0].origin}: the boxes look like shares of the image; give them in pixels")
+
+
+def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> Photo:
+    objects = [mark for mark in marks.marks if mark.kind is Kind.OBJECT]
+    regions = [mark for mark in marks.marks if mark.kind is not Kind.OBJECT]
+    scale = np.array(_scale(marks) if marks.marks else (1, 1), float)
+
+    def boxes(own: list[Mark]) -> NDArray[np.float64]:
+        return (np.array([mark.box for mark in own], float).reshape(-1, 2, 2) * scale).reshape(-1, 4)
+
+    landmarks = None
+    if landmark_names:
+        points = [[(mark.points or {}).get(name, _UNKNOWN) for name in landmark_names] for mark in objects]
+        landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale
+    return Photo(
+        marks.image,
+        None if objects and objects[0].box is None else boxes(objects),
+        [mark.label or UNNAMED for mark in objects],
+        boxes(regions),
+        landmarks,
+        [mark.rough for mark in objects],
+        marks.origin,
+        ["" if mark.kind is Kind.REGION and mark.label not in classes else mark.label for mark in regions],
+        [mark.kind is not Kind.DIFFICULT for mark in regions],
+        [mark.origin for mark in objects],
+    )
+
+
+def _scale(marks: Marks) -> Point:
+    """From the file's coordinates to the upright photo's pixels."""
+    if marks.in_shares:
+        return upright_size(marks.image)
+    if marks.size is None:
+        return 1.0, 1.0
+    try:
+        width, height = upright_size(marks.image)
+    except (OSError, ValueError):
+        return 1.0, 1.0  # Whatever reads the pixels names the photo, along with the other unreadable ones.
+    if _same_shape(marks.size, (width, height)):
+        return width / marks.size[0], height / marks.size[1]
+    cause = (
+        "it was probably labelled with its EXIF rotation ignored, or turned afterwards"
+        if _same_shape(marks.size, (height, width))
+        else "it was probably cropped or stretched after labelling"
+    )
+    raise ValueError(
+        f"{marks.image} is {width}x{height}, not {marks.size[0]:g}x{marks.size[1]:g} as stated; {cause}"
+    )
+
+
+def _same_shape(first: Point, second: Point) -> bool:
+    """To within the rounding of the smaller one's sides, or a hundredth."""
+    difference = abs(first[0] * second[1] / (first[1] * second[0]) - 1)
+    return difference <= max(0.01, 1 / min(*first, *second))

@@ -7,7 +7,7 @@ from pathlib import Path
 from haarwolf._files import StrPath
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.photo import Photo
-from haarwolf.datasets.text import locate, read_lines
+from haarwolf.datasets.sources import listed_images
 from haarwolf.images import ImageLike, each_image, find_images
 
 
@@ -23,10 +23,12 @@ def as_backgrounds(source: Iterable[ImageLike] | StrPath) -> Dataset:
     if path.is_dir():
         photos = [Photo(image, ()) for image in find_images(path)]
     else:
-        photos = [
-            Photo(locate(line.strip('"'), path.parent), (), origin=f"{path} line {number}")
-            for number, line in read_lines(path)
-        ]
+        photos = [Photo(image, (), origin=where) for where, image in listed_images(path)]
     if not photos:
         raise ValueError(f"{source}: there are no images in it")
     return Dataset(photos, format="backgrounds")
+
+
+def read_backgrounds(source: StrPath) -> list[Path]:
+    """The images in a folder, or those that a list names."""
+    return [Path(str(photo.image)) for photo in as_backgrounds(source)]

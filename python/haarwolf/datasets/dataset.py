@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._files import StrPath
 from haarwolf.datasets.messages import listed
-from haarwolf.datasets.photo import Photo, box_array
+from haarwolf.datasets.photo import UNNAMED, Photo, box_array
 from haarwolf.images import ImageLike, image_list
 
 
@@ -74,6 +74,9 @@ class Dataset(Sequence[Photo]):
         if labels is not None:
             names = _one_per_image(labels, len(images), "labels")
             photos = [photo.replace(labels=own) for photo, own in zip(photos, names, strict=True)]
+        elif len({label for photo in photos for label in photo.labels.tolist()}) > 1:
+            # Lists from two files may have two names for their one class.
+            photos = [photo.replace(labels=UNNAMED, ignore_labels="") for photo in photos]
         return cls(photos)
 
     def to_lists(self) -> tuple[list[ImageLike], list[NDArray[np.float64]] | None]:

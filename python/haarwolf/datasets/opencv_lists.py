@@ -1,4 +1,4 @@
-"""The files that opencv_traincascade's users have: info.dat, .vec and bg.txt."""
+"""The files that opencv_traincascade's users have: info.dat and .vec."""
 
 import math
 import re
@@ -8,19 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from haarwolf._files import StrPath
 from haarwolf.datasets.annotations import Annotations
-from haarwolf.datasets.listing import Listing
-from haarwolf.datasets.text import locate, read_text
-from haarwolf.images import Grey, find_images
+from haarwolf.datasets.text import read_lines
+from haarwolf.images import Grey
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
+_ENTRY = re.compile(r"\.[A-Za-z]\w*\"?\s+\d+(\s+[+-]?\d+(\.\d*)?){4}")
 
 
-def read_info(path: Path) -> Annotations:
+def is_info(text: str) -> bool:
+    """Whether some file's name in the text has a count and a box after it."""
+    return bool(_ENTRY.search(text))
+
+
+def read_info(path: Path, annotations: Annotations) -> None:
     """An image, a count, and that many boxes. As in OpenCV, an entry may run over several lines."""
     entries: list[tuple[int, str, list[str]]] = []
-    for number, line in _lines(path):
+    for number, line in read_lines(path):
         words = line.split()
         if entries and all(map(_NUMBER.fullmatch, words)):
             entries[-1][2].extend(words)
@@ -38,15 +42,14 @@ def read_info(path: Path) -> Annotations:
                 (number, (name[0].strip() if name else " ".join(words[:end])).strip('"'), words[end:stop])
             )
             words = words[stop:]
-    annotations = Annotations()
+    folders = annotations.finder.near(path)
     for number, name_text, numbers in entries:
         with annotations.entry(f"{path} line {number}") as where:
             if not numbers or float(numbers[0]) * 4 != len(numbers) - 1:
                 raise ValueError("expected an image, a count, and x y width height that many times")
-            annotations.add(
-                locate(name_text, path.parent), np.array(numbers[1:], float).reshape(-1, 4).tolist(), where
-            )
-    return annotations
+            photo = annotations.photo(annotations.finder.find(name_text, folders), where)
+            for start in range(1, len(numbers), 4):
+                photo.add(list(map(float, numbers[start : start + 4])), "", where)
 
 
 def read_vec(path: Path, window: tuple[int, int] | None) -> Grey:
@@ -69,24 +72,3 @@ def read_vec(path: Path, window: tuple[int, int] | None) -> Grey:
         )
     records = np.fromfile(path, np.uint8, count * (1 + 2 * pixels), offset=12).reshape(count, -1)
     return records[:, 1::2].reshape(count, window[1], window[0]).copy()
-
-
-def read_backgrounds(source: StrPath) -> list[Path]:
-    """The images in a folder, or those that a list names, one per line, relative to its folder."""
-    path = Path(source)
-    if path.is_dir():
-        found = list(find_images(path))
-    else:
-        lines = _lines(path)
-        found = Listing(
-            [locate(line.strip('"'), path.parent) for _, line in lines],
-            [[f"{path} line {number}"] for number, _ in lines],
-        )
-    if not found:
-        raise ValueError(f"{source}: there are no images in it")
-    return found
-
-
-def _lines(path: Path) -> list[tuple[int, str]]:
-    stripped = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
-    return [(number, line) for number, line in stripped if line and not line.startswith("#")]

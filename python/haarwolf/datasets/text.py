@@ -1,22 +1,59 @@
-"""Users' text files, and the paths that they name."""
+"""Users' text files, and the values in them."""
 
+import json
+import unicodedata
 from pathlib import Path
+from typing import Any
 
-
-def locate(name: str, *folders: Path) -> Path:
-    """The file that a list names, in the first of the folders that has it."""
-    places = [folder / name.replace("\\", "/") for folder in folders]
-    return next((place for place in places[:-1] if place.is_file()), places[-1])
+_FLAGS = {"": False, "0": False, "0.0": False, "false": False, "no": False, "none": False} | {
+    "1": True, "1.0": True, "true": True, "yes": True,
+}  # fmt: skip
+_SHOWN_AT_MOST = 60
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: not UTF-8 text (byte {error.start}); save it as UTF-8") from error
+    if "\0" in text:
+        raise ValueError(f"{path}: not UTF-8 text (it holds zero bytes); save it as UTF-8")
+    return text
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """The numbered lines that are neither blank nor comments."""
     stripped = enumerate((line.strip() for line in read_text(path).split("\n")), 1)
     return [(number, line) for number, line in stripped if line and not line.startswith("#")]
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: not well-formed JSON: {error}") from error
+
+
+def number(value: object, name: str) -> float:
+    """Some tools write numbers as text, with the decimal comma of their user's language."""
+    try:
+        return float(str(value).replace(",", "."))
+    except ValueError:
+        raise ValueError(f"{name} is {shown(value)}, which is not a number") from None
+
+
+def flag(value: object, name: str) -> bool:
+    text = str(value).strip().casefold()
+    if text not in _FLAGS:
+        raise ValueError(f"{name} is {shown(value)}; it must be 0 or 1")
+    return _FLAGS[text]
+
+
+def clean_name(name: str) -> str:
+    # macOS stores accents apart from their letters.
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
+def shown(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= _SHOWN_AT_MOST else f"{text[:_SHOWN_AT_MOST]}..."

@@ -11,6 +11,8 @@ from haarwolf.plots._figure import literal, new_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_CLASSES_IN_LEGEND = 10
+
 
 def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) -> "Figure":
     """Recall against false detections, one named curve per report, with a dot at each model's cut-off."""
@@ -32,6 +34,27 @@ def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) ->
     )
     axes.grid(alpha=0.3)
     axes.legend(lines, map(literal, reports), loc="lower right")
+    return figure
+
+
+def plot_precision(report: DetectionReport) -> "Figure":
+    """Precision against recall at an overlap of 0.5, for each class, with a dot at the cut-off."""
+    figure = new_figure(6, 4)
+    axes = figure.subplots()
+    lines = {}
+    for name, curve in report.curves.items():
+        (lines[name],) = axes.plot(curve.recalls[1:], curve.precisions[1:])
+        precision, recall = curve.at(report.min_score)
+        if recall:
+            axes.plot(recall, precision, "o", color=lines[name].get_color())
+    axes.set(
+        xlim=(0, 1.01), ylim=(0, 1.01), xlabel="Recall", ylabel="Precision", title=f"AP50 {report.ap50:.3f}"
+    )
+    axes.grid(alpha=0.3)
+    # There are only so many colours; the worst classes are the ones to look at.
+    named = sorted(lines, key=report.ap50_by_class.__getitem__)[:_CLASSES_IN_LEGEND]
+    texts = [f"{literal(name)} {report.ap50_by_class[name]:.3f}" for name in named]
+    axes.legend([lines[name] for name in named], texts, loc="lower left")
     return figure
 
 

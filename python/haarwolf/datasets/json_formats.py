@@ -1,0 +1,141 @@
+"""COCO, with one file for all the photos, and labelme, with one for each."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from haarwolf.datasets.annotations import Annotations, Kind, Marks, Point, around
+from haarwolf.datasets.messages import summary
+from haarwolf.datasets.text import flag, number, read_json, shown
+
+_SHAPES_WITH_NO_AREA = ("point", "points", "line", "linestrip")
+
+
+def json_format(path: Path) -> str | None:
+    """By the keys that the file holds, which is far quicker than parsing."""
+    content = path.read_bytes()
+    if all(key in content for key in (b'"images"', b'"annotations"', b'"file_name"')):
+        return "COCO captions" if b'"caption"' in content and b'"bbox"' not in content else "COCO"
+    return "labelme" if b'"shapes"' in content and b'"imagePath"' in content else None
+
+
+def read_coco(path: Path, annotations: Annotations) -> None:
+    content = read_json(path)
+    with _expecting(f"{path}: neither labelme's JSON nor COCO's, with images and annotations"):
+        images, marks = list(content["images"]), list(content["annotations"])
+        categories = [(_key(category["id"]), category) for category in content.get("categories") or ()]
+        names = {key: str(category["name"]) for key, category in categories}
+        if clashes := [key for key, category in categories if names[key] != str(category["name"])]:
+            raise ValueError(f"{path}: two categories have the id {clashes[0]}")
+        keypoints = {key: list(map(str, category.get("keypoints") or ())) for key, category in categories}
+    annotations.classes += names.values()
+    annotations.landmark_names += [name for own in keypoints.values() for name in own]
+    folders = annotations.finder.near(path)
+    photos: dict[str, Marks] = {}
+    for index, image in enumerate(images):
+        with (
+            annotations.entry(f"{path} images[{index}]") as where,
+            _expecting("it needs an id and a file_name"),
+        ):
+            if (key := _key(image["id"])) in photos:
+                raise ValueError(f"{photos[key].origin} has the id {key} too")
+            photos[key] = annotations.photo(annotations.finder.find(image["file_name"], folders), where)
+            photos[key].state_size(*(number(image.get(side) or 0, side) for side in ("width", "height")))
+    for index, mark in enumerate(marks):
+        with (
+            annotations.entry(f"{path} annotations[{index}]") as where,
+            _expecting("it needs a bbox and the image_id of a listed image"),
+        ):
+            category = _key(mark.get("category_id", next(iter(names)) if len(names) == 1 else ""))
+            if names and category not in names:
+                raise ValueError(f"no category has the id {shown(category)}")
+            kind = Kind.OBJECT
+            if flag(mark.get("iscrowd"), "iscrowd"):
+                kind = Kind.CROWD
+            elif flag(mark.get("ignore"), "ignore"):
+                kind = Kind.REGION
+            points = _keypoints(mark.get("keypoints"), keypoints.get(category))
+            photos[_key(mark["image_id"])].add(
+                _coco_box(mark), names.get(category, category), where, kind, points
+            )
+
+
+def _key(value: object) -> str:
+    """7, 7.0 and "7" are one id."""
+    return str(value).strip().removesuffix(".0")
+
+
+def _coco_box(mark: Mapping[str, Any]) -> list[float]:
+    if not isinstance(mark["bbox"], list) or len(mark["bbox"]) != 4:
+        raise ValueError("bbox must be four numbers: x, y, width and height")
+    x, y, width, height = (number(value, "bbox") for value in mark["bbox"])
+    # CVAT writes a turned box as it was before turning, and its angle apart.
+    attributes = mark.get("attributes")
+    if isinstance(attributes, dict) and attributes.get("rotation"):
+        angle = math.radians(number(attributes["rotation"], "rotation"))
+        cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+        across, down = width * cos + height * sin, width * sin + height * cos
+        return [x + (width - across) / 2, y + (height - down) / 2, across, down]
+    return [x, y, width, height]
+
+
+def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, Point] | None:
+    if not (values and names):
+        return None
+    if len(values) != 3 * len(names):
+        raise ValueError(f"keypoints must be x, y and visibility for each of {len(names)} points")
+    numbers = [number(value, "keypoints") for value in values]
+    triples = zip(names, numbers[::3], numbers[1::3], numbers[2::3], strict=True)
+    return {name: (x, y) for name, x, y, labelled in triples if labelled}
+
+
+def read_labelme(files: Iterable[Path], annotations: Annotations) -> None:
+    passed_over, shapes = [], 0
+    for file in files:
+        with annotations.entry(str(file)) as where, _expecting("not labelme's JSON, with shapes and points"):
+            content = read_json(file)
+            photo = annotations.photo(annotations.finder.for_file(file, content["imagePath"] or ""), where)
+            if photo.origin != where:
+                raise ValueError(f"{photo.origin} describes {photo.image} too")
+            photo.state_size(
+                *(number(content.get(side) or 0, side) for side in ("imageWidth", "imageHeight"))
+            )
+            # The parts of one object share its label and a group_id.
+            objects: dict[tuple[str, str], tuple[str, list[Point]]] = {}
+            for index, shape in enumerate(content["shapes"]):
+                shapes, origin = shapes + 1, f"{where} shapes[{index}]"
+                if shape.get("shape_type") in _SHAPES_WITH_NO_AREA:
+                    passed_over.append(origin)
+                    continue
+                group = origin if shape.get("group_id") is None else _key(shape["group_id"])
+                objects.setdefault((str(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
+            for (label, _), (origin, points) in objects.items():
+                photo.add(
+                    around(points), label, origin, Kind.REGION if label == "__ignore__" else Kind.OBJECT
+                )
+    if passed_over:
+        annotations.warnings.append(
+            summary(passed_over, shapes, "shapes are points or lines, and give no box")
+        )
+
+
+def _outline(shape: Mapping[str, Any]) -> list[Point]:
+    points = shape["points"]
+    if len(points) < 2 or any(not isinstance(point, list) or len(point) != 2 for point in points):
+        raise ValueError("a shape needs at least two points, each an x and a y")
+    outline = [(number(x, "a point"), number(y, "a point")) for x, y in points]
+    if shape.get("shape_type") == "circle":
+        (x, y), radius = outline[0], math.dist(*outline[:2])
+        return [(x - radius, y - radius), (x + radius, y + radius)]
+    return outline
+
+
+@contextmanager
+def _expecting(message: str) -> Iterator[None]:
+    """JSON of another structure fails in many ways."""
+    try:
+        yield
+    except (AttributeError, KeyError, TypeError) as error:
+        raise ValueError(f"{message} ({type(error).__name__}: {error})") from error

@@ -1,0 +1,211 @@
+"""YOLO text files, their class names, and Ultralytics' data.yaml."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from haarwolf.datasets.annotations import Annotations, Marks, around
+from haarwolf.datasets.messages import summary
+from haarwolf.datasets.paths import ANNOTATION_FOLDERS, IMAGE_FOLDERS, above, counterparts, subfolders
+from haarwolf.datasets.splits import split_of
+from haarwolf.datasets.text import number, read_lines, read_text
+from haarwolf.images import find_files
+
+NAME_LISTS = ("classes.txt", "class_names.txt", "labels.txt", "names.txt")
+NAME_SUFFIXES = (".names", ".labels")
+YAML_SUFFIXES = (".yaml", ".yml")
+# From labels/train/part up to the data set's own folder.
+_LEVELS_TO_NAMES = 4
+_NULLS = ("", "~", "null", "None")
+
+
+@dataclass(frozen=True)
+class Names:
+    """What the numbers in label files stand for."""
+
+    path: Path
+    classes: Mapping[int, str]
+    # The points in each row of a pose data set, and the numbers that each has.
+    keypoints: tuple[int, int] | None = None
+
+
+class LabelFinder:
+    """Finds photos' label files, listing each folder once."""
+
+    def __init__(self) -> None:
+        self._files: dict[Path, dict[str, Path]] = {}
+        self._names: dict[Path, Names | None] = {}
+
+    def label_file(self, image: Path) -> Path | None:
+        home = image.parent
+        if home not in self._files:
+            twins = counterparts(home, IMAGE_FOLDERS, ANNOTATION_FOLDERS)
+            beside = [
+                folder
+                for parent in subfolders(above(home), ANNOTATION_FOLDERS)
+                for folder in subfolders(parent, [home.name])
+            ]
+            folders = filter(Path.is_dir, [home, *twins, *subfolders(home, ANNOTATION_FOLDERS), *beside])
+            self._files[home] = {
+                file.stem: file
+                for folder in reversed(list(folders))
+                for file in find_files(folder, {".txt"}, deep=False)
+            }
+        return self._files[home].get(image.stem) or self._files[home].get(image.name)
+
+    def names(self, folder: Path, levels: int = _LEVELS_TO_NAMES) -> Names | None:
+        """The nearest list of class names, in the folder or above."""
+        if folder not in self._names:
+            self._names[folder] = _names_in(folder)
+        return self._names[folder] or (self.names(above(folder), levels - 1) if levels > 1 else None)
+
+
+def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotations) -> None:
+    """A photo with no label file shows no object."""
+    finder = LabelFinder()
+    users: dict[Path, Path] = {}
+    unlabelled, shared = [], []
+    for image in images:
+        file = finder.label_file(image)
+        photo = annotations.photo(image, str(image))
+        if file is None:
+            unlabelled.append(str(image))
+            continue
+        if photo.in_shares:
+            continue  # It is listed twice.
+        if users.setdefault(file, image) != image:
+            shared.append(f"{image} and {users[file]}")
+        photo.in_shares = True
+        own = names or finder.names(file.parent)
+        if own and not annotations.classes:
+            annotations.classes += [own.classes[index] for index in sorted(own.classes)]
+        for line_number, line in read_lines(file):
+            with annotations.entry(f"{file} line {line_number}") as where:
+                _add_row(photo, line.split(), own, where)
+    if 2 * len(unlabelled) > len(images):
+        what = "photos have no label file, and count as showing no object"
+        annotations.warnings.append(summary(unlabelled, len(images), what))
+    if shared:
+        annotations.warnings.append(summary(shared, len(images), "photos share a label file with another"))
+
+
+def _add_row(photo: Marks, words: list[str], names: Names | None, where: str) -> None:
+    """A class, then a box's centre and size, or the corners of a polygon or a turned box."""
+    values = [number(word, "a coordinate") for word in words[1:]]
+    points = None
+    if names and names.keypoints and len(values) > 4:
+        count, each = names.keypoints
+        values, rest = values[:4], values[4:]
+        if len(rest) != count * each:
+            raise ValueError(f"expected a class, a box and {count} points, as kpt_shape in {names.path} says")
+        rows = [rest[start : start + each] for start in range(0, len(rest), each)]
+        points = {
+            str(at): (row[0], row[1]) for at, row in enumerate(rows) if min(row) >= 0 and any(row[2:] or row)
+        }
+    if len(values) < 4 or len(values) % 2 or not all(-0.5 <= value <= 1.5 for value in values):
+        raise ValueError(
+            "expected a class, then centre x, centre y, width and height or a polygon's points, from 0 to 1"
+        )
+    if len(values) == 4:
+        x, y, width, height = values
+        box = [x - width / 2, y - height / 2, width, height]
+    else:
+        box = around(zip(values[::2], values[1::2], strict=True))
+    photo.add(box, _class_name(words[0], names), where, points=points)
+
+
+def _class_name(word: str, names: Names | None) -> str:
+    try:
+        index = float(word)
+    except ValueError:
+        return word
+    if not index.is_integer() or index < 0:
+        raise ValueError(f"the class is {word}, which is not a whole number from 0")
+    if names and names.classes and index not in names.classes:
+        raise ValueError(f"{names.path} names no class {word}; classes count from 0")
+    return (names.classes.get(int(index)) if names else None) or str(int(index))
+
+
+def _names_in(folder: Path) -> Names | None:
+    files = list(find_files(folder, {".txt", *NAME_SUFFIXES, *YAML_SUFFIXES}, deep=False))
+    if description := choose_yaml(files):
+        return read_yaml(description)[0]
+    lists = [
+        file for file in files if file.name.lower() in NAME_LISTS or file.suffix.lower() in NAME_SUFFIXES
+    ]
+    found = [Names(file, dict(enumerate(_name_lines(file)))) for file in lists]
+    if others := [names.path for names in found if names.classes != found[0].classes]:
+        raise ValueError(f"{found[0].path} and {others[0]} name the classes differently; keep one")
+    return found[0] if found else None
+
+
+def _name_lines(path: Path) -> list[str]:
+    lines = [line.strip() for line in read_text(path).strip().split("\n")]
+    if "" in lines[1:]:
+        raise ValueError(f"{path}: an empty line among the names leaves their numbers in doubt")
+    return lines if lines[0] else []
+
+
+def choose_yaml(files: Iterable[Path]) -> Path | None:
+    """The file that describes a data set, among those nearest the top."""
+    found = [file for file in files if file.suffix.lower() in YAML_SUFFIXES and _describes_data(file)]
+    found = [file for file in found if len(file.parts) == min(len(other.parts) for other in found)]
+    found = [file for file in found if file.stem.lower() == "data"] or found
+    if len(found) > 1:
+        raise ValueError(f"both {found[0]} and {found[1]} describe a data set; name the one to read")
+    return found[0] if found else None
+
+
+def _describes_data(path: Path) -> bool:
+    keys = {line.partition(b":")[0].strip(b"\xef\xbb\xbf\"'") for line in path.read_bytes().splitlines()}
+    return b"names" in keys or {b"nc", b"train"} <= keys
+
+
+def read_yaml(path: Path) -> tuple[Names, dict[str, list[Path]]]:
+    """The names, and each split's folders or lists of photos. A place that is nowhere stays as written."""
+    import yaml
+
+    try:
+        # This loader leaves every value as text, so that a class called "no" or "007" keeps its name.
+        content = yaml.load(read_text(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"{path}: not well-formed YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise ValueError(f"{path}: not an Ultralytics data.yaml, with train, val and names")
+    given = content.get("names", [])
+    keys = list(given) if isinstance(given, dict) else None
+    if isinstance(given, str) or not all(key.isdecimal() for key in keys or ()):
+        raise ValueError(f"{path}: names must be a list, or map each class's number to its name")
+    texts = _texts(list(given.values()) if isinstance(given, dict) else given, path, "names")
+    classes = dict(zip(map(int, keys or range(len(texts))), texts, strict=True))
+    shape = _texts(content.get("kpt_shape", []), path, "kpt_shape")
+    if shape and not (len(shape) == 2 and shape[0].isdecimal() and shape[1] in ("2", "3")):
+        raise ValueError(f"{path}: kpt_shape must be the number of points, then 2 or 3")
+    root = next(iter(_texts(content.get("path", ""), path, "path")), "").replace("\\", "/")
+    splits = {
+        key: [_place(entry, root, path.parent) for entry in _texts(value, path, key) if entry not in _NULLS]
+        for key, value in content.items()
+        if split_of(key, whole=True)
+    }
+    return Names(path, classes, (int(shape[0]), int(shape[1])) if shape else None), splits
+
+
+def _texts(value: Any, path: Path, key: str) -> list[str]:
+    texts = value if isinstance(value, list) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"{path}: {key} must be text, or a list of texts")
+    return [text.strip() for text in texts]
+
+
+def _place(entry: str, root: str, home: Path) -> Path:
+    """``path`` often belongs to another machine, and Roboflow puts a ``../`` too many before each entry."""
+    entry = entry.replace("\\", "/")
+    bases = [home / root, home, home / "datasets" / root, above(home) / "datasets" / root]
+    written = PureWindowsPath(entry)
+    starts = range(1, len(written.parts)) if written.anchor or entry.startswith("..") else ()
+    # A last "images" alone would be the folder of every split.
+    tails = [Path(*written.parts[start:]) for start in starts]
+    tails = [tail for tail in tails if len(tail.parts) > 1 or split_of(tail.stem) or not split_of(entry)]
+    places = [base / name for name in (Path(entry), *tails) for base in bases]
+    return next(filter(Path.exists, places), places[0])

@@ -1,0 +1,8 @@
+"""How well a model does on marked data."""
+
+from haarwolf.evaluation.classification import ClassificationReport, score_labels
+from haarwolf.evaluation.detection import DetectionReport, score_detections
+from haarwolf.evaluation.models import evaluate
+from haarwolf.evaluation.outcomes import Curve
+
+__all__ = ["ClassificationReport", "Curve", "DetectionReport", "evaluate", "score_detections", "score_labels"]
