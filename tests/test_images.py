@@ -1,14 +1,18 @@
 """Whatever way a picture is stored, it gives the pixels of its clean grey copy."""
 
 import io
+import os
 import warnings
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from pictures import astronaut
 from PIL import Image
 from skimage import data
 
+import haarwolf as hw
+from haarwolf.cli import main
 from haarwolf.images import as_grey, find_images, upright_size
 
 GREY = astronaut()[60:160, 170:290]
@@ -159,3 +163,32 @@ def test_folders_with_clutter(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert list(find_images(tmp_path)) == [tmp_path / "a/c.png", tmp_path / "b.JPG"]
+
+
+def test_an_unreadable_subfolder_is_named_and_the_rest_are_done(tmp_path, monkeypatch):
+    for name in "abc":
+        (tmp_path / name).mkdir()
+        Image.fromarray(astronaut()[40:200, 150:310]).save(tmp_path / name / "1.png")
+
+    def scandir(folder, real=os.scandir):  # Permissions would not stop the superuser.
+        if folder == tmp_path / "b":
+            raise PermissionError(13, "Permission denied", str(folder))
+        return real(folder)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    with pytest.warns(UserWarning, match="b: Permission denied"):
+        assert [path.parent.name for path in find_images(tmp_path)] == ["a", "c"]
+    with pytest.raises(PermissionError):
+        list(find_images(tmp_path / "b"))
+    result = CliRunner().invoke(main, ["detect", str(tmp_path)])
+    assert (result.exit_code, result.stdout.count("1.png")) == (1, 2)
+    assert result.stderr == f"Error: {tmp_path / 'b'}: Permission denied\n"
+
+
+@pytest.mark.parametrize("text", ["<a>1</a>" * 9999, "x" * 9999, "ab/" * 999], ids=["xml", "word", "path"])
+def test_a_long_string_is_not_echoed(text):
+    face = hw.load("face")
+    for call in hw.load, face.detect, face.detect_many:
+        with pytest.raises((OSError, ValueError)) as caught:
+            call(text)
+        assert len(str(caught.value)) < 300

@@ -5,11 +5,11 @@ import pytest
 from scipy import sparse
 from scipy.stats import expon, loguniform, randint, uniform
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.datasets import load_iris, make_classification, make_regression
+from sklearn.datasets import load_digits, load_iris, make_classification, make_regression
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC
@@ -247,3 +247,24 @@ EXCEPTIONS = {
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("prefix", ["", "svc__"], ids=["alone", "pipeline"])
+def test_zero_weights_give_scikit_learns_scores(prefix):
+    X, y = (part[:240] for part in load_digits(return_X_y=True))
+    weights = np.random.default_rng(0).integers(0, 3, len(y)).astype(float)
+    svm = SVC(class_weight="balanced", tol=1e-6)
+    model, params = (
+        make_pipeline(StandardScaler(), svm) if prefix else svm,
+        {f"{prefix}sample_weight": weights},
+    )
+    found = hw.GreyWolfSearchCV(model, {f"{prefix}C": [3.0]}, stages=[Stage(3, 1)]).fit(X, y, **params)
+    model.set_params(**found.best_params_)
+    scores = [
+        model.fit(X[train], y[train], **{f"{prefix}sample_weight": weights[train]}).score(
+            X[test], y[test], sample_weight=None if prefix else weights[test]
+        )
+        for train, test in StratifiedKFold(3).split(X, y)
+    ]
+    assert found.shared_kernel_ == [True]
+    assert found.best_score_ == pytest.approx(np.mean(scores))

@@ -1,4 +1,4 @@
-"""Writing a file so that a failure never damages the one it replaces."""
+"""Opening files, and writing them so that nothing of the user's is lost."""
 
 import os
 from collections.abc import Iterator
@@ -8,22 +8,34 @@ from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
+PLOT_MARK = "Plotted by haarwolf"
+_LONGEST_SHOWN = 300
+
+
+def open_input(path: StrPath) -> BinaryIO:
+    """Open a file to read. A file's content, given by mistake as its name, is not echoed whole."""
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        name = os.fspath(path)
+        shown = name if len(name) <= _LONGEST_SHOWN else f"{name[:60]}...{name[-60:]}"
+        raise OSError(error.errno, error.strerror, shown) from None
+
 
 def check_writable(path: StrPath) -> None:
-    """Raise now, before long work, if ``path`` could not be written afterwards."""
+    """Raise now, before long work, if ``path`` could not be written, or holds a file that is not ours."""
+    _check_place(path)
     target = Path(path)
-    if target.is_dir():
-        raise IsADirectoryError(f"{path}: is a folder; give a file name")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"{path}: the folder {target.parent} does not exist")
-    if not os.access(target.parent, os.W_OK):
-        raise PermissionError(f"{path}: the folder {target.parent} is not writable")
+    if target.exists() and target.stat().st_size and not _is_ours(target):
+        raise FileExistsError(
+            f"{path}: exists, and is not an earlier output of this kind; remove it or choose another name"
+        )
 
 
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that takes the place of ``path`` only once it is complete."""
-    check_writable(path)
+    _check_place(path)
     target = Path(path).resolve()
     partial = target.with_name(f".haarwolf-{os.urandom(6).hex()}.partial")
     try:
@@ -34,5 +46,36 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        # A full disk names no file, and the partial file's name means nothing to the user.
+        if error.errno is None or error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _check_place(path: StrPath) -> None:
+    target = Path(path)
+    if target.is_dir():
+        raise IsADirectoryError(f"{path}: is a folder; give a file name")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{path}: the folder {target.parent} does not exist")
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"{path}: the folder {target.parent} is not writable")
+    # Renaming would replace these, though the system would not let them be written.
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        raise PermissionError(f"{path}: is read-only, or not an ordinary file")
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether haarwolf wrote this model, checkpoint or plot."""
+    with path.open("rb") as file:
+        start = file.read(2048)
+        if start.startswith(b"PK"):  # A zip names its first member at byte 30.
+            return start.startswith(b"haarwolf_version.npy", 30)
+        if start.startswith(b"%PDF-1.4\n%\xac\xdc"):  # matplotlib's, which keeps its metadata near the end.
+            file.seek(max(0, path.stat().st_size - 2**16))
+            return PLOT_MARK.encode() in file.read()
+    # OpenCV's own writers indent these lines.
+    return PLOT_MARK.encode() in start or b"\n<stageType>BOOST</stageType>\n<featureType>" in start

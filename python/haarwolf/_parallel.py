@@ -24,7 +24,7 @@ def thread_count(n_jobs: int | None) -> int:
     that number as in joblib: -1 is all of them, -2 all but one.
     """
     if n_jobs is None:
-        n_jobs = _configured_jobs()
+        n_jobs = configured_jobs()
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
@@ -49,7 +49,7 @@ def map_images(
 
         # Workers of a cluster run a task per core, so each task keeps to one thread.
         items = iter(items)
-        with Parallel(n_jobs=n_jobs or _configured_jobs() or -1) as parallel:
+        with Parallel(n_jobs=n_jobs or configured_jobs() or -1) as parallel:
             while batch := list(islice(items, 256)):
                 yield from parallel(delayed(task)(item, 1) for item in batch)
     else:
@@ -96,7 +96,8 @@ def backend_is_chosen() -> bool:
     return not isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
 
 
-def _configured_jobs() -> int | None:
+def configured_jobs() -> int | None:
+    """The ``n_jobs`` of an enclosing ``joblib.parallel_config``."""
     if "joblib" not in sys.modules:
         return None
     from joblib.parallel import get_active_backend

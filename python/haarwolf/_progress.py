@@ -19,6 +19,11 @@ def progress(
     )
 
 
+def requested_progress(total: int | None, unit: str, description: str, verbose: bool) -> "tqdm[Any]":
+    """The bar of an estimator's ``verbose``, which shows in notebooks and logs too."""
+    return tqdm(total=total, unit=unit, desc=description, disable=not verbose, leave=False)
+
+
 def say(message: str) -> None:
     """Print one line without tearing a progress bar."""
     tqdm.write(" ".join(message.splitlines()), file=sys.stderr)

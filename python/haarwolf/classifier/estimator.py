@@ -1,5 +1,6 @@
 """``LBPClassifier``."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, Self
@@ -8,18 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
-from tqdm import tqdm
 
 from haarwolf._parallel import thread_count
+from haarwolf._progress import requested_progress
 from haarwolf._state import State, field
 from haarwolf.classifier import views as view_sets
 from haarwolf.classifier.calibration import Calibration, margins
+from haarwolf.classifier.chance import beats_chance
 from haarwolf.classifier.fitting import Fitted, Fitter
 from haarwolf.classifier.framing import Framer
-from haarwolf.classifier.samples import FOLDS, Samples
+from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per_class, group_copies
+from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.tuning import choose_describer, tune
 from haarwolf.classifier.views import Describer, Size, at_size, named_views, working_size
 from haarwolf.detection import Cascade
@@ -27,11 +29,10 @@ from haarwolf.features.histograms import Images, View
 from haarwolf.images import ImageLike, as_grey, each_image
 from haarwolf.search import Stage
 from haarwolf.search.optimizers import Floats, Seed
-from haarwolf.search.stages import Indices
 from haarwolf.svm import ReducedSVC
 
-MAX_CLASSES = 100
 _BATCH = 128
+_LEARNT_NOTHING = "no better than chance, so the model may have learnt nothing"
 
 
 class LBPClassifier(ClassifierMixin, BaseEstimator):
@@ -98,14 +99,21 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Train on images and their labels. Images of one group are never split between folds."""
+        """Train on images and their labels. Images of one group, and copies, are never split between folds.
+
+        A warning says if the model does no better than guessing.
+        """
         self._check_settings()
         named = list(each_image(X))
-        classes, labels, numbered_groups = _checked_labels(y, groups, len(named))
+        classes, labels, numbered_groups = checked_labels(y, groups, len(named))
         size = working_size([as_grey(image, name).shape for name, image in named[:: -(-len(named) // 100)]])
         options = self._describers(size)
-        with self._bar("Reading", len(named), "image", named) as bar:
-            images = [at_size(as_grey(image, name), size) for name, image in bar]
+        images = []
+        with self._bar("Reading", len(named), "image") as bar:
+            for name, image in named:
+                images.append(at_size(as_grey(image, name), size))
+                bar.update()
+        numbered_groups, copies = group_copies(images, classes, labels, numbered_groups)
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
         random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
         # The last bits of a matrix product vary with its threads, and would change the model.
@@ -120,7 +128,15 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         total = sum((image.astype(np.int64) for image in images), np.zeros(size[::-1], np.int64))
         framer = Framer(np.rint(total / len(images)).astype(np.uint8))
         self.cv_results_ = search.cv_results_
-        return self._become(classes, describer, fitted, framer, search.best_params_)
+        learnt = beats_chance(fitted.score, distinct_per_class(labels, copies), samples)
+        self._set_fitted(classes, describer, fitted, framer, search.best_params_, learnt)
+        if not learnt:
+            warnings.warn(
+                f"a validation accuracy of {fitted.score:.1%} is {_LEARNT_NOTHING}; "
+                "check the labels, or add images",
+                stacklevel=2,
+            )
+        return self
 
     def predict(self, X: Images) -> NDArray[Any]:
         """The label of each image."""
@@ -196,19 +212,21 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         mirrors = [bool(self.mirror)] if self.mirror != "auto" else [False] if plain else [True, False]
         return [Describer(size, views, not plain, mirror) for mirror in mirrors for views in sets]
 
-    def _bar(self, description: str, total: int | None, unit: str, items: Any = None) -> "tqdm[Any]":
-        return tqdm(items, description, total, unit=unit, leave=False, disable=not self.verbose)
+    def _bar(self, description: str, total: int | None, unit: str) -> Any:
+        return requested_progress(total, unit, description, bool(self.verbose))
 
-    def _become(
+    def _set_fitted(
         self,
         classes: NDArray[Any],
         describer: Describer,
         fitted: Fitted,
         framer: Framer,
         params: dict[str, float],
+        learnt: bool,
     ) -> Self:
         self._describer, self._fitted, self._framer = describer, fitted, framer
         self.classes_, self.best_params_ = classes, params
+        self._learnt = learnt
         self.views_, self.mirror_ = describer.views, describer.mirror
         self.validation_score_, self.n_vectors_ = fitted.score, fitted.svm.n_vectors_
         return self
@@ -222,6 +240,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             "mean_image": self._framer.mean_image,
             "offsets": fitted.calibration.offsets,
             **{name: np.array(value) for name, value in numbers.items()},
+            **({} if self._learnt else {"at_chance": np.array(True)}),
             **self._describer.to_state(),
             **{f"svm_{name}": array for name, array in fitted.svm._to_state().items()},
         }
@@ -242,7 +261,9 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         slope, score, gamma, C = (float(field(state, name, "f")) for name in ("slope", "score", "gamma", "C"))
         fitted = Fitted(svm, Calibration(slope, field(state, "offsets", "f", len(classes))), score)
         framer = Framer(as_grey(mean_image))
-        return cls()._become(classes, describer, fitted, framer, {"C": C, "gamma": gamma})
+        return cls()._set_fitted(
+            classes, describer, fitted, framer, {"C": C, "gamma": gamma}, "at_chance" not in state
+        )
 
     def _summary(self) -> dict[str, object]:
         size = self._describer.size
@@ -255,6 +276,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             "vectors": f"{self.n_vectors_}, for {self._fitted.svm.n_support_vectors_} support vectors",
             "gamma and C": "{gamma:.3g}, {C:.3g}".format(**self.best_params_),
             "validation accuracy": f"{self.validation_score_:.1%}",
+            **({} if self._learnt else {"warning": f"that is {_LEARNT_NOTHING}"}),
         }
 
     def __sklearn_tags__(self) -> Any:
@@ -262,35 +284,6 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = True
         return tags
-
-
-def _checked_labels(y: Any, groups: Any, count: int) -> tuple[NDArray[Any], Indices, Indices]:
-    """The classes, and each image's class and group as numbers."""
-    if y is None or not count:
-        raise ValueError(
-            "fit requires y to be passed, but the target y is None" if count else "images is empty"
-        )
-    y = column_or_1d(y, warn=True)
-    groups = np.arange(count) if groups is None else np.asarray(groups)
-    for name, values in ("labels", y), ("groups", groups):
-        if values.shape != (count,):
-            raise ValueError(
-                f"{name} must have one entry for each of the {count} images, not shape {values.shape}"
-            )
-    try:
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        numbered = np.unique(groups, return_inverse=True)[1]
-    except TypeError as error:
-        raise ValueError(f"labels and groups must each be all text or all numbers: {error}") from error
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise ValueError(f"labels must have 2 to {MAX_CLASSES} classes, not {len(classes)}")
-    for index, name in enumerate(classes.tolist()):
-        images, owners = np.sum(labels == index), len(np.unique(numbered[labels == index]))
-        if owners < FOLDS:
-            has = f"{images} image(s)" + (f" in {owners} group(s)" if owners < images else "")
-            raise ValueError(f"the class {name!r} has {has}, too few for {FOLDS} folds")
-    return classes, labels, numbered
 
 
 def _checked_boxes(boxes: Any, angles: Any) -> tuple[Floats, Floats]:

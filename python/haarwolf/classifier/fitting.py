@@ -19,7 +19,7 @@ from haarwolf.svm import ReducedSVC, reduce_svm_path
 # The most images in one kernel matrix, which then takes about 1 GB with its copies.
 WORKING_SET = 8000
 # Held-out images enough to judge by; further folds are skipped.
-_HELD_OUT = 2500
+HELD_OUT = 2500
 _SIZES = (32, 96, 288)
 # What compression may cost in held-out accuracy, and the share of held-out answers that it may change.
 _MAX_LOSS = 0.003
@@ -83,7 +83,7 @@ class Fitter:
     def _validate(self, compress: bool, bar: Any) -> _Verdict:
         """The verdict on the fewest vectors that hold up."""
         folds = self._part.folds(self._random)
-        folds = folds[: -(-_HELD_OUT // len(folds[0][1]))]
+        folds = folds[: -(-HELD_OUT // len(folds[0][1]))]
         svms = [self._solve(train) for train, _ in folds]
         full = self._judge(None, svms, folds)
         largest = min(svm.n_vectors_ for svm in svms) / 2 if compress else 0

@@ -1,7 +1,12 @@
 """The ``haarwolf`` command."""
 
+import os
+import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -27,14 +32,32 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        for name in "stdout", "stderr":
+            if getattr(sys, name) is None:  # The caller closed it.
+                setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _flushed_output():
+                # Pillow's remarks on odd metadata name no file, and change no pixel.
+                warnings.filterwarnings("ignore", module=r"PIL\.")
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on a closed pipe.
         except (ImportError, OSError, ValueError) as error:
             raise click.ClickException(" ".join(describe(error).splitlines())) from error
+
+
+@contextmanager
+def _flushed_output() -> Iterator[None]:
+    """Output that is still waiting when Python exits can only fail with a traceback."""
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -51,7 +51,7 @@ def image_files(inputs: Iterable[Path], failures: Failures) -> Iterator[Path]:
     """The files named, and the images in the folders named."""
     for given in inputs:
         try:
-            found = list(find_images(given)) if given.is_dir() else [given]
+            found = list(find_images(given, on_error=failures.report)) if given.is_dir() else [given]
             if not found:
                 raise ValueError(f"{given}: the folder holds no images")
         except (OSError, ValueError) as error:

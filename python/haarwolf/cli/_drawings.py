@@ -1,6 +1,10 @@
 """The folder that ``detect --draw`` writes to."""
 
+import hashlib
 import io
+import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
@@ -9,8 +13,10 @@ from PIL import Image, PngImagePlugin
 
 from haarwolf._files import atomic_write
 
-# Written into each picture, so that a later run can tell its own files from the user's.
+# Written into each picture with a digest of its source's path, so that a later run can tell its own
+# files from the user's, and the drawing of one photo from that of another.
 _MARK = "Drawn by haarwolf"
+_MARK_WITHIN = 256
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 
 
@@ -18,24 +24,34 @@ def encode(picture: Image.Image, source: Path) -> bytes:
     """JPEG for a JPEG's name and PNG for the rest, with none of the source's metadata."""
     file = io.BytesIO()
     picture.info = {}
+    mark = f"{_MARK} from {hashlib.sha256(os.fsencode(source.parent.resolve() / source.name)).hexdigest()}"
     if source.suffix.lower() in _JPEG_SUFFIXES:
-        picture.save(file, "JPEG", quality=92, comment=_MARK)
+        picture.save(file, "JPEG", quality=92, comment=mark)
     else:
         text = PngImagePlugin.PngInfo()
-        text.add_text("comment", _MARK)
+        text.add_text("comment", mark)
         picture.save(file, "PNG", compress_level=1, pnginfo=text)
     return file.getvalue()
 
 
 def is_drawing(path: Path) -> bool:
-    if not path.is_file():
-        return False
+    return _mark_of(path) is not None
+
+
+def _mark_in(data: bytes) -> bytes | None:
+    found = re.search(_MARK.encode() + rb"( from [0-9a-f]{64})?", data[:_MARK_WITHIN])
+    return found[0] if found else None
+
+
+def _mark_of(path: Path) -> bytes | None:
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return None
     with path.open("rb") as file:
-        return _MARK.encode() in file.read(256)
+        return _mark_in(file.read(_MARK_WITHIN))
 
 
 class Drawings:
-    """Names each picture after its source. It only ever replaces a drawing from an earlier run."""
+    """Names each picture after its source. It only ever replaces an earlier drawing of that source."""
 
     def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -44,15 +60,25 @@ class Drawings:
         self._taken = {
             path.name.casefold() for path in map(Path.resolve, inputs) if path.parent == self._folder
         }
-        self._numbers: dict[str, count[int]] = {}
+        self._numbers: defaultdict[str, count[int]] = defaultdict(lambda: count(1))
+        # The files that were passed on the way to a free name, by the name that was wanted and their mark.
+        self._passed: dict[tuple[str, bytes | None], Path] = {}
 
     def write(self, source: Path, data: bytes) -> None:
-        suffix = source.suffix if source.suffix.lower() in _JPEG_SUFFIXES else ".png"
-        for number in self._numbers.setdefault(source.stem + suffix, count(1)):
-            path = self._folder / (source.stem + (f"-{number}" if number > 1 else "") + suffix)
-            is_free = not path.is_symlink() and (not path.exists() or is_drawing(path))
-            if is_free and path.name.casefold() not in self._taken:
-                break
+        path = self._place(source, _mark_in(data))
         self._taken.add(path.name.casefold())
         with atomic_write(path) as file:
             file.write(data)
+
+    def _place(self, source: Path, mark: bytes | None) -> Path:
+        suffix = source.suffix if source.suffix.lower() in _JPEG_SUFFIXES else ".png"
+        wanted = source.stem + suffix
+        while (wanted, mark) not in self._passed:
+            number = next(self._numbers[wanted])
+            path = self._folder / (wanted if number == 1 else f"{source.stem}-{number}{suffix}")
+            if path.name.casefold() in self._taken or path.is_symlink():
+                continue
+            if not path.exists():
+                return path
+            self._passed[wanted, _mark_of(path)] = path
+        return self._passed.pop((wanted, mark))

@@ -17,7 +17,7 @@ from haarwolf.cli._options import PATH, load_classifier
 @jobs_option
 def classify(model: str, inputs: tuple[Path, ...], row_format: str, jobs: int | None) -> None:
     """Label whole images with MODEL, a bundled name or a haarwolf .npz, and print one row for each."""
-    classifier = load_classifier(model)
+    classifier = load_classifier(model).set_params(n_jobs=jobs)
 
     def label(path: Path, threads: int) -> list[object] | Exception:
         try:

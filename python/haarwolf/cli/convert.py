@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from haarwolf.cli._options import PATH
-from haarwolf.formats import load, save
+from haarwolf.formats import check_replaceable_by, load, save
 
 
 @click.command()
@@ -13,4 +13,6 @@ from haarwolf.formats import load, save
 @click.argument("output", type=PATH)
 def convert(model: str, output: Path) -> None:
     """Save MODEL as OUTPUT: a haarwolf .npz or, for a cascade, an .xml that cv2 loads."""
-    save(load(model), output)
+    loaded = load(model)
+    check_replaceable_by(loaded, output)
+    save(loaded, output)

@@ -49,9 +49,8 @@ def detect(
         if settings["min_score"] is not None:
             raise click.UsageError("--all and --min-score contradict each other")
         settings["min_score"] = -math.inf
-    task = _Task(
-        load_cascade(model), settings, load_classifier(classify) if classify else None, draw is not None
-    )
+    classifier = load_classifier(classify).set_params(n_jobs=jobs) if classify else None
+    task = _Task(load_cascade(model), settings, classifier, draw is not None)
     check_settings(task.cascade, settings)
     failures = Failures()
     paths = list(image_files(inputs, failures))
@@ -101,10 +100,9 @@ class _Task:
 
     def __call__(self, path: Path, threads: int) -> tuple[list[list[object]], bytes] | Exception:
         try:
-            picture = read_picture(path)
-            grey = as_grey(picture, str(path))
-            if not self.draws:
-                picture.close()  # A large photo's colours outweigh all that the scan needs.
+            # A large photo's colours outweigh all that the scan needs, so only a drawing keeps them.
+            picture = read_picture(path) if self.draws else None
+            grey = as_grey(path if picture is None else picture)
             found = self.cascade.detect(grey, n_jobs=threads, **self.settings)
         except (OSError, ValueError) as error:
             return (
@@ -124,7 +122,7 @@ class _Task:
             for row, label, confidence in zip(rows, labels.tolist(), confidences.tolist(), strict=True):
                 row += [label, round(confidence, 4)]
             captions = [f"{label} {confidence:.0%}" for *_, label, confidence in rows]
-        if not self.draws:
+        if picture is None:
             return rows, b""
         from haarwolf.plots.annotate import annotate
 

@@ -4,15 +4,17 @@ import errno
 import io
 import os
 import re
+import zipfile
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from haarwolf._files import StrPath, atomic_write, check_writable
+from haarwolf._files import StrPath, atomic_write, check_writable, open_input
 from haarwolf._state import Model
 from haarwolf.detection import Cascade
 from haarwolf.formats import npz, opencv_export, opencv_xml
 
 _BUNDLED = Path(__file__).parents[1] / "models"
+_DETECTORS = ("Cascade", "Detector")
 
 
 def bundled_names() -> list[str]:
@@ -52,7 +54,7 @@ def load(source: StrPath | bytes) -> Any:
 
 def save(model: Model, path: StrPath) -> None:
     """Write any model as .npz, or a cascade as OpenCV's .xml. A failure leaves an older file whole."""
-    check_destination(path, cascade=isinstance(model, Cascade))
+    _check_suffix(path, cascade=isinstance(model, Cascade))
     with atomic_write(path) as file:
         if isinstance(model, Cascade) and Path(path).suffix.lower() == ".xml":
             file.write(opencv_export.write_stages(model._stages))
@@ -61,24 +63,59 @@ def save(model: Model, path: StrPath) -> None:
 
 
 def check_destination(path: StrPath, cascade: bool) -> None:
-    """Raise now, before any training, if the model could not be saved there."""
+    """Raise now, before any training, unless a command may save its detector or classifier there.
+
+    It may replace an earlier model of the same sort, and nothing else.
+    """
+    _check_suffix(path, cascade)
+    _check_holds_only(path, _DETECTORS if cascade else ("LBPClassifier",))
+
+
+def check_replaceable_by(model: Model, path: StrPath) -> None:
+    """:func:`check_destination` for a model that is at hand."""
+    _check_suffix(path, cascade=isinstance(model, Cascade))
+    _check_holds_only(path, (npz.kind_of(model),))
+
+
+def _check_suffix(path: StrPath, cascade: bool) -> None:
     suffixes = (".npz", ".xml") if cascade else (".npz",)
     if Path(path).suffix.lower() not in suffixes:
         raise ValueError(f"{path}: this model's file name must end in {' or '.join(suffixes)}")
+
+
+def _check_holds_only(path: StrPath, kinds: tuple[str, ...]) -> None:
     check_writable(path)
+    if not zipfile.is_zipfile(path):
+        return
+    with open_input(path) as file:
+        try:
+            kind = npz.read_kind(file)
+        except ValueError as error:
+            raise FileExistsError(f"{path}: {error}; remove it or choose another name") from error
+    if kind not in kinds:
+        raise FileExistsError(
+            f"{path}: holds a model of another kind, {kind}; remove it or choose another name"
+        )
 
 
 def _open(source: StrPath) -> BinaryIO:
     if isinstance(source, str) and source in bundled_names():
         return (_BUNDLED / f"{source}.npz").open("rb")
-    path = Path(source)
-    if path.exists():
-        return path.open("rb")
-    stock = re.search(r"(haar|lbp)cascade_\w+\.xml$", path.name)
-    if stock:
-        hint = (
+    try:
+        return open_input(source)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            raise
+        raise FileNotFoundError(
+            errno.ENOENT, f"No such file; {_hint(error.filename)}", error.filename
+        ) from None
+
+
+def _hint(name: str) -> str:
+    if name.lstrip().startswith("<"):
+        return "give a model's content as bytes, not as a string"
+    if stock := re.search(r"(haar|lbp)cascade_\w+\.xml$", name):
+        return (
             f"OpenCV's own cascades are at https://github.com/opencv/opencv/tree/4.x/data/{stock[1]}cascades"
         )
-    else:
-        hint = f"the bundled models are {', '.join(bundled_names())}"
-    raise FileNotFoundError(errno.ENOENT, f"No such file; {hint}", os.fspath(source))
+    return f"the bundled models are {', '.join(bundled_names())}"

@@ -20,18 +20,26 @@ _KINDS = {
 }
 
 
-def write_model(model: Model, file: BinaryIO) -> None:
+def kind_of(model: Model) -> str:
     kind = next((cls.__name__ for cls in type(model).__mro__ if cls.__name__ in _KINDS), None)
     if kind is None:
         raise ValueError(f"model must be one of {', '.join(_KINDS)}, not {type(model).__name__}")
-    write_arrays({"haarwolf_kind": np.array(kind), **model._to_state()}, file)
+    return kind
+
+
+def read_kind(file: BinaryIO) -> str:
+    return str(field(read_arrays(file), "haarwolf_kind", "U"))
+
+
+def write_model(model: Model, file: BinaryIO) -> None:
+    write_arrays({"haarwolf_kind": np.array(kind_of(model)), **model._to_state()}, file)
 
 
 def read_model(file: BinaryIO) -> Model:
     state = read_arrays(file)
     kind = str(field(state, "haarwolf_kind", "U"))
     if kind not in _KINDS:
-        raise ValueError(f"holds a {kind!r}, which is not a model that this haarwolf knows")
+        raise ValueError(f"holds a {kind[:40]!r}, which is not a model that this haarwolf knows")
     model_class: type[Model] = getattr(import_module(_KINDS[kind]), kind)
     return model_class._from_state(state)
 

@@ -4,12 +4,11 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
 from PIL import Image, ImageFile
 
-from haarwolf._files import StrPath
+from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
 from haarwolf.images.deep_colour import decode_by_depth
 from haarwolf.images.plugins import identify
@@ -46,7 +45,7 @@ def upright_size(path: StrPath) -> tuple[int, int]:
 
 @contextmanager
 def _opened(path: StrPath) -> Iterator[tuple[ImageFile.ImageFile, IO[bytes]]]:
-    with Path(path).open("rb") as source, _naming(os.fspath(path)):
+    with open_input(path) as source, _naming(os.fspath(path)):
         file = source if source.seekable() else io.BytesIO(source.read())
         picture = identify(file)
         if picture.width * picture.height > (limit := _pixel_limit()):

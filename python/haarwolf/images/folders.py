@@ -26,7 +26,8 @@ def each_image(
     images: Iterable[ImageLike] | StrPath, name: str = "images"
 ) -> Iterator[tuple[str, ImageLike]]:
     """Each image of a collection, with what error messages call it. A folder stands for its images."""
-    if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+    # Path.is_dir would raise on a very long string, and quote it whole.
+    if isinstance(images, str | os.PathLike) and os.path.isdir(images):  # noqa: PTH112
         images = find_images(images)
     # One image would fall apart into letters or rows. No stack has images only 3 or 4 pixels wide.
     shape: tuple[int, ...] = (

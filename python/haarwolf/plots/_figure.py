@@ -9,10 +9,10 @@ if TYPE_CHECKING:
 def new_figure(width: float, height: float) -> "Figure":
     """A figure that needs no display and that pyplot does not keep alive. Sizes are in inches."""
     try:
-        from matplotlib.figure import Figure
+        from haarwolf.plots._marked import MarkedFigure
     except ImportError as error:
         raise ImportError("plots need matplotlib: pip install matplotlib") from error
-    return Figure(figsize=(width, height), layout="constrained")
+    return MarkedFigure(figsize=(width, height), layout="constrained")
 
 
 def literal(text: object) -> str:

@@ -13,7 +13,7 @@ _COLOUR = (0, 230, 118)
 
 def annotate(picture: Image.Image, found: Detections, captions: Sequence[str] | None = None) -> Image.Image:
     """An RGB copy of an upright picture with each box drawn, under its caption or else its score."""
-    drawn = as_8_bit(picture, "RGB").copy()
+    drawn = as_8_bit(picture, "RGB")
     pen = ImageDraw.Draw(drawn)
     texts = [f"{score:.1f}" for score in found.scores] if captions is None else captions
     # The best are drawn last, on top.

@@ -18,9 +18,10 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
-from haarwolf.search.folds import Fold, Outcome, Task, configured, fit_capped, length
+from haarwolf._parallel import configured_jobs
+from haarwolf._progress import requested_progress
+from haarwolf.search.folds import Fold, Outcome, Task, configured, fit_capped, length, weightless_rows
 from haarwolf.search.kernels import KernelFold, kernel_folds
 from haarwolf.search.optimizers import Floats, Seed, grey_wolf
 from haarwolf.search.results import Trial, tabulate
@@ -103,20 +104,23 @@ class GreyWolfSearchCV(BaseSearchCV):
         task = Task(X, y, fit_params, scorers, self.return_train_score, self.error_score == "raise")
         random = np.random.default_rng(self.random_state)
         priority = random.permutation(len(strata))
+        if (weightless := weightless_rows(self.estimator, task)).any():
+            priority += len(priority) * weightless  # A thinned stage has no room for them.
+            # libsvm drops them, and then numbers its support vectors as if they had never been there.
+            # With a kernel matrix those numbers pick its columns, so they hold only if such rows are last.
+            splits = [(train[np.argsort(weightless[train], kind="stable")], test) for train, test in splits]
 
         trials: list[Trial] = []
         shared, start = [], None
         total = sum(stage.wolves * stage.iterations for stage in stages)
-        with tqdm(
-            desc="Searching", total=total, unit="candidate", leave=False, disable=not self.verbose
-        ) as bar:
+        with requested_progress(total, "candidate", "Searching", bool(self.verbose)) as bar:
             for number, stage in enumerate(stages):
                 thinned = thin_splits(splits, stage.share, strata, priority)
                 estimator = configured(self.estimator, dict(stage.params))
                 folds = kernel_folds(estimator, space, task, thinned, self.max_kernel_bytes)
                 shared.append(folds is not None)
                 folds = folds or [Fold(estimator, task, *split) for split in thinned]
-                start = self._hunt(number, stage, space, folds, start, random, trials, bar)
+                start = self._run_stage(number, stage, space, folds, start, random, trials, bar)
                 del folds  # The next stage's matrices need the room.
 
         keys = [f"{side}_{name}" for name in scorers for side in ("test", "train")[: 1 + task.train_scores]]
@@ -128,7 +132,7 @@ class GreyWolfSearchCV(BaseSearchCV):
         self._choose_and_refit(task)
         return self
 
-    def _hunt(
+    def _run_stage(
         self,
         number: int,
         stage: Stage,
@@ -251,6 +255,7 @@ class GreyWolfSearchCV(BaseSearchCV):
 
 def _evaluate(folds: Sequence[Fold], candidates: Sequence[Params], n_jobs: int | None) -> list[list[Outcome]]:
     """For each candidate, its outcome on each fold."""
+    n_jobs = configured_jobs() if n_jobs is None else n_jobs  # joblib forgets it when threads are preferred.
     # libsvm releases the GIL, and threads need no copy of the matrices.
     prefer = "threads" if isinstance(folds[0], KernelFold) else None
     in_process = getattr(get_active_backend(prefer=prefer)[0], "supports_sharedmem", False)

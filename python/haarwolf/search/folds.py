@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
@@ -114,6 +115,17 @@ def configured(estimator: Any, params: Params) -> Any:
 
 def last_step(estimator: Any) -> Any:
     return last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
+
+
+def weightless_rows(estimator: Any, task: Task) -> NDArray[np.bool_]:
+    """Which samples an SVM is told to give no weight."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator[-1]
+    weights, samples = task.fit_params.get(f"{prefix}sample_weight", ()), length(task.X) or 0
+    if isinstance(estimator, SVMS) and np.shape(weights) == (samples,):
+        return np.asarray(weights, np.float64) <= 0
+    return np.zeros(samples, bool)
 
 
 def fit_capped(model: Any, X: Any, y: Any, fit_params: Params) -> None:
