@@ -87,20 +87,23 @@ def test_compression_keeps_accuracy_and_confidences_are_calibrated(classes):
 
 def test_compression_that_costs_accuracy_is_dropped():
     # Random labels on ten features can only be learnt by heart, which a few vectors cannot do.
-    rng = np.random.default_rng(0)
-    images, labels = rng.integers(0, 255, (120, 24, 24), np.uint8), np.arange(120) % 2
-    copies = np.vstack([images] * 4), np.tile(labels, 4)
-    fitted = classifier([View(24, 1, 8, 1, "uniform")], stages=[Stage(8, 3)]).fit(*copies)
+    images, labels = shifted_noise(120)
+    fitted = classifier([View(24, 1, 8, 1, "uniform")], stages=[Stage(8, 3)]).fit(images, labels)
     assert fitted.n_vectors_ > 32
     assert fitted.score(images, labels) > 0.95
 
 
-def test_groups_keep_copies_out_of_validation():
-    rng = np.random.default_rng(0)
-    images, labels = rng.integers(0, 255, (60, 24, 24), np.uint8), np.arange(60) % 2
-    copies = np.vstack([images] * 4), np.tile(labels, 4)
-    assert classifier().fit(*copies).validation_score_ > 0.9
-    assert classifier().fit(*copies, groups=np.tile(np.arange(60), 4)).validation_score_ < 0.7
+def shifted_noise(count):
+    """Four crops of each random picture, which has a random label."""
+    images = np.random.default_rng(0).integers(0, 255, (count, 24, 27), np.uint8)
+    return np.vstack([images[..., x : x + 24] for x in range(4)]), np.arange(4 * count) % 2
+
+
+def test_groups_keep_crops_of_one_image_out_of_validation():
+    crops = shifted_noise(60)
+    assert classifier().fit(*crops).validation_score_ > 0.9
+    with pytest.warns(UserWarning, match="learnt nothing"):
+        assert classifier().fit(*crops, groups=np.tile(np.arange(60), 4)).validation_score_ < 0.7
 
 
 def test_a_rare_class_is_not_given_up():

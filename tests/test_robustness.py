@@ -170,7 +170,7 @@ def test_damaged_boxes(name, content, tmp_path):
 def test_past_a_limit_the_refusal_needs_little_time_and_memory(call, tmp_path):
     with (tmp_path / "huge.xml").open("wb") as file:
         file.truncate(2**33)
-    (tmp_path / "huge.pgm").write_bytes(b"P5 20000 9000 255 ")
+    (tmp_path / "huge.pgm").write_bytes(b"P5 20000 14000 255 ")
     with zipfile.ZipFile(tmp_path / "bomb.npz", "w") as archive:
         archive.writestr("haarwolf_version.npy", b"")
         archive.filelist[0].file_size = 2**40

@@ -21,10 +21,10 @@ _NEIGHBOURS = 8
 
 
 def exact_copies(images: Sequence[Grey]) -> Indices:
-    """A number for each image, shared by those with equal pixels."""
-    numbers: dict[bytes, int] = {}
-    digests = (hashlib.sha256(image.data).digest() for image in images)
-    return np.array([numbers.setdefault(digest, len(numbers)) for digest in digests], np.intp)
+    """A number for each image, shared by those with equal pixels. Blank images are equal without copying."""
+    numbers: dict[bytes | int, int] = {}
+    keys = (hashlib.sha256(image.data).digest() if np.ptp(image) else row for row, image in enumerate(images))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
 def near_copies(images: Sequence[Grey], exact: Indices) -> Indices:
