@@ -9,3 +9,9 @@ def simd_level(request, monkeypatch):
     monkeypatch.setenv("HAARWOLF_SIMD", request.param)
     assert _core.simd_level() == request.param
     return request.param
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    (tmp_path / "set").mkdir()
+    monkeypatch.chdir(tmp_path / "set")

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.datasets.labels import read_labels
 from haarwolf.datasets import read_backgrounds
+from haarwolf.datasets.labels import read_labels
 
 BOXES = {"a.png": [[10, 20, 30, 40], [50.5, 5, 25, 20]], "b é.png": [[0, 0, 20, 10]], "c.png": []}
 CSV = """image,x,y,width,height
@@ -72,7 +72,7 @@ def test_csv(text, folder):
         (CSV.replace("50.5", "50,5"), "line 4: more cells"),
         (CSV.replace("50.5", '"1,234"'), "line 4.*thousands"),
         (CSV.replace("50.5", "nan"), "line 4"),
-        (CSV.replace("width", "w"), "no header with the columns image, x, y, width, height"),
+        (CSV.replace("width", "wide"), "no header with the columns image, x, y, width and height"),
         (CSV.replace("height", "height,x"), "two columns called x"),
         (CSV.partition("\n")[0], "no images"),
     ],
@@ -153,8 +153,7 @@ def test_yolo(place, folder):
 def test_crops_and_photos_that_only_look_like_crops(folder):
     assert hw.read_boxes(folder) == ([folder / "images" / name for name in BOXES], None)
     write(folder / "boxes.csv", CSV)
-    with pytest.raises(ValueError, match=r"boxes\.csv"):
-        hw.read_boxes(folder)
+    assert_reads(folder, folder)
 
 
 def test_vec(tmp_path):
@@ -188,6 +187,6 @@ def test_labels(folder):
         ["cat", "dog"],
         ["7", "7"],
     )
-    assert read_labels(folder)[1:] == (["images"] * 3, None)
+    assert read_labels(folder) == read_labels(table)
     with pytest.raises(ValueError, match=r"line 3.*differ only in case"):
         read_labels(write(table, "image,label\na.png,cat\nb.png,Cat\n"))

@@ -1,15 +1,33 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from coco_reference import coco_precisions
+from marked import put
+from pictures import astronaut
+from PIL import Image
 from sklearn.metrics import average_precision_score, confusion_matrix
 
-from haarwolf.detection import Detections
+import haarwolf as hw
+from haarwolf.cli import main
 from haarwolf.evaluation import score_detections, score_labels
-from haarwolf.plots.reports import plot_confusion, plot_recall
+from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
 
 
-def found(*rows):
+class Found(SimpleNamespace):
+    def __len__(self):
+        return len(self.scores)
+
+
+def found(*rows, labels=None):
     table = np.array(rows, float).reshape(-1, 5)
-    return Detections(table[:, :4].astype(np.int32), table[:, 4], np.zeros(len(table)), table[:, :4])
+    return Found(boxes=table[:, :4].astype(np.int32), scores=table[:, 4], labels=labels)
+
+
+def marked(truth):
+    return hw.Dataset.from_lists(["photo.png"] * len(truth), truth)
 
 
 def test_a_worked_example():
@@ -21,7 +39,7 @@ def test_a_worked_example():
         [474, -26, 152, 152, 6],  # Too large.
         [475, -25, 150, 150, 5],  # Right, but tied with the other image's.
     )
-    report = score_detections([first, found([0, 0, 100, 100, 5])], truth, min_score=7)
+    report = score_detections([first, found([0, 0, 100, 100, 5])], marked(truth), min_score=7)
     assert report.false_counts.tolist() == [0, 0, 1, 2, 3, 4]
     assert (3 * report.recalls).tolist() == [0, 1, 1, 1, 1, 2]
     assert (report.recall_at(3), report.recall_at(4), report.at_cut_off) == (1 / 3, 2 / 3, (1 / 3, 2))
@@ -33,13 +51,14 @@ def test_average_precision_equals_scikit_learns():
     rng = np.random.default_rng(0)
     right, scores = rng.random(200) < 0.4, rng.integers(50, size=200)
     truth = [np.array([[0, 0, 9, 9]] * int(is_right), float).reshape(-1, 4) for is_right in right]
-    report = score_detections([found([0, 0, 9, 9, score]) for score in scores], truth, 0)
+    report = score_detections([found([0, 0, 9, 9, score]) for score in scores], marked(truth), 0)
     assert report.average_precision == pytest.approx(average_precision_score(right, scores))
 
 
 def test_no_detections():
-    report = score_detections([found()], [np.array([[0.0, 0, 9, 9]])], 1)
+    report = score_detections([found()], marked([[0, 0, 9, 9]]), 1)
     assert (report.recall_at(99), report.average_precision, report.at_cut_off) == (0, 0, (0, 0))
+    assert (report.ap50, report.precision, report.missed_objects.tolist()) == (0, 0, [[0, 0]])
 
 
 def test_confusion_equals_scikit_learns():
@@ -48,3 +67,125 @@ def test_confusion_equals_scikit_learns():
     np.testing.assert_array_equal(report.confusion, confusion_matrix(truth, predicted))
     assert report.accuracy == np.mean(truth == predicted)
     plot_confusion(report).draw_without_rendering()
+
+
+def random_case(rng, classes):
+    """Boxes on a coarse grid and few distinct scores, so that there are ties of every kind."""
+    photos, detections = [], []
+    for _ in range(30):
+        count, regions = rng.choice([0, 1, 4, 60]), rng.choice([0, 0, 2])
+        boxes = 4 * np.hstack([rng.integers(20, size=(count, 2)), rng.integers(3, 9, (count, 2))])
+        crowds = 4 * np.hstack([rng.integers(20, size=(regions, 2)), rng.integers(5, 20, (regions, 2))])
+        labels = rng.choice(classes[:-1], count)
+        photos.append(
+            hw.Photo("photo.png", boxes, labels, crowds, ignore_labels=rng.choice(classes, regions))
+        )
+        copies = rng.integers(max(count, 1), size=3 * count)
+        strays = np.hstack([rng.integers(90, size=(5, 2)), rng.integers(30, size=(5, 2))])
+        own = np.vstack([boxes[copies] + 2 * rng.integers(-1, 2, (len(copies), 4)), strays])
+        names = np.append(labels[copies], rng.choice(classes, 5))
+        kept = rng.random(len(own)) < rng.choice([0, 0.5, 1, 1])
+        detections.append(found(*np.c_[own, rng.integers(40, size=len(own))][kept], labels=names[kept]))
+    return detections, hw.Dataset(photos, classes)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ap_equals_pycocotools(seed):
+    classes = ["cat", "dog", "ox", "absent"][-2 - seed % 3 :]
+    detections, dataset = random_case(np.random.default_rng(seed), classes)
+    truth = [
+        (at, name, box, crowd)
+        for at, photo in enumerate(dataset)
+        for crowd, rows in enumerate([(photo.labels, photo.boxes), (photo.ignore_labels, photo.ignore)])
+        for name, box in zip(*(part.tolist() for part in rows), strict=True)
+    ]
+    results = [
+        (at, *row)
+        for at, own in enumerate(detections)
+        for row in zip(own.labels.tolist(), own.boxes.tolist(), own.scores.tolist(), strict=True)
+    ]
+    expected = coco_precisions(classes, truth, results)
+    report = score_detections(detections, dataset, 20)
+    assert list(report.ap50_by_class) == classes[:-1]
+    np.testing.assert_allclose(list(report.ap50_by_class.values()), expected[0, :-1], atol=1e-9)
+    np.testing.assert_allclose(list(report.ap_by_class.values()), expected[:, :-1].mean(axis=0), atol=1e-9)
+    assert (report.ap50, report.ap) == pytest.approx((np.nanmean(expected[0]), np.nanmean(expected)))
+    assert 0.01 < report.ap < report.ap50 < 0.95
+
+
+def test_mistakes_at_the_cut_off():
+    boxes = [[0, 0, 10, 10], [20, 0, 10, 10], [40, 0, 10, 10]]
+    regions = [[0, 50, 10, 10], [50, 50, 40, 40]]
+    photo = hw.Photo("photo.png", boxes, ["cat", "cat", "dog"], regions, crowds=[False, True])
+    rows = {
+        (0, 0, 10, 10, 0.9): "cat",
+        (40, 0, 10, 10, 0.6): "cat",  # It is a dog.
+        (2, 52, 4, 4, 0.7): "cat",  # Within the difficult object, but not it.
+        (0, 50, 10, 10, 0.8): "dog",  # The difficult object.
+        (60, 60, 5, 5, 0.8): "dog",  # In the crowd.
+        (90, 0, 9, 9, 0.8): "ox",  # Oxen are not marked.
+        (20, 0, 10, 10, 0.2): "cat",
+    }
+    detections = [found(labels=[]), found(*rows, labels=list(rows.values()))]
+    report = score_detections(detections, hw.Dataset([hw.Photo("empty.png", []), photo]), 0.5)
+    assert (report.precision, report.recall, report.curves["cat"].at(0.5)) == (1 / 3, 1 / 3, (1 / 3, 1 / 2))
+    assert report.false_detections.tolist() == [[1, 2], [1, 1]]
+    assert report.missed_objects.tolist() == [[1, 2], [1, 1]]
+    assert report.curve.best_min_score == 0.2
+    assert replace(report, min_score=0.2).missed_objects.tolist() == [[1, 2]]
+    plot_precision(report).draw_without_rendering()
+
+
+def test_which_classes_a_model_is_scored_on():
+    def model(*classes):
+        detections = found([0, 0, 9, 9, 0.9], labels=classes[:1])
+        return SimpleNamespace(classes=classes, min_score=0.5, detect_many=lambda images, **_: [detections])
+
+    def data(*labels):
+        return hw.Dataset([hw.Photo("photo.png", [[20 * at, 0, 9, 9] for at in range(len(labels))], labels)])
+
+    assert hw.evaluate(model("object"), data("cat")).ap50 == 1
+    assert hw.evaluate(model("cat", "dog"), data("object")).ap50 == 1
+    with pytest.warns(UserWarning, match="no class called ox"):
+        assert hw.evaluate(model("cat", "dog"), data("cat", "ox")).ap50 == 0.5
+    with pytest.raises(ValueError, match="no class called Cat; its classes are cat"):
+        hw.evaluate(model("cat"), data("Cat"))
+    with pytest.raises(ValueError, match="choose a label among cat, ox"):
+        hw.evaluate(hw.load("face"), data("cat", "ox"))
+
+
+@pytest.fixture
+def faces(in_empty_folder):
+    for name in "ab":
+        Image.fromarray(astronaut()[:256]).save(f"{name}.png")
+    header = "image,x,y,width,height,class,difficult\n"
+    put({
+        "train.csv": header + "a.png,300,20,50,50,face,0",
+        "test.csv": header + "b.png,176,65,98,98,face,0\nb.png,5,5,9,9,face,1",
+    })  # fmt: skip
+
+
+def test_every_way_in_passes_over_difficult_objects(faces):
+    face = hw.load("face")
+    for data in (["."], [hw.read_dataset(".", "test")], hw.read_boxes("test.csv")):
+        report = hw.evaluate(face, *data)
+        assert (report.objects, report.ap50, report.at_cut_off) == (1, 1, (1, 0))
+
+
+def test_the_command(faces):
+    result = CliRunner().invoke(main, ["evaluate", "face", ".", "--images", "."], catch_exceptions=False)
+    assert result.stderr == "Read table, split test: 1 photo, 1 object (face 1), 1 ignore region.\n"
+    assert "\nAP50: 1.0000\n  face  AP50 1.0000" in result.stdout
+    assert "AP50: 0.0000" in CliRunner().invoke(main, ["evaluate", "face", ".", "--split", "train"]).stdout
+
+
+def test_a_classifiers_settings_and_labels():
+    gender, images = hw.load("gender"), [astronaut()[:200, 125:325]] * 2
+    label = gender.predict(images)[0]
+    assert hw.evaluate(gender, images, [label] * 2, n_jobs=1).accuracy == 1
+    assert gender.n_jobs is None
+    assert hw.evaluate(gender, hw.Dataset.from_lists(images, None, [label] * 2)).accuracy == 1
+    with pytest.raises(ValueError, match="takes no min_size"):
+        hw.evaluate(gender, images, [label] * 2, min_size=30)
+    with pytest.raises(ValueError, match="no class called 0, 1; its classes are female, male"):
+        hw.evaluate(gender, images, [0, 1])

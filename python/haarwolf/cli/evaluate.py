@@ -18,7 +18,7 @@ from haarwolf.datasets.labels import read_labelled
 from haarwolf.datasets.messages import refuse
 from haarwolf.datasets.reading import marked_images
 from haarwolf.detection import Cascade
-from haarwolf.evaluation import ClassificationReport, Curve, DetectionReport, score_detections, score_labels
+from haarwolf.evaluation import ClassificationReport, DetectionReport, score_detections, score_labels
 from haarwolf.evaluation.classification import check_labels
 from haarwolf.evaluation.models import compares_labels
 from haarwolf.formats import load
@@ -129,11 +129,17 @@ def _evaluate_detector(
 
 def _print_detections(report: DetectionReport, photos: int) -> None:
     click.echo(f"{report.objects} objects in {photos} images")
-    click.echo(f"AP50: {report.ap50:.4f}  {_figures(report.ap, report.curve, report.min_score)}")
+    click.echo(f"AP50: {report.ap50:.4f}")
     width = max(map(len, report.curves))
     for name, curve in report.curves.items():
-        figures = _figures(report.ap_by_class[name], curve, report.min_score)
-        click.echo(f"  {name:<{width}}  AP50 {report.ap50_by_class[name]:.4f}  {figures}")
+        ap50, ap = report.ap50_by_class[name], report.ap_by_class[name]
+        precision, recall = curve.at(report.min_score)
+        click.echo(
+            f"  {name:<{width}}  AP50 {ap50:.4f}  AP50-95 {ap:.4f}"
+            f"  precision {precision:.3f}  recall {recall:.3f}  objects {curve.objects}"
+        )
+    click.echo(f"AP50-95: {report.ap:.4f}")
+    click.echo(f"At the cut-off: precision {report.precision:.3f}, recall {report.recall:.3f}")
     click.echo("Matching by centre and size instead of by overlap, the recall is:")
     for count in _FALSE_COUNTS:
         click.echo(f"{report.recall_at(count):7.2%} at {count} false")
@@ -142,11 +148,6 @@ def _print_detections(report: DetectionReport, photos: int) -> None:
         "{:7.2%} at {} false (the model's cut-off, {:.2f})".format(*report.at_cut_off, report.min_score)
     )
     click.echo(f"{report.average_precision:7.2%} average precision")
-
-
-def _figures(ap: float, curve: Curve, min_score: float) -> str:
-    precision, recall = curve.at(min_score)
-    return f"AP50-95 {ap:.4f}  precision {precision:.3f}  recall {recall:.3f}  objects {curve.objects}"
 
 
 def _evaluate_classifier(classifier: Any, truth: Path, split: str | None) -> ClassificationReport:

@@ -1,5 +1,6 @@
 """What every reader fills in, whatever the format, and how that becomes a Dataset."""
 
+import copy
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -111,6 +112,11 @@ class Annotations:
             self.photos[key] = Marks(image, origin)
         return self.photos[key]
 
+    def part(self, keys: Iterable[str]) -> "Annotations":
+        part = copy.copy(self)
+        part.photos = {key: self.photos[key] for key in keys}
+        return part
+
     def dataset(self, format: str, keys: Iterable[str]) -> Dataset:
         """Of the photos with those keys."""
         if len(self.faults) == 1 and self._entries <= 1:
@@ -166,7 +172,8 @@ def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> 
     scale = np.array(_scale(marks) if marks.marks else (1, 1), float)
 
     def boxes(own: list[Mark]) -> NDArray[np.float64]:
-        return (np.array([mark.box for mark in own], float).reshape(-1, 2, 2) * scale).reshape(-1, 4)
+        pairs: NDArray[np.float64] = np.array([mark.box for mark in own], float).reshape(-1, 2, 2) * scale
+        return pairs.reshape(-1, 4)
 
     landmarks = None
     if landmark_names:

@@ -1,14 +1,15 @@
 """Finding the annotations in a folder or beside it, and taking it for crops only if there are none."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from haarwolf.datasets.annotations import Annotations
 from haarwolf.datasets.json_formats import json_format, read_labelme
-from haarwolf.datasets.lookalikes import TEXT_SUFFIXES, lookalikes, opening
+from haarwolf.datasets.lookalikes import MASK_FOLDERS, TEXT_SUFFIXES, lookalikes, opening
 from haarwolf.datasets.messages import summary, warn
 from haarwolf.datasets.opencv_lists import is_info
 from haarwolf.datasets.paths import (
@@ -19,6 +20,7 @@ from haarwolf.datasets.paths import (
     identity,
     is_called,
     name_of,
+    only_photo_folder,
     subfolders,
 )
 from haarwolf.datasets.sources import (
@@ -52,7 +54,9 @@ from haarwolf.datasets.xml_formats import read_voc, root_tag
 from haarwolf.datasets.yolo import NAME_LISTS, LabelFinder, choose_yaml, read_yaml, read_yolo
 from haarwolf.images import find_files, find_images
 
-_SPLIT_LIST = "split list"
+# The formats with one file for many photos.
+_WHOLE_SETS = (COCO, IMGLAB, TABLE, INFO)
+_NUMBERS = re.compile(r"[\s,][-+]?[\d.]+(?=[\s,]|$)")
 
 
 class _EverySuffix:
@@ -62,19 +66,21 @@ class _EverySuffix:
 
 def folder_sources(folder: Path) -> list[Source]:
     everything = list(find_files(folder, _EverySuffix()))
-    images = list(find_images(folder))
+    images = list(find_images(folder, on_error=lambda _: None))  # The first walk has named those.
     pictures = set(images)
-    files = [file for file in everything if file not in pictures]
+    files = [file for file in everything if file not in pictures and file.is_file()]
     description = choose_yaml(files)
     if description and any(read_yaml(description)[1].values()):
         return yaml_sources(description)
     if not images:
         twins = counterparts(folder, ANNOTATION_FOLDERS, IMAGE_FOLDERS)
+        if not twins and is_called(folder, ANNOTATION_FOLDERS):
+            twins = only_photo_folder(above(folder))
         images = [image for twin in twins for image in find_images(twin)]
-    # Pascal VOC keeps its splits beside Annotations.
-    beside = subfolders(above(folder), ["ImageSets"]) if is_called(folder, ANNOTATION_FOLDERS) else []
-    lists = [file for sets in beside for file in find_files(sets, {".txt"})]
-    sources, unread = _sources_among([*files, *lists], images, folder)
+    lists = list(filter(_is_split_list, files))
+    if is_called(folder, (*ANNOTATION_FOLDERS, *IMAGE_FOLDERS, "obj")):
+        lists += _lists_beside(above(folder))
+    sources, unread = _sources_among(files, lists, images, folder)
     if not sources and images:
         sources, unread_beside = _sources_beside(folder, images)
         suspects = lookalikes(unread, images, folder) + lookalikes(unread_beside, images)
@@ -91,7 +97,7 @@ def folder_sources(folder: Path) -> list[Source]:
     warn(list(map(str, suspects)), len(files), "files look like annotations, but are passed over")
     if not sources and not images:
         raise ValueError(f"{folder}: there are no images in it")
-    return sources or crop_sources(folder, images, list(filter(_is_split_list, files)), need_classes=False)
+    return sources or crop_sources(folder, images, lists, need_classes=False)
 
 
 def crop_sources(folder: Path, images: list[Path], lists: list[Path], need_classes: bool) -> list[Source]:
@@ -122,10 +128,16 @@ def split_lists(folder: Path) -> list[Path]:
 
 
 def _is_split_list(file: Path) -> bool:
-    return file.suffix.lower() == ".txt" and _format_of(file) == _SPLIT_LIST
+    if file.suffix.lower() != ".txt" or not (split_of(file.stem) or is_split_folder(file.parent)):
+        return False
+    # Longer lines hold boxes. YOLO's files are often called test_001.txt and the like, and may be empty.
+    lines = opening(file, 4096).split("\n")[:20]
+    return any(lines) and all(len(_NUMBERS.findall(line)) < 3 for line in lines)
 
 
-def _sources_among(files: list[Path], images: list[Path], root: Path) -> tuple[list[Source], list[Path]]:
+def _sources_among(
+    files: list[Path], lists: list[Path], images: list[Path], root: Path
+) -> tuple[list[Source], list[Path]]:
     """The sources, with the most exact formats first, and the files that are in no known format."""
     finder = LabelFinder()
     labels = {image: file for image in images if (file := finder.label_file(image))}
@@ -137,17 +149,18 @@ def _sources_among(files: list[Path], images: list[Path], root: Path) -> tuple[l
 
     def divided(own: list[Path]) -> list[Share]:
         splits = {place: split_of_folders(parts) for place, parts in folders_below(root, own).items()}
-        return divide(own, by_format[_SPLIT_LIST], splits) if own else []
+        return divide(own, lists, splits) if own else []
 
     sources = share_sources(VOC, root, divided(by_format[VOC]), read_voc)
     sources += share_sources(LABELME, root, divided(by_format[LABELME]), read_labelme)
-    whole_sets = [file for format in (COCO, IMGLAB, TABLE, INFO) for file in by_format[format]]
+    whole_sets = [file for format in _WHOLE_SETS for file in by_format[format]]
     places = folders_below(root, whole_sets)
     for file in whole_sets:
         # COCO describes the same people again for its pose task.
         twin = file.with_name(file.name.replace("person_keypoints", "instances"))
         if twin == file or not twin.exists():
-            sources += file_sources(file, split_of_folders(places[file.parent]))
+            wholes = file_sources(file, split_of_folders(places[file.parent]))
+            sources += [part for whole in wholes for part in whole.divided(lists)]
     described = {file.stem for format in (VOC, LABELME) for file in by_format[format]}
     homes = {image.parent for image in labels if image.stem not in described}
     photos = [image for image in images if image.parent in homes and image.stem not in described]
@@ -166,29 +179,51 @@ def _sources_beside(folder: Path, images: list[Path]) -> tuple[list[Source], lis
     keys, own_split = set(map(identity, images)), split_of(name_of(folder), whole=True)
     unread: list[Path] = []
     for home in homes:
-        files = list(find_files(home, TEXT_SUFFIXES, deep=False))
-        for neighbour in subfolders(home, (*ANNOTATION_FOLDERS, "ImageSets")):
+        files = _readable(home, TEXT_SUFFIXES, deep=False)
+        for neighbour in subfolders(
+            home, MASK_FOLDERS if is_called(folder, IMAGE_FOLDERS) else ANNOTATION_FOLDERS
+        ):
             if identity(neighbour) != identity(folder):
-                files += find_files(neighbour, _EverySuffix())
-        # Files that have nothing to do with this folder must not be opened in full, or be able to refuse it.
-        related = set(lookalikes(files, images, thorough=True))
-        files = [file for file in files if file in related or _is_split_list(file)]
-        sources, others = _sources_among(files, [], home)
-        sources = [source for source in sources if own_split is None or source.split in (None, own_split)]
-        kept = [
-            source
-            for source in sources
-            if source.annotations.faults or keys & source.annotations.photos.keys()
+                files += _readable(neighbour, _EverySuffix())
+        lists = [] if own_split else _lists_beside(home)
+        related = lookalikes(files, images, thorough=True)
+        sources, others = _sources_among(related, lists, [], home)
+        parts = [
+            part
+            for part in _parts_within(sources, keys, own_split)
+            if part.annotations.photos or part.annotations.faults
         ]
-        if kept:
-            return [replace(source, read=partial(_read_within, source, keys)) for source in kept], []
+        # Files that seem to have nothing to do with this folder are tried too, but cannot refuse it.
+        for file in sorted(set(files).difference(related)) if not parts else ():
+            with suppress(OSError, ValueError):
+                if _format_of(file) in _WHOLE_SETS:
+                    sources = _sources_among([file], lists, [], home)[0]
+                    parts += [
+                        part for part in _parts_within(sources, keys, own_split) if part.annotations.photos
+                    ]
+        if parts:
+            return parts, []
         unread += others
     return [], unread
 
 
-def _read_within(source: Source, keys: set[str], annotations: Annotations) -> None:
-    vars(annotations).update(vars(source.annotations))
-    annotations.photos = {key: marks for key, marks in annotations.photos.items() if key in keys}
+def _parts_within(sources: list[Source], keys: set[str], split: str | None) -> list[Source]:
+    return [
+        source.part(filter(keys.__contains__, source.annotations.photos), source.split)
+        for source in sources
+        if split is None or source.split in (None, split)
+    ]
+
+
+def _lists_beside(home: Path) -> list[Path]:
+    files = [file for sets in subfolders(home, ["ImageSets"]) for file in _readable(sets, {".txt"})]
+    return list(filter(_is_split_list, [*files, *_readable(home, {".txt"}, deep=False)]))
+
+
+def _readable(folder: Path, suffixes: Container[str], deep: bool = True) -> list[Path]:
+    """The user did not name this folder, so it may hold anything, or be closed."""
+    files = find_files(folder, suffixes, deep) if os.access(folder, os.R_OK) else ()
+    return [file for file in files if file.is_file() and os.access(file, os.R_OK)]
 
 
 def _format_of(file: Path) -> str | None:
@@ -208,8 +243,7 @@ def _format_of(file: Path) -> str | None:
         return TABLE
     if suffix not in TABLE_SUFFIXES and is_info(text):
         return INFO
-    is_list = suffix == ".txt" and (split_of(file.stem) or is_split_folder(file.parent))
-    return _SPLIT_LIST if is_list and all(len(line.split()) < 4 for line in text.splitlines()[:20]) else None
+    return "" if _is_split_list(file) else None
 
 
 def _has_only_landmarks(header: Header) -> bool:

@@ -72,9 +72,8 @@ def _table_sources(path: Path) -> list[Source]:
     table = read_table(path, has_labels)
     if table is None:
         raise ValueError(f"{path}: no header with the columns image, label")
-    return [
-        replace(source, is_crops=True) for source in table_sources(table, split_of(path.stem), _read_rows)
-    ]
+    sources = table_sources(table, split_of(path.stem), _read_rows)
+    return [part for source in sources for part in replace(source, is_crops=True).divided()]
 
 
 def _read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> None:

@@ -12,8 +12,10 @@ TEXT_SUFFIXES = frozenset((
     ".ndjson", ".odgt", ".pts", ".tsv", ".txt", ".xml", ".yaml", ".yml",
 ))  # fmt: skip
 _BINARY_SUFFIXES = frozenset((".mat", ".ods", ".parquet", ".record", ".tfrecord", ".xls", ".xlsx"))
-_MASK_FOLDERS = (*ANNOTATION_FOLDERS, "masks", "segmentationclass", "segmentationobject")
+MASK_FOLDERS = (*ANNOTATION_FOLDERS, "masks", "segmentationclass", "segmentationobject")
 _OPENING_BYTES = 2**18
+_THOROUGH_BYTES = 2**26
+_JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _WORD = re.compile(r"[\w.+-]+")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
 
@@ -21,7 +23,12 @@ _NUMBER = re.compile(r"[+-]?\d*\.?\d+(e[+-]?\d+)?")
 def opening(file: Path, size: int = _OPENING_BYTES) -> str:
     """Enough of a file to tell what it is. Its reader says so if it is not UTF-8."""
     with file.open("rb") as stream:
-        return stream.read(size).decode("utf-8-sig", "ignore").replace("\0", "").replace("\r", "\n")
+        return _roughly(stream.read(size))
+
+
+def _roughly(content: bytes) -> str:
+    text = content.decode("utf-8-sig", "ignore").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    return _JSON_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text)
 
 
 def lookalikes(
@@ -29,7 +36,7 @@ def lookalikes(
 ) -> list[Path]:
     """The files that seem to mark the images.
 
-    Those inside the images' own ``folder`` need less proof. If ``thorough``, each is read to its end.
+    Those inside the images' own ``folder`` need less proof. If ``thorough``, more of each is read.
     """
     files = list(files)
     stems = {image.stem for image in images}
@@ -44,27 +51,29 @@ def lookalikes(
     def is_suspect(file: Path) -> bool:
         suffix = file.suffix.lower()
         if file.stem in stems or Path(file.stem).stem in stems:
-            return suffix in TEXT_SUFFIXES | _BINARY_SUFFIXES or file.parent.name.casefold() in _MASK_FOLDERS
+            return suffix in TEXT_SUFFIXES | _BINARY_SUFFIXES or file.parent.name.casefold() in MASK_FOLDERS
         if suffix not in TEXT_SUFFIXES:
             return folder is not None and suffix in _BINARY_SUFFIXES
         if lies_in(file, ANNOTATION_FOLDERS) and not file.stem.lower().startswith(("readme", "licen")):
             return True
-        text = opening(file, -1 if thorough else _OPENING_BYTES).casefold()
-        return _names_with_numbers(text, names)
+        return _names_with_numbers(file, names, _THOROUGH_BYTES if thorough and suffix else _OPENING_BYTES)
 
     photos = {image.stem for image in images if lies_in(image, ("images", "jpegimages"))}
-    masks = [image for image in images if lies_in(image, _MASK_FOLDERS)]
+    masks = [image for image in images if lies_in(image, MASK_FOLDERS)]
     # A class of crops may be called "masks" too, but it does not lie beside one called "images".
     twins = [mask for mask in masks if mask.stem in photos]
     return [*filter(is_suspect, files), *twins]
 
 
-def _names_with_numbers(text: str, names: set[str]) -> bool:
-    """Whether it names some of the images, with enough numbers for a box each."""
-    named, numbers = set(), 0
-    for match in _WORD.finditer(text):
-        if match[0] in names:
-            named.add(match[0])
-        elif _NUMBER.fullmatch(match[0]):
-            numbers += 1
-    return bool(named) and numbers >= 4 * len(named)
+def _names_with_numbers(file: Path, names: set[str], size: int) -> bool:
+    """Whether its first bytes name some of the images, with enough numbers for a box each."""
+    named: set[str] = set()
+    numbers = 0
+    with file.open("rb") as stream:
+        while stream.tell() < size and (chunk := stream.read(_OPENING_BYTES)):
+            words = _WORD.findall(_roughly(chunk).casefold())
+            named.update(names.intersection(words))
+            numbers += sum(map(bool, map(_NUMBER.fullmatch, words)))
+            if named and numbers >= 4 * len(named):
+                return True
+    return False

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from haarwolf.datasets.text import clean_name
@@ -47,6 +48,17 @@ def counterparts(folder: Path, old: Sequence[str], new: Sequence[str]) -> list[P
     return []
 
 
+def only_photo_folder(parent: Path) -> list[Path]:
+    """The one subfolder that is not for annotations, if there is just one, whatever its name."""
+    if not os.access(parent, os.R_OK):
+        return []
+    with os.scandir(parent) as entries:
+        folders = (parent / entry.name for entry in entries if entry.is_dir() and entry.name[0] not in "._")
+        others = (at for at in folders if not is_called(at, (*ANNOTATION_FOLDERS, "ImageSets")))
+        found = list(islice(others, 2))
+    return found if len(found) == 1 else []
+
+
 class PhotoFinder:
     """Remembers the folders that it has listed, so it serves one reading only."""
 
@@ -67,12 +79,15 @@ class PhotoFinder:
             for base in (home, above(home)):
                 own = subfolders(base, (*IMAGE_FOLDERS, "data"))
                 named = [folder for parent in (base, *own) for folder in subfolders(parent, words)]
+                named += subfolders(base, [f"{word}_images" for word in words])
                 inner = [folder for parent in named for folder in subfolders(parent, IMAGE_FOLDERS)]
                 folders += [*named, *inner, *own]
                 if base == home:
                     folders += counterparts(home, ANNOTATION_FOLDERS, IMAGE_FOLDERS)
             if is_called(home, ANNOTATION_FOLDERS):
-                folders.append(above(home))
+                folders += [above(home), *only_photo_folder(above(home))]
+            else:
+                folders += only_photo_folder(home)
             self._near[home, words] = list(dict.fromkeys(folders))
         return self._near[home, words]
 

@@ -82,7 +82,9 @@ def marked_images(path: StrPath) -> set[str]:
 
 def _find_splits(path: StrPath) -> Splits:
     source = Path(path)
-    return Splits(source, folder_sources(source) if source.is_dir() else file_sources(source))
+    if source.is_dir():
+        return Splits(source, folder_sources(source))
+    return Splits(source, [part for whole in file_sources(source) for part in whole.divided()])
 
 
 def _is_vec(path: StrPath) -> bool:

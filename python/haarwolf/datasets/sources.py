@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from haarwolf.datasets.paths import (
     PhotoFinder,
     above,
     counterparts,
+    identity,
     is_called,
     subfolders,
 )
-from haarwolf.datasets.splits import Share, divide, is_split_folder, split_of
+from haarwolf.datasets.splits import Share, divide, folders_below, is_split_folder, split_of
 from haarwolf.datasets.table_columns import Columns, has_boxes, open_table, read_rows
 from haarwolf.datasets.tables import Row, Table, find_header
 from haarwolf.datasets.text import read_lines, read_text
@@ -56,6 +57,28 @@ class Source:
         except (OSError, ValueError) as error:
             annotations.faults.append(str(error))
         return annotations
+
+    def part(self, keys: Iterable[str], split: str | None) -> "Source":
+        """Some of its photos."""
+        part = replace(self, split=split)
+        part.annotations = self.annotations.part(keys)
+        return part
+
+    def divided(self, lists: Sequence[Path] = ()) -> list["Source"]:
+        """One file may mark the photos of several splits, which lists or their folders tell apart."""
+        if self.split is not None:
+            return [self]
+        images = [marks.image for marks in self.annotations.photos.values()]
+        splits = {
+            place: next(filter(None, (split_of(name, whole=True) for name in parts)), None)
+            for place, parts in folders_below(self.path.parent, images).items()
+        }
+        if len(set(splits.values()) - {None}) < 2:
+            splits = dict.fromkeys(splits)
+        shares = divide(images, lists, splits) if images else []
+        return [self.part(map(identity, share.files), share.split) for share in shares if share.files] or [
+            self
+        ]
 
 
 def file_sources(path: Path, split: str | None = None) -> list[Source]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
-from haarwolf.datasets.paths import above, identity, is_called
+from haarwolf.datasets.paths import ANNOTATION_FOLDERS, above, identity, is_called
 from haarwolf.datasets.text import read_lines
 
 TRAIN, VAL, TRAINVAL, TEST = "train", "val", "trainval", "test"
@@ -159,17 +159,22 @@ class _Index:
         share = Share(split, listing.stem)
         for number, line in read_lines(listing):
             # A second column holds a flag, a label or the annotation's path.
-            files = self._named(line.strip('"')) or self._named(line.rsplit(maxsplit=1)[0])
+            files = self._named(line.strip('"'), listing) or self._named(line.rsplit(maxsplit=1)[0], listing)
             share.files += files
             if not files:
                 share.missing.append(f"{listing} line {number}: nothing matches {line}")
         share.files = list(dict.fromkeys(share.files))
         return share
 
-    def _named(self, entry: str) -> list[Path]:
+    def _named(self, entry: str, listing: Path) -> list[Path]:
         path = PureWindowsPath(entry)
         for stem in (path.name, path.stem):
-            files = self._by_end.get((path.parent.name, stem)) or self._by_end.get((stem,), [])
+            files = self._by_end.get((path.parent.name, stem), [])
+            if not files:
+                files = self._by_end.get((stem,), [])
+                # neg/1.jpg is not pos/1.jpg, but JPEGImages/1.jpg does stand for Annotations/1.xml.
+                if files and path.parent.name and (listing.parent / path.as_posix()).is_file():
+                    files = [file for file in files if is_called(file.parent, ANNOTATION_FOLDERS)]
             if len(files) > 1:
                 depths = [_common_end(file.parent.parts, path.parent.parts) for file in files]
                 files = [file for file, depth in zip(files, depths, strict=True) if depth == max(depths)]

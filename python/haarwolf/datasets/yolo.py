@@ -7,7 +7,16 @@ from typing import Any
 
 from haarwolf.datasets.annotations import Annotations, Marks, around
 from haarwolf.datasets.messages import summary
-from haarwolf.datasets.paths import ANNOTATION_FOLDERS, IMAGE_FOLDERS, above, counterparts, subfolders
+from haarwolf.datasets.paths import (
+    ANNOTATION_FOLDERS,
+    IMAGE_FOLDERS,
+    above,
+    counterparts,
+    identity,
+    name_of,
+    only_photo_folder,
+    subfolders,
+)
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import number, read_lines, read_text
 from haarwolf.images import find_files
@@ -41,11 +50,10 @@ class LabelFinder:
         home = image.parent
         if home not in self._files:
             twins = counterparts(home, IMAGE_FOLDERS, ANNOTATION_FOLDERS)
-            beside = [
-                folder
-                for parent in subfolders(above(home), ANNOTATION_FOLDERS)
-                for folder in subfolders(parent, [home.name])
-            ]
+            neighbours = subfolders(above(home), ANNOTATION_FOLDERS)
+            beside = [folder for parent in neighbours for folder in subfolders(parent, [name_of(home)])]
+            if neighbours and list(map(identity, only_photo_folder(above(home)))) == [identity(home)]:
+                beside += neighbours
             folders = filter(Path.is_dir, [home, *twins, *subfolders(home, ANNOTATION_FOLDERS), *beside])
             self._files[home] = {
                 file.stem: file
@@ -78,8 +86,9 @@ def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotati
             shared.append(f"{image} and {users[file]}")
         photo.in_shares = True
         own = names or finder.names(file.parent)
-        if own and not annotations.classes:
+        if own and not (annotations.classes or annotations.landmark_names):
             annotations.classes += [own.classes[index] for index in sorted(own.classes)]
+            annotations.landmark_names += map(str, range(own.keypoints[0] if own.keypoints else 0))
         for line_number, line in read_lines(file):
             with annotations.entry(f"{file} line {line_number}") as where:
                 _add_row(photo, line.split(), own, where)
