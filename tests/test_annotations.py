@@ -146,6 +146,8 @@ TWO_IDS["images"][1]["id"] = "0"
         ({"x.csv": "image,x,y,w,h,eye_x,eye_y\nd.png,1,1,9,9,3,"}, "line 2: eye_y is ''"),
         ({"x.csv": "image,x,y,w,h,split\nd.png,1,1,9,9,test\na.png,1,1,9,9,"}, "line 3: it names no split"),
         ({"x.csv": TABLE + "one/d.png,1,1,9,9\ntwo/d.png,1,1,9,9"}, "cannot be both"),
+        ({"x.csv": "image;x;y;w;h\nd.png;1.030;1;9;9"}, "thousands"),
+        ({"x.json": changed_coco("categories", name=None)}, "a class is called None"),
         ({"x.json": TWO_IDS}, "the id 0 too"),
         ({"x.json": changed_coco(category_id=9)}, "no category has the id '9'"),
         ({"x.json": changed_coco("categories", id=1)}, "two categories have the id 1"),
@@ -159,7 +161,7 @@ TWO_IDS["images"][1]["id"] = "0"
         ({"data.yaml": "train: .\nnames: [cat]", "d.xml": voc("d")}, "has a YOLO label file"),
         ({"data.yaml": "train: .\nnames: [cat"}, "not well-formed YAML"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_doubtful_files_are_refused(files, message):
     put(photos(".", "ad") | files)
@@ -170,6 +172,12 @@ def test_doubtful_files_are_refused(files, message):
 def test_a_note_may_run_over_several_lines():
     put({"x.csv": TABLE + 'a.png,1,1,9,9,"soft,\nand dark, too"\nd.png,1,1,9,9,'})
     assert len(read("x.csv")) == 2
+
+
+def test_an_object_with_no_label_among_others():
+    put({"x.csv": table().replace("d.png,cat", "d.png,")})
+    with pytest.warns(UserWarning, match=r"1 of 4 objects have no label.*line 6"):
+        hw.read_dataset("x.csv")
 
 
 def test_labels_that_differ_only_in_case():

@@ -259,6 +259,8 @@ CROPS = photos("pics", ["img_001", "img_002"])
         {"annotations/img_001.mat": b"MATLAB"},
         {"pics/img_001.pts": "version: 1"},
         {"pics/img_001.xml": ""},
+        {"pics/empty.csv": ""},
+        {"pics/frames.csv": "frame,x,y,w,h\n1,1,2,30,40"},
         {"pics/train.record": b"\0"},
     ],
     ids=lambda files: next(iter(files)),

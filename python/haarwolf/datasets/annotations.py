@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import refuse
+from haarwolf.datasets.messages import refuse, warn
 from haarwolf.datasets.paths import PhotoFinder, identity
 from haarwolf.datasets.photo import UNNAMED, Photo
 from haarwolf.datasets.text import clean_name
@@ -128,6 +128,9 @@ class Annotations:
         _check_units(chosen)
         objects = [mark for photo in chosen for mark in photo.marks if mark.kind is Kind.OBJECT]
         classes = _ordered({mark.label or UNNAMED for mark in objects}, map(clean_name, self.classes))
+        if len(classes) > 1:
+            unnamed = [mark.origin for mark in objects if not mark.label]
+            warn(unnamed, len(objects), f"objects have no label, and are of the class {UNNAMED!r}")
         points = {name for mark in objects for name in mark.points or ()}
         landmark_names = _ordered({*points, *self.landmark_names} if points else set(), self.landmark_names)
         photos, faults, known = [], [], frozenset(classes)

@@ -26,8 +26,8 @@ def read_coco(path: Path, annotations: Annotations) -> None:
     with _expecting(f"{path}: neither labelme's JSON nor COCO's, with images and annotations"):
         images, marks = list(content["images"]), list(content["annotations"])
         categories = [(_key(category["id"]), category) for category in content.get("categories") or ()]
-        names = {key: str(category["name"]) for key, category in categories}
-        if clashes := [key for key, category in categories if names[key] != str(category["name"])]:
+        names = {key: _name(category["name"]) for key, category in categories}
+        if clashes := [key for key, category in categories if names[key] != _name(category["name"])]:
             raise ValueError(f"{path}: two categories have the id {clashes[0]}")
         keypoints = {key: list(map(str, category.get("keypoints") or ())) for key, category in categories}
     annotations.classes += names.values()
@@ -62,6 +62,12 @@ def read_coco(path: Path, annotations: Annotations) -> None:
             )
 
 
+def _name(value: object) -> str:
+    if not isinstance(value, str | int):
+        raise TypeError(f"a class is called {shown(value)}")
+    return str(value)
+
+
 def _key(value: object) -> str:
     """7, 7.0 and "7" are one id."""
     return str(value).strip().removesuffix(".0")
@@ -79,6 +85,12 @@ def _coco_box(mark: Mapping[str, Any]) -> list[float]:
         across, down = width * cos + height * sin, width * sin + height * cos
         return [x + (width - across) / 2, y + (height - down) / 2, across, down]
     return [x, y, width, height]
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str | int):
+        raise TypeError(f"a class is called {shown(value)}")
+    return str(value)
 
 
 def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, Point] | None:
@@ -110,7 +122,7 @@ def read_labelme(files: Iterable[Path], annotations: Annotations) -> None:
                     passed_over.append(origin)
                     continue
                 group = origin if shape.get("group_id") is None else _key(shape["group_id"])
-                objects.setdefault((str(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
+                objects.setdefault((_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
             for (label, _), (origin, points) in objects.items():
                 photo.add(
                     around(points), label, origin, Kind.REGION if label == "__ignore__" else Kind.OBJECT

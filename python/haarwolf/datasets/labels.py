@@ -15,7 +15,7 @@ from haarwolf.datasets.sources import TABLE_SUFFIXES, Source, table_sources
 from haarwolf.datasets.splits import TEST, split_of
 from haarwolf.datasets.table_columns import Columns, has_labels
 from haarwolf.datasets.tables import Row, Table, find_header, read_table
-from haarwolf.datasets.text import clean_name
+from haarwolf.datasets.text import clean_name, folded
 from haarwolf.images import find_files, find_images
 
 
@@ -84,7 +84,7 @@ def _read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> N
             label = clean_name(row.text(columns.label))
             if not (row.text(columns.image) and label):
                 raise ValueError("it lacks an image or a label")
-            if (other := spellings.setdefault(label.casefold(), label)) != label and len(label) > 1:
+            if (other := spellings.setdefault(folded(label), label)) != label and len(label) > 1:
                 raise ValueError(f"the labels {other!r} and {label!r} differ only in case")
             photo = annotations.photo(annotations.finder.find(row.text(columns.image), folders), where)
             photo.group = row.text(columns.group)

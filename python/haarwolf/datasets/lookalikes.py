@@ -11,6 +11,8 @@ TEXT_SUFFIXES = frozenset((
     "", ".ann", ".csv", ".dat", ".idl", ".idx", ".info", ".json", ".jsonl", ".list", ".lst", ".manifest",
     ".ndjson", ".odgt", ".pts", ".tsv", ".txt", ".xml", ".yaml", ".yml",
 ))  # fmt: skip
+_STRUCTURED_SUFFIXES = frozenset((".csv", ".dat", ".info", ".json", ".lst", ".tsv", ".xml", ".yaml"))
+_BOX_WORDS = re.compile(r"\b(bbox|bndbox|x_?min|x\W+y\W+(w|width)\W+(h|height))\b", re.IGNORECASE)
 _BINARY_SUFFIXES = frozenset((".mat", ".ods", ".parquet", ".record", ".tfrecord", ".xls", ".xlsx"))
 MASK_FOLDERS = (*ANNOTATION_FOLDERS, "masks", "segmentationclass", "segmentationobject")
 _OPENING_BYTES = 2**18
@@ -56,6 +58,11 @@ def lookalikes(
             return folder is not None and suffix in _BINARY_SUFFIXES
         if lies_in(file, ANNOTATION_FOLDERS) and not file.stem.lower().startswith(("readme", "licen")):
             return True
+        if folder is not None and suffix in _STRUCTURED_SUFFIXES:
+            # A failed export leaves an empty file, and some tables know their photos only by number.
+            text = opening(file)
+            if not text.strip() or _BOX_WORDS.search(text):
+                return True
         return _names_with_numbers(file, names, _THOROUGH_BYTES if thorough and suffix else _OPENING_BYTES)
 
     photos = {image.stem for image in images if lies_in(image, ("images", "jpegimages"))}

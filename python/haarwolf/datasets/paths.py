@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path, PureWindowsPath
 
-from haarwolf.datasets.text import clean_name
+from haarwolf.datasets.text import folded
 from haarwolf.images import find_images
 
 IMAGE_FOLDERS = ("images", "JPEGImages", "image", "imgs", "img", "photos")
@@ -120,8 +120,8 @@ class PhotoFinder:
             if folder not in self._stems:
                 stems = self._stems[folder] = {}
                 for image in find_images(folder, deep=False) if folder.is_dir() else ():
-                    stems.setdefault(_folded(image.stem), []).append(image)
-            if images := self._stems[folder].get(_folded(stem)):
+                    stems.setdefault(folded(image.stem), []).append(image)
+            if images := self._stems[folder].get(folded(stem)):
                 return [image for image in images if image.stem == stem] or images
         return []
 
@@ -140,14 +140,10 @@ class PhotoFinder:
         name = parts[-1]
         for parent in parents:
             images = self.with_stem(Path(name).stem, [parent])
-            if images := [image for image in images if _folded(image.name) == _folded(name)]:
+            if images := [image for image in images if folded(image.name) == folded(name)]:
                 return _only(images)
         images = self.with_stem(name, parents)
         return _only(images) if images else None
-
-
-def _folded(name: str) -> str:
-    return clean_name(name).casefold()
 
 
 def _only(images: list[Path]) -> Path:

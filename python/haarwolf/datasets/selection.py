@@ -13,6 +13,7 @@ from haarwolf.datasets.paths import identity, name_of
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.sources import Source
 from haarwolf.datasets.splits import TEST, TRAIN, TRAINVAL, VAL, split_of
+from haarwolf.datasets.text import folded
 
 ALL = "all"
 # Formats differ by a pixel in where they count from, and round.
@@ -38,7 +39,10 @@ class Splits:
         if TRAIN in names or TRAINVAL in names:
             return self.read(TRAIN if TRAIN in names else TRAINVAL)
         if len(names) > 1 or (names == [TEST] and self.path.is_dir() and not self._own_split()):
-            raise ValueError(f"{self.path}: it has no training split, only {listed(names)}; choose a split")
+            raise ValueError(
+                f"{self.path}: it has no training split, only {listed(names)}; "
+                "choose a split, or name its file or folder"
+            )
         return self.read(ALL)
 
     def for_training(self, split: str | None) -> Dataset:
@@ -84,7 +88,7 @@ class Splits:
         if without_test or name in (TRAIN, TRAINVAL):
             sources = [source for source in sources if source.split != TEST]
             left_out = _photos_of(self._of(TEST))
-            shared = sorted(left_out & _photos_of(sources))
+            shared = sorted(left_out & _photos_of(sources)) if name != ALL else []
             warn(shared, len(_photos_of(sources)), "photos are in the test split too, and are left out")
         if name == TRAIN and any(source.split != TRAIN for source in sources):
             left_out |= _photos_of(self._of(VAL)) - _photos_of(self._of(TRAIN))
@@ -167,6 +171,6 @@ def _warn_of_spellings(classes: Iterable[str], path: Path) -> None:
     """Single letters may well be classes in both cases."""
     spellings: dict[str, str] = {}
     for name in classes:
-        if (other := spellings.setdefault(name.casefold(), name)) != name and len(name) > 1:
+        if (other := spellings.setdefault(folded(name), name)) != name and len(name) > 1:
             message = f"{path}: the labels {other!r} and {name!r} differ only in case, and are two classes"
             warnings.warn(message, stacklevel=2)

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from haarwolf.datasets.text import clean_name, read_text, shown
+from haarwolf.datasets.text import folded, read_text, shown
 
 _DELIMITERS = ",;\t|"
 # How far down a title and notes may push the header.
@@ -22,7 +22,7 @@ class Header:
     """Column names, whatever their case and whatever stands between their words."""
 
     def __init__(self, cells: Sequence[str]) -> None:
-        self.names = [re.sub(r"[\W_]+", "_", clean_name(cell).casefold()).strip("_") for cell in cells]
+        self.names = [re.sub(r"[\W_]+", "_", folded(cell)).strip("_") for cell in cells]
         self._keys = [name.replace("_", "") for name in self.names]
 
     def find(self, *names: str) -> int | None:
@@ -39,6 +39,7 @@ class Header:
 class Table:
     path: Path
     header: Header
+    delimiter: str
     # The line and the cells of each row.
     body: list[tuple[int, list[str]]]
 
@@ -50,7 +51,9 @@ class Table:
         """The marks that some number in the table uses beyond doubt as a decimal point."""
         cells = (cell for _, cells in self.body for cell in cells)
         numbers = (cell for cell in cells if _NUMBER.fullmatch(cell) and not _THOUSANDS.fullmatch(cell))
-        return frozenset(mark for number in numbers for mark in ".," if mark in number) or frozenset(".")
+        marks = frozenset(mark for number in numbers for mark in ".," if mark in number)
+        # Semicolons come from the countries where a point parts thousands.
+        return marks or frozenset("" if self.delimiter == ";" else ".")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +118,7 @@ def read_table(path: Path, fits: Callable[[Header], bool]) -> Table | None:
         raise ValueError(
             f"{path} line {long[0]}: more cells than the header has columns ({len(long)} such rows)"
         )
-    return Table(path, Header(header), body)
+    return Table(path, Header(header), delimiter, body)
 
 
 def _filled_rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -51,7 +51,12 @@ def flag(value: object, name: str) -> bool:
 
 def clean_name(name: str) -> str:
     # macOS stores accents apart from their letters.
-    return unicodedata.normalize("NFC", " ".join(name.split()))
+    return unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()))
+
+
+def folded(name: str) -> str:
+    """Equal for names that differ only in case, or in the width of their letters."""
+    return unicodedata.normalize("NFKC", clean_name(name)).casefold()
 
 
 def shown(value: object) -> str:
