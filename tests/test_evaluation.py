@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -189,3 +190,12 @@ def test_a_classifiers_settings_and_labels():
         hw.evaluate(gender, images, [label] * 2, min_size=30)
     with pytest.raises(ValueError, match="no class called 0, 1; its classes are female, male"):
         hw.evaluate(gender, images, [0, 1])
+
+
+def test_a_plot_replaces_only_a_plot(faces):
+    def plot(name):
+        return CliRunner().invoke(main, ["evaluate", "face", ".", "--plot", name]).exit_code
+
+    photo = Path("a.png").read_bytes()
+    assert [plot("curve.png"), plot("curve.png"), plot("a.png")] == [0, 0, 1]
+    assert Path("a.png").read_bytes() == photo

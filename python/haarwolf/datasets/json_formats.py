@@ -87,12 +87,6 @@ def _coco_box(mark: Mapping[str, Any]) -> list[float]:
     return [x, y, width, height]
 
 
-def _name(value: object) -> str:
-    if not isinstance(value, str | int):
-        raise TypeError(f"a class is called {shown(value)}")
-    return str(value)
-
-
 def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, Point] | None:
     if not (values and names):
         return None
