@@ -53,7 +53,7 @@ def test_a_dim_face(cascade):
 
 
 def test_a_face_across_the_edge(cascade):
-    found = cascade.detect(astronaut()[:, 190:])
+    found = cascade.detect(astronaut()[:, 190:], min_score=3)
     assert_best_is_at(found, FACE - [190, 0], 10)
     assert found.frames[0, 0] < 0 == found.boxes[0, 0]
 
@@ -72,6 +72,21 @@ def test_a_turned_face(cascade, angle):
     assert_best_is_at(found, FACE, 8)
     assert found.angles[0] == angle
     assert (np.abs(centres(found.boxes) - FACE).max(axis=1) < 30).sum() == 1
+
+
+@pytest.mark.parametrize("model", ["face", ALT2], ids=["face", "haar"])
+@pytest.mark.parametrize("zoom", [0.5, 0.8])
+def test_a_confident_face_inside_a_much_larger_one_is_kept(model, zoom):
+    scene = resized(astronaut()[40:190, 150:300], 4).copy()
+    small = resized(astronaut()[60:170, 170:280], zoom)
+    scene[400 : 400 + len(small), 390 : 390 + len(small)] = small
+    inner, outer = sorted(hw.load(model).detect(scene).boxes[:2].tolist(), key=lambda box: box[2])
+    assert inner[2] == pytest.approx(98 * zoom, rel=0.2) and outer[2] == pytest.approx(98 * 4, rel=0.2)
+    assert outer[0] < inner[0] + inner[2] / 2 < outer[0] + outer[2]
+
+
+def test_the_parts_of_a_large_face_are_not_faces():
+    assert len(hw.load("face").detect(resized(astronaut()[40:190, 150:300], 3))) == 1
 
 
 def test_size_limits(cascade):
@@ -138,6 +153,9 @@ def test_after_fork(cascade):
         {"min_size": (1, 2, 3)},
         {"max_size": -5},
         {"min_score": np.nan},
+        {"min_score": []},
+        {"min_score": [1, 2]},
+        {"angles": [[1], [2, 3]]},
         {"angles": ()},
         {"angles": (np.inf,)},
         {"n_jobs": 0},

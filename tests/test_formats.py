@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from pictures import ALT2, HAAR_FOLDER, LBP, astronaut, resized, signs
+from pictures import ALT2, HAAR_FOLDER, LBP, astronaut, backgrounds, resized, signs
 
 import haarwolf as hw
-from haarwolf.formats import npz
+from haarwolf.formats import npz, opencv_xml
 from haarwolf.opencv import CascadeClassifier
 
 OLD_LAYOUT = HAAR_FOLDER / "haarcascade_license_plate_rus_16stages.xml"
@@ -73,6 +73,34 @@ def test_malformed_xml_is_refused(path, pattern, replacement, message, tmp_path)
     (tmp_path / "bad.xml").write_text(re.sub(pattern, replacement, path.read_text(), count=1))
     with pytest.raises(ValueError, match=rf"bad\.xml: .*{message}"):
         hw.load(tmp_path / "bad.xml")
+
+
+def test_our_xml_keeps_its_cut_off_and_scores(tmp_path):
+    face = hw.load("face")
+    hw.save(face, tmp_path / "face.xml")
+    exported = hw.load(tmp_path / "face.xml")
+    assert exported.min_score == face.min_score
+    np.testing.assert_allclose(exported.detect(astronaut()).scores, face.detect(astronaut()).scores)
+    text = (tmp_path / "face.xml").read_text()
+    for value in ("nan", "high"):
+        with pytest.raises(ValueError, match=r"cut-off|MinScore"):
+            hw.load(re.sub("(?<=<haarwolfMinScore>)[^<]+", value, text).encode())
+
+
+@pytest.mark.parametrize("name", ["eye", "smile", "upperbody", "fullbody"])
+def test_other_xml_is_about_as_strict_as_three_neighbours(name):
+    path, image = HAAR_FOLDER / f"haarcascade_{name}.xml", np.hstack(backgrounds(40, seed=4))
+    theirs = len(cv2.CascadeClassifier(str(path)).detectMultiScale(image, 1.1, 3))
+    assert theirs / 3 - 2 <= len(hw.load(path).detect(image)) <= 2 * theirs + 2
+
+
+@pytest.mark.parametrize(
+    ("element", "encoding"), [("<a/>", "utf-8"), ("<a></a>", "utf-8"), ("<a/>", "utf-16")]
+)
+def test_every_element_counts_towards_the_limit(element, encoding, monkeypatch):
+    monkeypatch.setattr(opencv_xml, "_MAX_ELEMENTS", 1000)
+    with pytest.raises(ValueError, match="limit of 1000 elements"):
+        hw.load(f"<opencv_storage>{element * 1000}</opencv_storage>".encode(encoding))
 
 
 def test_wrong_sources_say_what_is_wrong():

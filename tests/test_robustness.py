@@ -25,6 +25,7 @@ import haarwolf as hw
 from haarwolf import _core, opencv
 from haarwolf.formats import npz
 from haarwolf.search import Stage
+from haarwolf.training.haar.mining import Visit
 from haarwolf.training.haar.recipe import StagePlan
 
 MODELS = Path(__file__).parent / "models"
@@ -216,8 +217,8 @@ LONG_CALLS = {
     "drop-in": lambda image: opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001),
     "grouping": lambda _: opencv.groupRectangles(np.ones((10**6, 4), int), 1),
     "boosting": long_boosting,
-    "mining": lambda image: _core.mine(hw.load("face")._scanner, image, 0, 0.25, 1.0, 10, 0),
-    "cutting": lambda image: _core.cut_windows(image, [[9, 9, 50, 50]], (20, 20), (10**7, 0), True, 0),
+    "mining": lambda image: _core.mine(hw.load("face")._scanner, image, [], Visit(0, 0.25, 1.0, 10, 0)),
+    "cutting": lambda image: _core.cut_windows(image, [[9, 9, 50, 50]], [], (20, 20), (10**7, 0), True, 0),
     "training": lambda _: hw.train_cascade(*signs(60, 0), backgrounds(30, 1), (60, 60), stages=100),
 }
 

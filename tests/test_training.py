@@ -10,9 +10,15 @@ from haarwolf.opencv import CascadeClassifier
 from haarwolf.training.haar import enhance
 from haarwolf.training.haar.run import Run
 
+pytestmark = pytest.mark.filterwarnings("ignore:the cut-off of", "ignore:the cascade learnt")
+
 IMAGES, BOXES = signs(60, seed=0)
 SCENES = backgrounds(30, seed=1)
 UNSEEN = signs(30, seed=2)
+CROPS = [
+    image[y : y + side, x : x + side]
+    for image, ((x, y, side, _),) in zip(IMAGES, np.int_(BOXES), strict=True)
+]
 
 
 def train(images=IMAGES, boxes=BOXES, scenes=SCENES, **settings):
@@ -55,12 +61,12 @@ def test_a_lower_false_rate_accepts_fewer_background_windows():
     crops = np.lib.stride_tricks.sliding_window_view(np.hstack(SCENES), (12, 12))[::9, ::9].reshape(
         -1, 12, 12
     )
-    # Stumps cannot separate such loosely marked objects, so the stage has a choice to make.
+    # Three stages of stumps cannot separate such loosely marked objects, so each has a choice to make.
     moved = [
-        box + np.random.default_rng(index).integers(-6, 7, 4) * [1, 1, 0, 0]
+        box + np.random.default_rng(index).integers(-4, 5, 4) * [1, 1, 0, 0]
         for index, box in enumerate(BOXES)
     ]
-    strict, lenient = (train(boxes=moved, stages=1, depth=1, false_rate=rate) for rate in (0.01, 0.99))
+    strict, lenient = (train(boxes=moved, depth=1, false_rate=rate) for rate in (0.01, 0.99))
     assert (strict.score(crops) >= 0).sum() < (lenient.score(crops) >= 0).sum()
 
 
@@ -117,8 +123,8 @@ def test_a_leftover_checkpoint_is_not_used_unasked(short, tmp_path):
 def test_running_out_of_backgrounds_gives_a_usable_model(monkeypatch):
     refill, pools = Run.refill, []
     monkeypatch.setattr(Run, "refill", lambda run: (refill(run), pools.append(run.pool)))
-    with pytest.warns(UserWarning, match="backgrounds ran out"):
-        cascade = train(scenes=[SCENES[0][:24, :24]] * 5, stages=30)
+    with pytest.warns(UserWarning, match="ran out"):
+        cascade = train(CROPS, None, [SCENES[0][:24, :24]] * 5, stages=30)
     assert all(len(np.unique(pool, axis=0)) == len(pool) for pool in pools)
     assert hw.evaluate(cascade, *UNSEEN).recalls[-1] > 0.5
 
@@ -132,7 +138,7 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
     (tmp_path / "boxes.csv").write_text("\n".join(rows))
     with pytest.warns(UserWarning) as caught:
         train(*hw.read_boxes(tmp_path / "boxes.csv"), stages=1)
-    left_out, padded = (str(warning.message) for warning in caught)
+    left_out, padded = (str(warning.message) for warning in caught[:2])
     assert all(
         part in left_out for part in ("2 of 23 boxes are left out", "line 22: too much", "line 23: 80x10")
     )
@@ -161,11 +167,14 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
         ({"stages": 0}, "stages"),
         ({"false_rate": 1}, "false_rate"),
         ({"resume": True}, "checkpoint"),
-        ({"scenes": []}, "backgrounds"),
-        ({"scenes": [np.zeros((50, 50), np.uint8)]}, "backgrounds"),
-        ({"images": [np.zeros((96, 96), np.uint8)] * 60}, "contrast"),
+        ({"boxes": None, "scenes": None}, "no negatives.*crops"),
+        ({"boxes": [[[2, 2, 92, 92]]] * 60, "scenes": None}, "no negatives.*no room"),
+        ({"images": IMAGES[:1] * 60, "boxes": None}, "copies"),
+        ({"boxes": None, "scenes": []}, "backgrounds"),
+        ({"boxes": None, "scenes": [np.zeros((50, 50), np.uint8)]}, "backgrounds"),
+        ({"images": [np.full((96, 96), grey, np.uint8) for grey in range(60)]}, "contrast"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):

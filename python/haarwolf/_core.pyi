@@ -8,6 +8,7 @@ __all__ = [
     "Interrupt",
     "LbpDescriptor",
     "__version__",
+    "are_background",
     "boost_stage",
     "check_window",
     "cut_windows",
@@ -41,6 +42,8 @@ _Groups: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.floa
 @final
 class Cascade:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    @property
+    def min_score(self) -> float: ...
     def detect(
         self,
         image: NDArray[np.uint8],
@@ -66,20 +69,16 @@ def check_window(window: tuple[int, int]) -> None: ...
 def cut_windows(
     image: NDArray[np.uint8],
     boxes: list[list[float]],
+    ignore: list[list[float]],
     window: tuple[int, int],
     counts: tuple[int, int],
     mirror: bool,
     seed: int,
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]: ...
 def mine(
-    cascade: Cascade,
-    background: NDArray[np.uint8],
-    orientation: int,
-    min_scale: float,
-    share: float,
-    limit: int,
-    seed: int,
+    cascade: Cascade, background: NDArray[np.uint8], keep_out: list[list[float]], visit: object
 ) -> tuple[NDArray[np.uint8], int, int]: ...
+def are_background(windows: list[list[float]], keep_out: list[list[float]]) -> list[bool]: ...
 def boost_stage(
     positives: tuple[NDArray[np.uint8], NDArray[np.float64]],
     negatives: tuple[NDArray[np.uint8], NDArray[np.float64]],

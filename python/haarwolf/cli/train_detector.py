@@ -7,15 +7,15 @@ import click
 
 from haarwolf._progress import say
 from haarwolf.cli._console import jobs_option, seed_option
-from haarwolf.cli._options import PATH, label_option, width_and_height
-from haarwolf.datasets.boxes import read_boxes
+from haarwolf.cli._options import PATH, width_and_height
+from haarwolf.datasets import read_for_training
 from haarwolf.formats import check_destination, save
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
 
 
 @click.command("train-detector")
-@click.argument("boxes", type=PATH)
-@click.argument("backgrounds", type=PATH)
+@click.argument("data", type=PATH)
+@click.argument("backgrounds", type=PATH, required=False)
 @click.option(
     "-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz or .xml file to write."
 )
@@ -36,26 +36,32 @@ from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
 )
 @click.option("--enhance", is_flag=True, help="Add virtual boundary samples of both classes.")
 @click.option("--no-mirror", is_flag=True, help="The object's mirror image is not the object.")
-@label_option
+@click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
+@click.option(
+    "--label", "labels", metavar="NAME", multiple=True, help="The class to use, where there are several."
+)
 @seed_option
 @click.option("--resume", is_flag=True, help="Go on from MODEL.checkpoint, which a stopped run leaves.")
 @jobs_option
 def train_detector(
-    boxes: Path,
-    backgrounds: Path,
+    data: Path,
+    backgrounds: Path | None,
     output: Path,
     no_mirror: bool,
-    label: str | None,
+    split: str | None,
+    labels: tuple[str, ...],
     seed: int,
     jobs: int | None,
     **settings: Any,
 ) -> None:
     """Train a cascade.
 
-    BOXES is a CSV table, OpenCV's info.dat or .vec, COCO JSON, or a folder of Pascal VOC files, of
-    images with YOLO text, or of crops. BACKGROUNDS is a folder or a bg.txt of images without the object.
+    DATA is a data set in any format that haarwolf reads, or a folder of crops. Negatives come from the
+    unmarked parts of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object.
     """
     check_destination(output, cascade=True)
+    dataset, _ = read_for_training(data, split, labels or None, settings["window"])
+    say(f"Read {dataset.summary()}.")
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     if settings["resume"] and not checkpoint.exists():
         say(f"There is no {checkpoint}, so training starts from the first stage.")
@@ -63,8 +69,8 @@ def train_detector(
         say(f"Starting afresh; --resume would go on from {checkpoint}, which the first stage will replace.")
     try:
         cascade = train_cascade(
-            *read_boxes(boxes, settings["window"], label),
-            backgrounds,
+            dataset,
+            backgrounds=backgrounds,
             mirror=not no_mirror,
             random_state=seed,
             checkpoint=checkpoint,

@@ -19,9 +19,6 @@ from haarwolf.detection.detections import Detections
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
-# For cascades that bring no cut-off of their own: about as strict as cv2's usual minNeighbors.
-DEFAULT_MIN_SCORE = 3.0
-
 
 class Cascade:
     """A boosted cascade, from :func:`haarwolf.load` or :func:`haarwolf.train_cascade`.
@@ -29,12 +26,11 @@ class Cascade:
     It never changes, so threads may share it, and it can be pickled.
     """
 
-    def __init__(self, stages: Stages, min_score: float = DEFAULT_MIN_SCORE) -> None:
+    def __init__(self, stages: Stages, min_score: float | None = None) -> None:
         if not len(stages.stage_sizes):
             raise ValueError("the cascade has no stages")
         self._stages = stages
-        self._min_score = float(min_score)
-        self._scanner = stages.scanner(self._min_score)
+        self._scanner = stages.scanner(min_score)
 
     @property
     def window(self) -> tuple[int, int]:
@@ -44,7 +40,7 @@ class Cascade:
     @property
     def min_score(self) -> float:
         """The cut-off that :meth:`detect` applies unless it is given another."""
-        return self._min_score
+        return self._scanner.min_score
 
     def detect(
         self,
@@ -107,7 +103,7 @@ class Cascade:
         return self._scanner.score(stack, thread_count(n_jobs))
 
     def _to_state(self) -> State:
-        return {**self._stages.to_state(), "min_score": np.array(self._min_score)}
+        return {**self._stages.to_state(), "min_score": np.array(self.min_score)}
 
     @classmethod
     def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
@@ -122,7 +118,7 @@ class Cascade:
             "weak classifiers": len(stages.tree_sizes),
             "nodes": len(stages.thresholds),
             "carried scores": "yes" if stages.carried else "no",
-            "cut-off": round(self._min_score, 3),
+            "cut-off": round(self.min_score, 3),
         }
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -47,7 +47,7 @@ def load(source: StrPath | bytes) -> Any:
                 raise ValueError("the file is empty")
             if start == b"PK":
                 return npz.read_model(file)
-            return Cascade(opencv_xml.read_stages(start + file.read(opencv_xml.MAX_BYTES)))
+            return opencv_xml.read_cascade(start + file.read(opencv_xml.MAX_BYTES))
         except ValueError as error:
             raise ValueError(f"{source if is_path else 'source'!s}: {error}") from error
 
@@ -57,7 +57,7 @@ def save(model: Model, path: StrPath) -> None:
     _check_suffix(path, cascade=isinstance(model, Cascade))
     with atomic_write(path) as file:
         if isinstance(model, Cascade) and Path(path).suffix.lower() == ".xml":
-            file.write(opencv_export.write_stages(model._stages))
+            file.write(opencv_export.write_cascade(model))
         else:
             npz.write_model(model, file)
 

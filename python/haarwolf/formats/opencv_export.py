@@ -3,11 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
+from haarwolf.formats.opencv_xml import CUT_OFF_TAG
 
 
-def write_stages(stages: Stages) -> bytes:
+def write_cascade(cascade: Cascade) -> bytes:
     """OpenCV starts each stage's sum from zero, so a carried stage repeats all the trees before it."""
+    stages = cascade._stages
     ends = np.cumsum(stages.tree_sizes)
     trees = [_tree(stages, range(end - size, end)) for size, end in zip(stages.tree_sizes, ends, strict=True)]
     ends = np.cumsum(stages.stage_sizes)
@@ -26,7 +29,7 @@ def write_stages(stages: Stages) -> bytes:
         f"<featureParams><maxCatCount>{256 if stages.features == 'lbp' else 0}</maxCatCount>"
         "</featureParams>\n"
         f"<stageNum>{len(ends)}</stageNum>\n<stages>\n{body}</stages>\n<features>\n{features}</features>\n"
-        "</cascade>\n</opencv_storage>\n"
+        f"<{CUT_OFF_TAG}>{cascade.min_score:.16e}</{CUT_OFF_TAG}>\n</cascade>\n</opencv_storage>\n"
     ).encode()
 
 

@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
 
+from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
 
 MAX_BYTES = 32 * 2**20
 _MAX_ELEMENTS = 2_000_000
+# Our own element, which cv2 passes over.
+CUT_OFF_TAG = "haarwolfMinScore"
 
 Number = TypeVar("Number", int, float)
 Columns = defaultdict[str, list[Any]]
@@ -17,22 +20,42 @@ Columns = defaultdict[str, list[Any]]
 Feature = tuple[list[list[int]], list[float], bool]
 
 
-def read_stages(data: bytes) -> Stages:
-    if len(data) > MAX_BYTES or data.count(b"<") > 2 * _MAX_ELEMENTS:
-        raise ValueError(f"the XML is past the limit of {MAX_BYTES >> 20} MiB and {_MAX_ELEMENTS} elements")
+def read_cascade(data: bytes) -> Cascade:
+    model = _parse_model(data)
+    stages = _read_new(model) if model.find("size") is None else _read_old(model)
+    if model.find(CUT_OFF_TAG) is None:
+        return Cascade(stages)
+    return Cascade(stages, _numbers(model, CUT_OFF_TAG, float, 1)[0])
+
+
+class _LimitedTree(TreeBuilder):
+    """Counts elements as they are made, so that neither their spelling nor the encoding hides any."""
+
+    elements = 0
+
+    def start(self, tag: str, attributes: dict[str, str]) -> Element:
+        self.elements += 1 + len(attributes)
+        if self.elements > _MAX_ELEMENTS:
+            raise ValueError(f"the XML is past the limit of {_MAX_ELEMENTS} elements")
+        return super().start(tag, attributes)
+
+
+def _parse_model(data: bytes) -> Element:
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"the XML is past the limit of {MAX_BYTES >> 20} MiB")
     # OpenCV lets a comment stand anywhere and hold anything, which XML does not.
     text = re.sub(rb"<!--.*?(?:-->|\Z)", b" ", data, flags=re.DOTALL).strip(b" \t\r\n")
     if text[:100].lower().startswith((b"<!doctype html", b"<html")):
         raise ValueError("this is a web page, not a cascade; download the raw file")
     try:
-        root = fromstring(text)
+        root = fromstring(text, XMLParser(target=_LimitedTree()))
     except (ParseError, LookupError) as error:
         raise ValueError(
             f"neither a haarwolf .npz nor well-formed XML ({error.args[0].split(':')[0]})"
         ) from error
     if root.tag != "opencv_storage" or not len(root):
         raise ValueError("not an OpenCV cascade: the XML has no model under <opencv_storage>")
-    return _read_new(root[0]) if root[0].find("size") is None else _read_old(root[0])
+    return root[0]
 
 
 def _read_new(model: Element) -> Stages:

@@ -1,11 +1,14 @@
 """Checking the extra pictures that a trainer takes negatives from."""
 
+import os
+import warnings
 from collections.abc import Iterable, Sequence
 
 from haarwolf._files import StrPath
 from haarwolf._progress import Monitor
-from haarwolf.datasets import Dataset, Photo, as_backgrounds
+from haarwolf.datasets import Dataset, Photo, as_backgrounds, read_dataset
 from haarwolf.datasets.messages import refuse, warn
+from haarwolf.datasets.photo import UNNAMED
 from haarwolf.images import ImageLike
 from haarwolf.training.survey import Fingerprint, fingerprints_or_faults
 
@@ -32,6 +35,8 @@ def check_backgrounds(
     if source is None:
         return [], []
     given = source if isinstance(source, Dataset) else as_backgrounds(source)
+    if isinstance(source, str | os.PathLike):
+        given = _without_annotated(given, source, marked)
     results = fingerprints_or_faults(given, threads, monitor, "checking backgrounds")
     damaged = [result for result in results if isinstance(result, str)]
     if len(damaged) > max(_FEW_DAMAGED, _SHARE_DAMAGED * len(given)) or 2 * len(damaged) >= len(given):
@@ -51,3 +56,33 @@ def check_backgrounds(
         monitor.say(f"{len(shared)} backgrounds are marked photos, and their boxes are kept out of mining")
     kept = {fingerprint: photo for fingerprint, photo in distinct.items() if fingerprint not in twins}
     return list(kept.values()), list(kept)
+
+
+def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Dataset:
+    """Without the photos that annotations in or beside ``source`` show to hold the object.
+
+    They are not among the marked photos, so they may be those of a test split.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            annotated = read_dataset(source, "all")
+    except (OSError, ValueError):
+        return given
+    if annotated.is_crops:
+        return given
+    common = set(annotated.classes).intersection(marked.classes)
+    if UNNAMED not in annotated.classes + marked.classes and not marked.is_crops:
+        if not common:
+            return given
+        annotated = annotated.only(common)
+    with_objects = _real_paths(photo for photo in annotated if len(photo.boxes) or len(photo.ignore))
+    if not marked.is_crops:
+        with_objects -= _real_paths(marked)
+    dropped = [bool(with_objects & _real_paths([photo])) for photo in given]
+    names = [photo.origin for photo, drop in zip(given, dropped, strict=True) if drop]
+    warn(names, len(given), "backgrounds are passed over, because their annotations mark objects in them")
+    return given[[index for index, drop in enumerate(dropped) if not drop]]
+
+
+def _real_paths(photos: Iterable[Photo]) -> set[str]:
+    return {os.path.realpath(photo.image) for photo in photos if isinstance(photo.image, str | os.PathLike)}

@@ -29,6 +29,11 @@ impl Cascade {
         Detector::from_arrays(&from_dict(arrays)?).map(Self).map_err(to_python)
     }
 
+    #[getter]
+    fn min_score(&self) -> f64 {
+        self.0.min_score
+    }
+
     fn detect<'py>(
         &self,
         image: PyReadonlyArray2<'py, u8>,

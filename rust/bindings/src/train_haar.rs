@@ -1,8 +1,9 @@
 //! The steps of cascade training. Python runs the loop over stages, and reads the images.
 
+use haarwolf_core::detect::Detection;
 use haarwolf_core::haar::{self, tree_arrays};
 use haarwolf_core::image::Size;
-use haarwolf_core::train::haar::{self as train, Family, Jitter, Object, StageSettings, Visit};
+use haarwolf_core::train::haar::{self as train, Family, Jitter, StageSettings, Visit};
 use numpy::prelude::*;
 use numpy::{PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -15,6 +16,12 @@ use crate::named_arrays::to_dict;
 
 type Windows<'py> = Bound<'py, PyArray3<u8>>;
 type ScoredWindows<'py> = (PyReadonlyArray3<'py, u8>, PyReadonlyArray1<'py, f64>);
+/// Boxes as x, y, width and height.
+type Frames = Vec<[f64; 4]>;
+
+fn upright(frames: Frames) -> Vec<Detection> {
+    frames.into_iter().map(Detection::from_frame).collect()
+}
 
 fn stack(py: Python<'_>, pixels: Vec<u8>, window: Size) -> PyResult<Windows<'_>> {
     let count = pixels.len() / window.area();
@@ -26,26 +33,33 @@ fn check_window(window: (usize, usize)) -> PyResult<()> {
     haar::check_window(Size::new(window.0, window.1)).map_err(to_python)
 }
 
-/// Well placed and badly placed windows, `counts` of them for each (x, y, width, height).
+/// Well placed and badly placed windows, `counts` of them for each box.
 #[pyfunction]
 fn cut_windows<'py>(
     image: PyReadonlyArray2<'py, u8>,
-    boxes: Vec<[f64; 4]>,
+    boxes: Frames,
+    ignore: Frames,
     window: (usize, usize),
     counts: [usize; 2],
     mirror: bool,
     seed: u64,
 ) -> PyResult<(Windows<'py>, Windows<'py>)> {
     let (py, image, window) = (image.py(), view(&image)?, Size::new(window.0, window.1));
-    let object = |&[x, y, width, height]: &[f64; 4]| Object {
-        centre: [x + width / 2.0, y + height / 2.0],
-        size: [width, height],
-    };
-    let objects: Vec<Object> = boxes.iter().map(object).collect();
+    let (objects, ignore) = (upright(boxes), upright(ignore));
     let jitter = Jitter { window, mirror, seed };
-    let [good, bad] =
-        run(py, 1, |runtime| train::cut_windows(runtime, image, &objects, counts, jitter))?;
+    let [good, bad] = run(py, 1, |runtime| {
+        train::cut_windows(runtime, image, &objects, &ignore, counts, jitter)
+    })?;
     Ok((stack(py, good, window)?, stack(py, bad, window)?))
+}
+
+#[derive(FromPyObject)]
+struct VisitPlan {
+    orientation: u8,
+    min_scale: f64,
+    share: f64,
+    limit: usize,
+    seed: u64,
 }
 
 /// Some of the windows that the cascade accepts, how many it accepted, and the positions scanned.
@@ -53,20 +67,28 @@ fn cut_windows<'py>(
 fn mine<'py>(
     cascade: &Cascade,
     background: PyReadonlyArray2<'py, u8>,
-    orientation: u8,
-    min_scale: f64,
-    share: f64,
-    limit: usize,
-    seed: u64,
+    keep_out: Frames,
+    visit: VisitPlan,
 ) -> PyResult<(Windows<'py>, usize, u64)> {
     let (py, background) = (background.py(), view(&background)?);
+    let VisitPlan { orientation, min_scale, share, limit, seed } = visit;
+    let keep_out = upright(keep_out);
     let visit = Visit { orientation, min_scale, share, limit, seed };
-    let mined = run(py, 1, |runtime| train::mine(&cascade.0.cascade, runtime, background, visit))?;
+    let mined = run(py, 1, |runtime| {
+        train::mine(&cascade.0.cascade, runtime, background, &keep_out, visit)
+    })?;
     Ok((
         stack(py, mined.windows, cascade.0.cascade.model().window)?,
         mined.accepted,
         mined.positions,
     ))
+}
+
+/// For each window, whether mining could take it.
+#[pyfunction]
+fn are_background(windows: Frames, keep_out: Frames) -> Vec<bool> {
+    let keep_out = upright(keep_out);
+    upright(windows).iter().map(|window| train::is_background(window, &keep_out)).collect()
 }
 
 #[derive(FromPyObject)]
@@ -106,5 +128,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(check_window, module)?)?;
     module.add_function(wrap_pyfunction!(cut_windows, module)?)?;
     module.add_function(wrap_pyfunction!(mine, module)?)?;
+    module.add_function(wrap_pyfunction!(are_background, module)?)?;
     module.add_function(wrap_pyfunction!(boost_stage, module)?)
 }

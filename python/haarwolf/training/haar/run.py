@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._progress import Monitor
 from haarwolf._state import State, field
-from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
-from haarwolf.training.haar.mining import MIN_NEGATIVES, Backgrounds, Supply
+from haarwolf.training.haar.mining import MIN_NEGATIVES, Miner, Supply
 from haarwolf.training.haar.objects import Windows, spread
 from haarwolf.training.haar.recipe import Recipe
 
@@ -35,11 +34,11 @@ class Run:
     """Everything that changes from stage to stage."""
 
     def __init__(
-        self, recipe: Recipe, windows: Windows, backgrounds: Backgrounds, threads: int, monitor: Monitor
+        self, recipe: Recipe, windows: Windows, miner: Miner, threads: int, monitor: Monitor
     ) -> None:
-        self._recipe, self._windows, self._backgrounds = recipe, windows, backgrounds
+        self._recipe, self._windows, self._miner = recipe, windows, miner
         self._threads, self._monitor = threads, monitor
-        self._supply = Supply()
+        self.supply = Supply()
         self.stages = Stages.empty(recipe.window, recipe.features)
         self.pool: Grey = windows.positives[:0]
         # Extra positives and negatives, from boundary enhancement.
@@ -50,7 +49,7 @@ class Run:
         return len(self.stages.stage_sizes)
 
     def refill(self) -> None:
-        self.pool = self._backgrounds.refill(self.pool, self.stages.scanner(), self._supply, self.done)
+        self.pool = self._miner.refill(self.pool, self.stages.scanner(), self.supply, self.done)
 
     def add_stage(self) -> bool:
         """False, with no stage added, if there are too few negatives left to learn from."""
@@ -64,19 +63,16 @@ class Run:
         mark = self._pass_mark(held_out[np.isfinite(held_out)], pool)
         self.stages = self.stages.with_stage(trees, mark - _UNIT / 2)
         false_rate = float(np.mean(pool >= mark))
-        self._supply.rate *= max(false_rate, 1e-3)
+        self.supply.rate *= max(false_rate, 1e-3)
         self.pool = self.pool[pool >= mark]
         self._monitor.say(
             f"stage {self.done}/{self._recipe.stages}: {len(trees['tree_sizes'])} trees, "
             f"hit rate {np.sum(held_out >= mark) / np.isfinite(held_out).sum():.2%} "
             f"({np.mean(held_out >= mark):.1%} overall), false rate {false_rate:.1%} of {len(pool)} "
             "negatives "
-            f"({min(4 * self._supply.rate, 1):.1e} overall), {time.perf_counter() - start:.1f} s"
+            f"({self.supply.accepted_share:.1e} overall), {time.perf_counter() - start:.1f} s"
         )
         return True
-
-    def cascade(self) -> Cascade:
-        return Cascade(self.stages, self._backgrounds.cut_off(Cascade(self.stages), self._supply))
 
     def _boost(self) -> dict[str, NDArray[Any]]:
         windows = self._windows
@@ -90,7 +86,9 @@ class Run:
     def _pass_mark(self, held_out: NDArray[np.float64], pool: NDArray[np.float64]) -> float:
         safe, boldest = np.quantile(held_out, _MISS_RATES, method="lower")
         # A few held-out objects say little about the hardest ones, so they leave more room.
-        safe -= 3 * held_out.std() / math.sqrt(self._windows.held_out_objects)
+        safe -= (
+            3 * held_out.std() / math.sqrt(sum(len(photo.boxes) for photo in self._windows.held_out_objects))
+        )
         if len(self.pool) < self._recipe.negatives:
             mark = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
         else:
@@ -113,7 +111,7 @@ class Run:
             "pool": self.pool,
             "virtual_positives": self.virtual[0],
             "virtual_negatives": self.virtual[1],
-            "supply": np.array(astuple(self._supply), float),
+            "supply": np.array(astuple(self.supply), float),
         }
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
@@ -124,4 +122,4 @@ class Run:
         self.pool = windows("pool")
         self.virtual = (windows("virtual_positives"), windows("virtual_negatives"))
         visits, spent, rate = field(state, "supply", "f", 3).tolist()
-        self._supply = Supply(int(visits), spent, rate)
+        self.supply = Supply(int(visits), spent, rate)

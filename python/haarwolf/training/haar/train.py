@@ -14,16 +14,19 @@ from haarwolf import _core
 from haarwolf._files import StrPath, check_writable
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
-from haarwolf.datasets import Dataset
+from haarwolf.datasets import Dataset, read_for_training
 from haarwolf.detection import Cascade
 from haarwolf.images import ImageLike
-from haarwolf.training.backgrounds import check_backgrounds
+from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
 from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.training.haar.cut_off import choose_cut_off, report
 from haarwolf.training.haar.enhance import virtual_windows
-from haarwolf.training.haar.mining import Backgrounds
-from haarwolf.training.haar.objects import MIN_OBJECTS, Windows, choose_window, cut_windows
+from haarwolf.training.haar.mining import Miner
+from haarwolf.training.haar.objects import MIN_OBJECTS, Windows, choose_window, cut_windows, merge_copies
 from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.haar.run import Run
+from haarwolf.training.haar.scenes import choose_scenes
+from haarwolf.training.haar.validation import score_held_out
 from haarwolf.training.survey import digest_photos, survey_photos
 
 DEFAULT_STAGES = 26
@@ -33,9 +36,9 @@ _PILOT_STAGES = 5
 
 
 def train_cascade(
-    images: Iterable[ImageLike] | StrPath,
-    boxes: Iterable[ArrayLike] | None,
-    backgrounds: Iterable[ImageLike] | StrPath,
+    images: Dataset | Iterable[ImageLike] | StrPath,
+    boxes: Iterable[ArrayLike] | BackgroundSource = None,
+    backgrounds: BackgroundSource = None,
     window: tuple[int, int] | None = None,
     *,
     features: str = "haar",
@@ -55,15 +58,17 @@ def train_cascade(
     Parameters
     ----------
     images, boxes
-        As :func:`haarwolf.read_boxes` gives them: one (k, 4) array of x, y, width and height per
-        image, or ``boxes=None`` if each image is a crop of one object.
+        A :class:`haarwolf.Dataset` of one class, or its path, with no ``boxes``. Or two lists, as
+        :func:`haarwolf.read_boxes` gives them: one (k, 4) array of x, y, width and height per image, or
+        ``boxes=None`` if each image is a crop of one object.
     backgrounds : folder, bg.txt or list of images
-        Pictures that do not show the object.
+        Pictures that do not show the object. Negatives come from these and from the unmarked parts of
+        the photos, so only crops need them. After a Dataset they may be the second argument.
     window : (width, height)
         The size that objects are learnt at. By default their median shape, 20 pixels on the shorter side.
     features : {"haar", "lbp"}
     stages : int
-        The most stages to train. Training ends sooner, with a warning, if the backgrounds run out.
+        The most stages to train. Training ends sooner, with a warning, if the negatives run out.
     depth : int
         Of each tree, from 1 (stumps) to 4.
     false_rate : float
@@ -94,42 +99,40 @@ def train_cascade(
         check_writable(checkpoint)
     elif resume:
         raise ValueError("resume needs a checkpoint")
-    photos = Dataset.from_lists(images, boxes)
-    objects = sum(photos.counts().values())
-    if objects < MIN_OBJECTS:
-        raise ValueError(
-            f"training needs at least {MIN_OBJECTS} objects, and a few hundred to work well; got {objects}"
-        )
-    seed = (
-        int.from_bytes(os.urandom(4))
-        if random_state is None
-        else _whole(random_state, "random_state", 0, 2**32 - 1)
-    )
-    fingerprints = survey_photos(photos, threads, monitor)
-    recipe = Recipe(
-        _checked_window(choose_window(photos, fingerprints) if window is None else window),
-        features,
-        _whole(stages, "stages", 1, MAX_STAGES),
-        _whole(depth, "depth", 1, 4),
-        float(false_rate),
-        bool(mirror),
-        seed,
-        objects,
-    )
-    extras = check_backgrounds(backgrounds, photos, fingerprints, threads, monitor)
-    scenes = Backgrounds(*extras, recipe, threads, monitor)
-    windows = cut_windows(photos, fingerprints, recipe, threads, monitor)
-    monitor.say("{} objects in a {}x{} window".format(objects, *recipe.window))
+    stages, depth = _whole(stages, "stages", 1, MAX_STAGES), _whole(depth, "depth", 1, 4)
+    seed = int.from_bytes(os.urandom(4)) if random_state is None else random_state
+    seed = _whole(seed, "random_state", 0, 2**32 - 1)
+    window = None if window is None else _checked_window(window)
+    dataset, backgrounds = _inputs(images, boxes, backgrounds, window)
+    dataset.check_one_class()
+    _check_enough(sum(dataset.counts().values()), "objects")
 
-    run = Run(recipe, windows, scenes, threads, monitor)
-    digests = {"images or boxes": digest_photos(photos, fingerprints), "backgrounds": digest_photos(*extras)}
+    fingerprints = survey_photos(dataset, threads, monitor)
+    photos = merge_copies(dataset, fingerprints)
+    objects = sum(len(photo.labels) for photo in photos.values())
+    _check_enough(objects, "objects that are not copies of each other")
+    window = window or _checked_window(choose_window(photos))
+    recipe = Recipe(window, features, stages, depth, float(false_rate), bool(mirror), seed, objects)
+    extras, extra_prints = check_backgrounds(backgrounds, dataset, fingerprints, threads, monitor)
+    windows = cut_windows(list(photos.values()), recipe, threads, monitor)
+    scenes = choose_scenes(photos, windows.is_held_out, dict(zip(extra_prints, extras, strict=True)), recipe)
+    miner = Miner(scenes.mined, recipe, threads, monitor)
+    monitor.say(
+        f"{objects} objects in a {window[0]}x{window[1]} window; negatives from {len(scenes.mined)} pictures"
+    )
+
+    run = Run(recipe, windows, miner, threads, monitor)
+    digests = {
+        "images or boxes": digest_photos(dataset, fingerprints),
+        "backgrounds": digest_photos(extras, extra_prints),
+    }
     settings = {**asdict(recipe), "enhance": repr(enhance)}
     saved = None if checkpoint is None else Checkpoint(checkpoint, settings, digests)
     if saved and resume and saved.path.exists():
         saved.restore(run.restore)
         monitor.say(f"resuming after stage {run.done}")
     elif enhance:
-        _enhance(run, recipe, windows, scenes, enhance, threads)
+        _enhance(run, recipe, windows, miner, enhance, threads)
         monitor.say(
             f"added {len(run.virtual[0])} virtual positives and {len(run.virtual[1])} virtual negatives"
         )
@@ -137,20 +140,44 @@ def train_cascade(
         if saved:
             saved.save(run.to_state())
     if not run.done:
-        raise ValueError("backgrounds: they are blank, so there is nothing to learn from")
+        raise ValueError(
+            "there are no negatives to learn from: the backgrounds and the photos' unmarked parts are blank"
+        )
     if run.done < recipe.stages:
         warnings.warn(
-            f"training ended after {run.done} of {recipe.stages} stages because the backgrounds ran out of "
-            "windows that the cascade accepts; more varied backgrounds would improve it",
+            f"training ended after {run.done} of {recipe.stages} stages because the photos and backgrounds "
+            "ran out of windows that the cascade accepts; more varied backgrounds would improve it",
             stacklevel=2,
         )
-    return run.cascade()
+    # Under so high a cut-off, no detection counts as confident enough to stand inside another.
+    uncut, rate = Cascade(run.stages, 1e300), run.supply.accepted_per_pixel
+    scores = score_held_out(uncut, windows.held_out_objects, scenes, rate, threads, monitor)
+    cut_off = choose_cut_off(scores)
+    report(scores, cut_off, monitor)
+    return Cascade(run.stages, cut_off)
 
 
-def _enhance(
-    run: Run, recipe: Recipe, windows: Windows, scenes: Backgrounds, sampler: Any, threads: int
-) -> None:
-    pilot = Run(recipe, windows, scenes, threads, Monitor(verbose=False))
+def _inputs(
+    images: Any, boxes: Any, backgrounds: BackgroundSource, window: tuple[int, int] | None
+) -> tuple[Dataset, BackgroundSource]:
+    if isinstance(images, Dataset):
+        if boxes is not None and backgrounds is not None:
+            raise ValueError("a Dataset holds its own boxes, so boxes must not be given too")
+        return images, backgrounds if boxes is None else boxes
+    if boxes is None and isinstance(images, str | os.PathLike):
+        return read_for_training(images, window=window)[0], backgrounds
+    return Dataset.from_lists(images, boxes), backgrounds
+
+
+def _check_enough(count: int, what: str) -> None:
+    if count < MIN_OBJECTS:
+        raise ValueError(
+            f"training needs at least {MIN_OBJECTS} {what}, and a few hundred to work well; got {count}"
+        )
+
+
+def _enhance(run: Run, recipe: Recipe, windows: Windows, miner: Miner, sampler: Any, threads: int) -> None:
+    pilot = Run(recipe, windows, miner, threads, Monitor(verbose=False))
     pilot.refill()
     negatives = pilot.pool
     while pilot.done < _PILOT_STAGES and pilot.add_stage():

@@ -1,12 +1,13 @@
 //! Detecting with a Haar or LBP cascade. Unlike OpenCV's, its pyramid does not alias, reaches past the image's
 //! edge and may enlarge; it skips nothing, and looks closer wherever a window does well.
 
+use super::margin::Margin;
 use super::{
     Detection, Found, ScaleRange, SizeLimit, Turn, apply_cut_off, distinct_angles, merge_windows,
     suppress_overlaps,
 };
 use crate::arrays::Arrays;
-use crate::haar::{Cascade, Grid, Model, Plan, Stage, Verdict, leaves};
+use crate::haar::{Cascade, Grid, Model, Plan, Verdict};
 use crate::image::{Image, Octaves, Size, View};
 use crate::{Result, Runtime, ensure};
 
@@ -14,6 +15,10 @@ use crate::{Result, Runtime, ensure};
 pub const CONTRAST_FLOOR: f64 = 2.0;
 /// The share of a window that may lie outside the image.
 const OVERHANG: f64 = 0.2;
+/// To stand inside a much larger detection, or round a much smaller one, takes this score and this
+/// multiple of the model's cut-off. On validation photos the eyes of large faces stay below both.
+const CONFIDENT_SCORE: f64 = 8.0;
+const CONFIDENT_CUT_OFFS: f64 = 3.0;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -46,10 +51,16 @@ pub struct Detector {
 }
 
 impl Detector {
+    /// Without the array `min_score`, the cut-off is about as strict as OpenCV's `minNeighbors=3`.
     pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
-        let min_score: f64 = arrays.scalar("min_score")?;
-        ensure!(min_score.is_finite(), "min_score must be finite, not {min_score}");
-        Ok(Self { cascade: Cascade::new(Model::from_arrays(arrays)?)?, min_score })
+        let cascade = Cascade::new(Model::from_arrays(arrays)?)?;
+        let min_score = if arrays.contains("min_score") {
+            arrays.scalar("min_score")?
+        } else {
+            Margin::new(cascade.model()).usual_cut_off()
+        };
+        ensure!(min_score.is_finite(), "the cut-off must be finite, not {min_score}");
+        Ok(Self { cascade, min_score })
     }
 
     /// The objects in a grey picture, best first.
@@ -70,7 +81,9 @@ impl Detector {
             detections.extend(merge_windows(runtime, windows)?);
         }
         let min_score = settings.min_score.unwrap_or(self.min_score);
-        apply_cut_off(suppress_overlaps(runtime, detections)?, min_score, image.size())
+        let confident = CONFIDENT_SCORE.max(CONFIDENT_CUT_OFFS * self.min_score);
+        let distinct = suppress_overlaps(runtime, detections, confident)?;
+        apply_cut_off(distinct, min_score, image.size())
     }
 }
 
@@ -87,10 +100,10 @@ fn accepted_windows(
     let upright = turned.as_ref().map_or(image, Image::view);
     let octaves = Octaves::new(runtime.simd, upright, scales.last().copied().unwrap_or(1.0));
     let plan = plan(model, &octaves, upright.size(), scales);
-    let margin = margin_of(model);
+    let margin = Margin::new(model);
     let windows = cascade.scan(runtime, &plan)?.into_iter().filter_map(|hit| {
         let window = Detection::from_frame(hit.frame(&plan, model.window));
-        turn.box_in_picture(Detection { score: margin(hit.score), ..window }, OVERHANG)
+        turn.box_in_picture(Detection { score: margin.of(hit.score), ..window }, OVERHANG)
     });
     Ok(windows.collect())
 }
@@ -99,35 +112,16 @@ fn accepted_windows(
 /// and one lower for each further stage that it did not reach.
 pub fn score_crops(cascade: &Cascade, runtime: Runtime<'_>, crops: &[u8]) -> Result<Vec<f64>> {
     let stages = &cascade.model().stages;
-    let margin = margin_of(cascade.model());
+    let margin = Margin::new(cascade.model());
     let score = |Verdict { passed, sum }| match (sum, stages.get(passed)) {
         (None, _) => -(stages.len() as f64),
-        (Some(sum), None) => margin(sum),
+        (Some(sum), None) => margin.of(sum),
         (Some(sum), Some(failed)) => {
             let shortfall = (failed.pass_mark() - sum).max(1e-6);
             -((stages.len() - passed - 1) as f64) - shortfall / (1.0 + shortfall)
         }
     };
     Ok(cascade.run_on_crops(runtime, crops, CONTRAST_FLOOR)?.into_iter().map(score).collect())
-}
-
-/// How far a sum clears the last stage, in a unit that is alike for all cascades: the spread that
-/// the sum would have if each weak classifier picked its leaf at random.
-fn margin_of(model: &Model) -> impl Fn(f64) -> f64 + use<> {
-    let summed = if model.carried { 0 } else { model.stages.len().saturating_sub(1) };
-    let variance = |tree| {
-        let leaves: Vec<f64> = leaves(tree).collect();
-        let mean = leaves.iter().sum::<f64>() / leaves.len() as f64;
-        leaves.iter().map(|leaf| (leaf - mean).powi(2)).sum::<f64>() / leaves.len() as f64
-    };
-    let spread = model.stages[summed..]
-        .iter()
-        .flat_map(|stage| &stage.trees)
-        .map(variance)
-        .sum::<f64>()
-        .sqrt();
-    let mark = model.stages.last().map_or(0.0, Stage::pass_mark);
-    move |sum| (sum - mark) / spread.max(1e-6)
 }
 
 /// The scales in the range at which enough of the window lies inside the image.

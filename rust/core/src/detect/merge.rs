@@ -7,8 +7,10 @@ use crate::{Result, Runtime};
 const SAME_OBJECT: f64 = 0.4;
 /// A box is dropped when a better one shares this much of the smaller of the two.
 const HIDDEN: f64 = 0.5;
+/// A box with this many times the area of another may be a second object.
+const MUCH_LARGER: f64 = 4.0;
 /// What a window that only just passes is worth, beside its margin.
-const BARE_VOTE: f64 = 0.1;
+pub(super) const BARE_VOTE: f64 = 0.1;
 
 /// Gathers windows round the best ones. A group's box is the mean of its votes, and its score their sum.
 pub fn merge_windows(runtime: Runtime<'_>, mut windows: Vec<Detection>) -> Result<Vec<Detection>> {
@@ -45,16 +47,21 @@ pub fn merge_windows(runtime: Runtime<'_>, mut windows: Vec<Detection>) -> Resul
 }
 
 /// Sorts best first, and drops each detection that a better one mostly covers or lies within.
+/// One that scores `confident` is dropped only for one of a similar size.
 pub fn suppress_overlaps(
     runtime: Runtime<'_>,
     mut detections: Vec<Detection>,
+    confident: f64,
 ) -> Result<Vec<Detection>> {
     detections.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut kept: Vec<Detection> = Vec::new();
     for detection in detections {
         runtime.check()?;
         let hides = |better: &Detection| {
-            better.shared_area(&detection) >= HIDDEN * better.area().min(detection.area())
+            let (smaller, larger) =
+                (better.area().min(detection.area()), better.area().max(detection.area()));
+            let stands_apart = detection.score >= confident && larger >= MUCH_LARGER * smaller;
+            !stands_apart && better.shared_area(&detection) >= HIDDEN * smaller
         };
         if !kept.iter().any(hides) {
             kept.push(detection);

@@ -1,9 +1,10 @@
-//! From a model and a picture to scored boxes. Only `haar` knows a family of models.
+//! From a model and a picture to scored boxes. Only `haar` and its `margin` know that family.
 
 mod angles;
 mod cut_off;
 mod detection;
 pub mod haar;
+mod margin;
 mod merge;
 mod scales;
 

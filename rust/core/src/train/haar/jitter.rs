@@ -1,8 +1,10 @@
 //! Training windows cut from a marked object: well placed ones to accept, badly placed ones to reject.
 
-use rand::Rng;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
-use super::generator;
+use super::is_background;
+use crate::detect::Detection;
 use crate::haar::check_window;
 use crate::image::warp::{Frame, warp};
 use crate::image::{Octaves, Scaled, Size, View};
@@ -16,29 +18,25 @@ const BLURRED_SHARE: f64 = 0.25;
 const RELIT_SHARE: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Object {
-    pub centre: [f64; 2],
-    pub size: [f64; 2],
-}
-
-#[derive(Debug, Clone, Copy)]
 pub struct Jitter {
     pub window: Size,
     pub mirror: bool,
     pub seed: u64,
 }
 
-/// For each object, `counts[0]` well placed windows and `counts[1]` badly placed ones.
+/// For each object, `counts[0]` well placed windows and `counts[1]` badly placed ones, which
+/// stay out of the `ignore` regions.
 pub fn cut_windows(
     runtime: Runtime<'_>,
     image: View<'_>,
-    objects: &[Object],
+    objects: &[Detection],
+    ignore: &[Detection],
     counts: [usize; 2],
     jitter: Jitter,
 ) -> Result<[Vec<u8>; 2]> {
     let window = jitter.window;
     check_window(window)?;
-    let sound = |object: &Object| {
+    let sound = |object: &Detection| {
         object.centre.iter().all(|at| at.abs() < 1e9)
             && object.size.iter().all(|side| (1e-3..1e9).contains(side))
     };
@@ -47,7 +45,7 @@ pub fn cut_windows(
         .iter()
         .fold(1.0, |widest: f64, object| widest.max(object.size[0] / window.width as f64));
     let octaves = Octaves::new(runtime.simd, image, 4.0 * widest);
-    let mut rng = generator(jitter.seed);
+    let mut rng = ChaCha8Rng::seed_from_u64(jitter.seed);
     let mut windows = [Vec::new(), Vec::new()];
     for object in objects {
         for index in 0..counts[0] + counts[1] {
@@ -56,7 +54,7 @@ pub fn cut_windows(
             let Some(placed) = (if good {
                 Some(near(&mut rng, object, window))
             } else {
-                astray(&mut rng, object, objects)
+                astray(&mut rng, object, objects).filter(|window| is_background(window, ignore))
             }) else {
                 continue;
             };
@@ -75,20 +73,21 @@ fn wobble(rng: &mut impl Rng) -> f64 {
 }
 
 /// As far off as the scan's grid of places and sizes may be, and a little stretched.
-fn near(rng: &mut impl Rng, object: &Object, window: Size) -> Object {
+fn near(rng: &mut impl Rng, object: &Detection, window: Size) -> Detection {
     let scale = (MAX_LOG_SCALE * wobble(rng)).exp();
     let stretch = (MAX_LOG_STRETCH * wobble(rng)).exp();
     let pixel = [object.size[0] / window.width as f64, object.size[1] / window.height as f64];
-    Object {
+    Detection {
         centre: [0, 1]
             .map(|axis| object.centre[axis] + MAX_SHIFT_PIXELS * pixel[axis] * wobble(rng)),
         size: [object.size[0] * scale * stretch, object.size[1] * scale / stretch],
+        ..*object
     }
 }
 
 /// On the object, yet too far off in place or size to count as finding it or any other.
-fn astray(rng: &mut impl Rng, object: &Object, objects: &[Object]) -> Option<Object> {
-    let finds = |guess: &Object, object: &Object| {
+fn astray(rng: &mut impl Rng, object: &Detection, objects: &[Detection]) -> Option<Detection> {
+    let finds = |guess: &Detection, object: &Detection| {
         let apart =
             [0, 1].map(|axis| (guess.centre[axis] - object.centre[axis]) / object.size[axis]);
         apart[0].hypot(apart[1]) < 0.3
@@ -96,11 +95,12 @@ fn astray(rng: &mut impl Rng, object: &Object, objects: &[Object]) -> Option<Obj
     };
     let mut guess = || {
         let scale = rng.random_range(-1.1..0.6f64).exp();
-        Object {
+        Detection {
             centre: [0, 1].map(|axis| {
                 object.centre[axis] + object.size[axis] * rng.random_range(-0.55..0.55)
             }),
             size: object.size.map(|side| side * scale),
+            ..*object
         }
     };
     (0..20).map(|_| guess()).find(|guess| !objects.iter().any(|object| finds(guess, object)))
@@ -109,7 +109,7 @@ fn astray(rng: &mut impl Rng, object: &Object, objects: &[Object]) -> Option<Obj
 fn render(
     rng: &mut impl Rng,
     octaves: &Octaves<'_>,
-    placed: Object,
+    placed: Detection,
     jitter: Jitter,
     out: &mut [u8],
 ) {

@@ -1,10 +1,11 @@
 //! Hard negatives: the windows of a background that the cascade so far accepts, found by the scanner.
 
-use rand::Rng;
 use rand::seq::index::sample;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
-use super::generator;
-use crate::detect::{self, ScaleRange};
+use super::is_background;
+use crate::detect::{self, Detection, ScaleRange};
 use crate::haar::Cascade;
 use crate::image::resize::{ROW_CHUNK, Resizer};
 use crate::image::{Image, Octaves, Size, View};
@@ -32,15 +33,17 @@ pub struct Mined {
     pub positions: u64,
 }
 
+/// No window is taken from the `keep_out` regions, which are given in the unturned background.
 pub fn mine(
     cascade: &Cascade,
     runtime: Runtime<'_>,
     background: View<'_>,
+    keep_out: &[Detection],
     visit: Visit,
 ) -> Result<Mined> {
     ensure!(visit.share > 0.0, "the share to scan must be positive");
     ensure!(visit.min_scale >= 0.25, "the first scale must be at least a quarter");
-    let (model, mut rng) = (cascade.model(), generator(visit.seed));
+    let (model, mut rng) = (cascade.model(), ChaCha8Rng::seed_from_u64(visit.seed));
     let image = orient(background, visit.orientation)?;
     let size = image.view().size();
     let range = ScaleRange { smallest: visit.min_scale, largest: f64::INFINITY };
@@ -64,7 +67,12 @@ pub fn mine(
         }
         rng.random::<f64>() < share
     });
-    let hits = cascade.scan(runtime, &plan)?;
+    let mut hits = cascade.scan(runtime, &plan)?;
+    let keep_out: Vec<Detection> =
+        keep_out.iter().map(|&region| orient_box(region, size, visit.orientation)).collect();
+    hits.retain(|hit| {
+        is_background(&Detection::from_frame(hit.frame(&plan, model.window)), &keep_out)
+    });
 
     let Size { width, .. } = model.window;
     let stride = width.next_multiple_of(ROW_CHUNK);
@@ -81,6 +89,21 @@ pub fn mine(
         accepted: hits.len(),
         positions: plan.grids.iter().map(|grid| grid.positions()).sum(),
     })
+}
+
+/// Where a box lies after [`orient`], which gives an image of the size `oriented`.
+fn orient_box(mut region: Detection, oriented: Size, orientation: u8) -> Detection {
+    if orientation & 4 != 0 {
+        region.centre.reverse();
+        region.size.reverse();
+    }
+    if orientation & 1 != 0 {
+        region.centre[0] = oriented.width as f64 - region.centre[0];
+    }
+    if orientation & 2 != 0 {
+        region.centre[1] = oriented.height as f64 - region.centre[1];
+    }
+    region
 }
 
 fn orient(image: View<'_>, orientation: u8) -> Result<Image> {

@@ -5,23 +5,18 @@
 
 mod histogram;
 mod jitter;
+mod keep_out;
 mod mining;
 mod pool;
 mod split;
 mod stage;
 mod tree;
 
-pub use jitter::{Jitter, Object, cut_windows};
+pub use jitter::{Jitter, cut_windows};
+pub use keep_out::is_background;
 pub use mining::{Mined, Visit, mine};
 pub use pool::Family;
 pub use stage::{StageSettings, boost_stage};
-
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
-
-fn generator(seed: u64) -> ChaCha8Rng {
-    ChaCha8Rng::seed_from_u64(seed)
-}
 
 #[cfg(test)]
 mod tests;

@@ -1,9 +1,11 @@
-use rand::Rng;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use super::histogram::{Batch, map_histograms};
 use super::pool::Feature;
 use super::*;
 use crate::Runtime;
+use crate::detect::Detection;
 use crate::haar::{Cascade, Model, Rect, Stage};
 use crate::image::{Size, View};
 use crate::simd::SimdLevel;
@@ -12,7 +14,7 @@ const WINDOW: Size = Size::new(10, 9);
 
 /// Noise; with `marked`, under a brighter square.
 fn windows(count: usize, marked: bool, seed: u64) -> Vec<u8> {
-    let mut rng = generator(seed);
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let in_mark =
         |at: usize| marked && (2..6).contains(&(at % 10)) && (3..7).contains(&(at / 10 % 9));
     (0..count * WINDOW.area())
@@ -112,9 +114,37 @@ fn mined_windows_are_the_ones_that_the_scan_accepted() {
     let mut seen = std::collections::HashSet::new();
     for orientation in 0..8 {
         let visit = Visit { orientation, min_scale: 0.93, share: 1.0, limit: 50, seed: 4 };
-        let mined = mine(&cascade, runtime, background, visit).unwrap();
+        let mined = mine(&cascade, runtime, background, &[], visit).unwrap();
         let verdicts = cascade.run_on_crops(runtime, &mined.windows, 0.0).unwrap();
         assert_eq!(verdicts.iter().map(|verdict| verdict.passed).sum::<usize>(), 50);
         assert!(seen.insert(mined.windows), "orientation {orientation} repeats another");
+    }
+}
+
+#[test]
+fn mining_keeps_out_of_a_marked_region_in_every_orientation() {
+    // The region is bright noise and the rest dark noise, so a window shows how much of it it covers.
+    let (size, region) = (Size::new(170, 110), [100, 15, 55, 35]);
+    let inside = |at: usize| {
+        (region[0]..region[0] + region[2]).contains(&(at % size.width))
+            && (region[1]..region[1] + region[3]).contains(&(at / size.width))
+    };
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    let pixels: Vec<u8> =
+        (0..size.area()).map(|at| rng.random_range(0..40) + 200 * u8::from(inside(at))).collect();
+    let accept_all = Cascade::new(Model { window: WINDOW, stages: vec![], carried: true }).unwrap();
+    let runtime = Runtime::new(SimdLevel::best(), 1);
+    for orientation in 0..8 {
+        let most_covered = |keep_out: &[Detection]| {
+            let visit = Visit { orientation, min_scale: 1.0, share: 1.0, limit: 3000, seed: 0 };
+            let mined =
+                mine(&accept_all, runtime, View::new(&pixels, size).unwrap(), keep_out, visit);
+            let windows = mined.unwrap().windows;
+            let bright = |window: &[u8]| window.iter().filter(|&&pixel| pixel > 120).count();
+            windows.chunks(WINDOW.area()).map(bright).max().unwrap() as f64 / WINDOW.area() as f64
+        };
+        assert_eq!(most_covered(&[]), 1.0);
+        let covered = most_covered(&[Detection::from_frame(region.map(|value| value as f64))]);
+        assert!(covered < 0.3, "{covered} of a window in orientation {orientation}");
     }
 }

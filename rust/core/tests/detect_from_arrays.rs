@@ -1,0 +1,52 @@
+//! A program with no Python in it loads a cascade from arrays and detects with it.
+
+use haarwolf_core::arrays::Arrays;
+use haarwolf_core::detect::SizeLimit;
+use haarwolf_core::detect::haar::{Detector, Settings};
+use haarwolf_core::image::{Size, View};
+use haarwolf_core::simd::SimdLevel;
+use haarwolf_core::{Result, Runtime};
+
+/// One stump, which accepts a 12x12 window whose middle 6x6 is much brighter than the rest.
+fn bright_spot_arrays() -> Result<Arrays> {
+    let mut arrays = Arrays::default();
+    arrays.insert_list("window", [12i64, 12]);
+    arrays.insert_list("features", *b"haar");
+    arrays.insert("carried", &[], vec![0u8])?;
+    arrays.insert("min_score", &[], vec![1.0f64])?;
+    arrays.insert_list("stage_sizes", [1]);
+    arrays.insert_list("stage_thresholds", [0f32]);
+    arrays.insert_list("tree_sizes", [1]);
+    arrays.insert_rows("children", [[0, 0]]);
+    arrays.insert_rows("leaves", [[-1f32, 1.0]]);
+    arrays.insert("rects", &[1, 3, 4], vec![0, 0, 12, 12, 3, 3, 6, 6, 0, 0, 0, 0])?;
+    arrays.insert_rows("weights", [[-1f32, 4.0, 0.0]]);
+    arrays.insert_list("tilted", [0u8]);
+    arrays.insert_list("thresholds", [1.8f32]);
+    arrays.insert_rows("code_sets", [[0; 8]]);
+    Ok(arrays)
+}
+
+#[test]
+fn the_core_alone_finds_clips_and_cuts_off() -> Result<()> {
+    let (detector, size) = (Detector::from_arrays(&bright_spot_arrays()?)?, Size::new(120, 90));
+    let in_spot = |at: usize| (8..32).contains(&(at % 120)) && (30..54).contains(&(at / 120));
+    let pixels: Vec<u8> = (0..size.area()).map(|at| if in_spot(at) { 220 } else { 20 }).collect();
+    let detect = |settings| {
+        detector.detect(Runtime::new(SimdLevel::best(), 1), View::new(&pixels, size)?, &settings)
+    };
+
+    let found = detect(Settings::default())?;
+    assert_eq!(found.len(), 1);
+    // The spot is half as wide as its window, which so starts 4 pixels left of the picture.
+    for (edge, expected) in found[0].pixel_box.into_iter().zip([0, 18, 44, 48]) {
+        assert!((edge - expected).abs() <= 3, "{found:?}");
+    }
+    assert!(found[0].detection.frame()[0] < 0.0);
+
+    let min_score = Some(found[0].detection.score.next_up());
+    assert_eq!(detect(Settings { min_score, ..Settings::default() })?, []);
+    let max_size = Some(SizeLimit::ShorterSide(24.0));
+    assert_eq!(detect(Settings { max_size, ..Settings::default() })?, []);
+    Ok(())
+}
