@@ -5,6 +5,7 @@ import json
 import runpy
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import parse
@@ -61,12 +62,18 @@ def write_set(folder, format, count):
 @pytest.mark.parametrize("format", ["table", "coco", "voc", "yolo"])
 def test_ten_times_the_annotations(format, report, tmp_path, one_thread):
     script = "import sys, haarwolf as hw; assert len(hw.read_dataset(sys.argv[1])) == int(sys.argv[2])"
-    used = []
+
+    def read(count):
+        return run_process([sys.executable, "-c", script, tmp_path / str(count), str(count)])
+
     for count in (1, 10_000, 100_000):
         write_set(tmp_path / str(count), format, count)
-        used.append(run_process([sys.executable, "-c", script, tmp_path / str(count), str(count)]))
+    # Ten small readings run beside the large one, so that whatever else the machine does hits both alike.
+    with ThreadPoolExecutor(1) as pool:
+        large = pool.submit(read, 100_000)
+        small = np.mean([read(10_000) for _ in range(10)], axis=0)
     # What the process takes for one photo is not the reader's.
-    (_, small_time, small_memory), (_, large_time, memory) = np.subtract(used[1:], used[0])
+    (_, small_time, small_memory), (_, large_time, memory) = np.subtract([small, large.result()], read(1))
     report("10,000 photos", f"{small_time:.1f} CPU s, {small_memory:.0f} MB")
     report("100,000 photos", f"{large_time:.1f} CPU s, {memory:.0f} MB")
     report(

@@ -71,7 +71,10 @@ class Row:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
     def number(self, column: int) -> float:
-        text, name = self.text(column).replace("\N{MINUS SIGN}", "-"), self.table.header.names[column]
+        text = self.text(column)
+        if text.isascii() and text.isdigit():
+            return float(text)
+        text, name = text.replace("\N{MINUS SIGN}", "-"), self.table.header.names[column]
         if not _NUMBER.fullmatch(text):
             raise ValueError(f"{name} is {shown(text)}, which is not a plain number")
         if _THOUSANDS.fullmatch(text) and self.table.decimal_marks != {text[-4]}:

@@ -1,5 +1,6 @@
 """YOLO text files, their class names, and Ultralytics' data.yaml."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -45,6 +46,7 @@ class LabelFinder:
     def __init__(self) -> None:
         self._files: dict[Path, dict[str, Path]] = {}
         self._names: dict[Path, Names | None] = {}
+        self._names_in: dict[Path, Names | None] = {}
 
     def label_file(self, image: Path) -> Path | None:
         home = image.parent
@@ -62,11 +64,18 @@ class LabelFinder:
             }
         return self._files[home].get(image.stem) or self._files[home].get(image.name)
 
-    def names(self, folder: Path, levels: int = _LEVELS_TO_NAMES) -> Names | None:
+    def names(self, folder: Path) -> Names | None:
         """The nearest list of class names, in the folder or above."""
         if folder not in self._names:
-            self._names[folder] = _names_in(folder)
-        return self._names[folder] or (self.names(above(folder), levels - 1) if levels > 1 else None)
+            place, names = folder, None
+            for _ in range(_LEVELS_TO_NAMES):
+                if place not in self._names_in:
+                    self._names_in[place] = _names_in(place) if os.access(place, os.R_OK) else None
+                if names := self._names_in[place]:
+                    break
+                place = above(place)
+            self._names[folder] = names
+        return self._names[folder]
 
 
 def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotations) -> None:
