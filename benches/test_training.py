@@ -2,11 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 import reference_job
 from measure import PROGRAM, mit_cmu_report, run_process
+from PIL import Image
 
 import haarwolf as hw
+from haarwolf.images import as_grey
 
 
 def test_reference_job(data, report, tmp_path):
@@ -36,10 +39,14 @@ def test_cars(data, report, tmp_path):
 
 @pytest.mark.parametrize("copies", [1, 10])
 def test_ten_times_the_faces(copies, data, report, tmp_path):
-    header, *rows = (data / "faces/boxes.csv").read_text().splitlines()
-    (tmp_path / "boxes.csv").write_text(
-        "\n".join([header, *[f"{data}/faces/{row}" for row in rows] * copies])
-    )
+    rows = []
+    for number, photo in enumerate(hw.read_dataset(data / "faces/boxes.csv")):
+        for copy in range(copies):
+            # Exact copies would count once.
+            brighter = np.minimum(as_grey(photo.image), 255 - 3 * copy) + 3 * copy
+            Image.fromarray(brighter).save(tmp_path / f"{number}-{copy}.jpg", quality=90)
+            rows.append(f"{number}-{copy}.jpg," + ",".join(map(str, photo.boxes[0])))
+    (tmp_path / "boxes.csv").write_text("\n".join(["image,x,y,width,height", *rows]))
     command = [
         "train-detector",
         tmp_path / "boxes.csv",
@@ -49,4 +56,4 @@ def test_ten_times_the_faces(copies, data, report, tmp_path):
         "-o",
         tmp_path / "m.npz",
     ]
-    report(f"6 stages on {copies * len(rows)} faces", run_process([*PROGRAM, *command]))
+    report(f"6 stages on {len(rows)} faces", run_process([*PROGRAM, *command]))

@@ -16,8 +16,8 @@ pub const CONTRAST_FLOOR: f64 = 2.0;
 /// The share of a window that may lie outside the image.
 const OVERHANG: f64 = 0.2;
 /// To stand inside a much larger detection, or round a much smaller one, takes this score and this
-/// multiple of the model's cut-off. On validation photos the eyes of large faces stay below both.
-const CONFIDENT_SCORE: f64 = 8.0;
+/// multiple of the model's cut-off. On validation photos, one false box in 3,600 detections did.
+const CONFIDENT_SCORE: f64 = 15.0;
 const CONFIDENT_CUT_OFFS: f64 = 3.0;
 
 #[derive(Debug, Clone)]
