@@ -69,6 +69,12 @@ def test_landmarks(files, names):
     assert_allclose(dataset[0].landmarks[0], [[110, 60], [np.nan, np.nan]])
 
 
+def test_pose_rows_without_their_shape_are_not_taken_for_polygons():
+    put(photos(".", "d") | {"d.txt": "0 .5 .5 .2 .2 .55 .6 .45 .42"})
+    with pytest.raises(ValueError, match=r"kpt_shape.*d\.txt line 1"):
+        read(".")
+
+
 def test_rough_landmarks_and_tables_with_none():
     rows = "image,x,y,w,h,eye_x,eye_y,model_labelled\nd.png,1,1,9,9,3,3,landmarks\nd.png,9,9,9,9,12,12,box"
     put(photos(".", "ad") | {"1.csv": rows, "2.csv": table("a")})

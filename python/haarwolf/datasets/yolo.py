@@ -82,7 +82,7 @@ def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotati
     """A photo with no label file shows no object."""
     finder = LabelFinder()
     users: dict[Path, Path] = {}
-    unlabelled, shared = [], []
+    unlabelled, shared, poses, polygons = [], [], [], 0
     for image in images:
         file = finder.label_file(image)
         photo = annotations.photo(image, str(image))
@@ -100,7 +100,14 @@ def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotati
             annotations.landmark_names += map(str, range(own.keypoints[0] if own.keypoints else 0))
         for line_number, line in read_lines(file):
             with annotations.entry(f"{file} line {line_number}") as where:
-                _add_row(photo, line.split(), own, where)
+                words = line.split()
+                _add_row(photo, words, own, where)
+                if len(words) > 5 and not (own and own.keypoints):
+                    polygons += 1
+                    poses += [where] * _looks_like_pose([number(word, "a coordinate") for word in words[1:]])
+    if 2 * len(poses) > polygons:
+        what = "rows look like a box and its points, not a polygon; give kpt_shape in a data.yaml"
+        raise ValueError(summary(poses, polygons, what))
     if 2 * len(unlabelled) > len(images):
         what = "photos have no label file, and count as showing no object"
         annotations.warnings.append(summary(unlabelled, len(images), what))
@@ -131,6 +138,14 @@ def _add_row(photo: Marks, words: list[str], names: Names | None, where: str) ->
     else:
         box = around(zip(values[::2], values[1::2], strict=True))
     photo.add(box, _class_name(words[0], names), where, points=points)
+
+
+def _looks_like_pose(values: list[float]) -> bool:
+    """Whether the first four numbers make a box that holds the later points, but not its own size as one."""
+    x, y, width, height = values[:4]
+    points = [point for point in zip(values[2::2], values[3::2], strict=True) if max(point) > 0]
+    inside = [abs(across - x) <= 0.55 * width and abs(down - y) <= 0.55 * height for across, down in points]
+    return len(inside) > 1 and not inside[0] and all(inside[1:])
 
 
 def _class_name(word: str, names: Names | None) -> str:
