@@ -268,3 +268,12 @@ def test_zero_weights_give_scikit_learns_scores(prefix):
     ]
     assert found.shared_kernel_ == [True]
     assert found.best_score_ == pytest.approx(np.mean(scores))
+
+
+def test_zero_weights_with_a_kernel_of_the_callers_own():
+    X, y = (part[:400] for part in load_digits(return_X_y=True))
+    kernel, weights = X @ X[:300].T, np.arange(300) % 10 > 0
+    found = hw.GreyWolfSearchCV(SVC(kernel="precomputed"), {"C": [1.0]}, stages=[Stage(3, 1)])
+    found.fit(kernel[:300], y[:300], sample_weight=weights)
+    expected = SVC(kernel="linear").fit(X[:300][weights], y[:300][weights]).predict(X[300:])
+    assert np.mean(found.predict(kernel[300:]) == expected) > 0.97

@@ -21,7 +21,16 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from haarwolf._parallel import configured_jobs
 from haarwolf._progress import requested_progress
-from haarwolf.search.folds import Fold, Outcome, Task, configured, fit_capped, length, weightless_rows
+from haarwolf.search.folds import (
+    Fold,
+    Outcome,
+    Task,
+    configured,
+    fit_capped,
+    length,
+    refit_params,
+    weightless_rows,
+)
 from haarwolf.search.kernels import KernelFold, kernel_folds
 from haarwolf.search.optimizers import Floats, Seed, grey_wolf
 from haarwolf.search.results import Trial, tabulate
@@ -247,7 +256,7 @@ class GreyWolfSearchCV(BaseSearchCV):
         if self.refit:
             start = time.perf_counter()
             model = configured(self.estimator, self.best_params_)
-            fit_capped(model, task.X, task.y, task.fit_params)
+            fit_capped(model, task.X, task.y, refit_params(model, task))
             self.best_estimator_, self.refit_time_ = model, time.perf_counter() - start
             if hasattr(model, "feature_names_in_"):
                 self.feature_names_in_ = model.feature_names_in_

@@ -119,13 +119,28 @@ def last_step(estimator: Any) -> Any:
 
 def weightless_rows(estimator: Any, task: Task) -> NDArray[np.bool_]:
     """Which samples an SVM is told to give no weight."""
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator[-1]
-    weights, samples = task.fit_params.get(f"{prefix}sample_weight", ()), length(task.X) or 0
+    estimator, key = _weighted_step(estimator)
+    weights, samples = task.fit_params.get(key, ()), length(task.X) or 0
     if isinstance(estimator, SVMS) and np.shape(weights) == (samples,):
         return np.asarray(weights, np.float64) <= 0
     return np.zeros(samples, bool)
+
+
+def refit_params(estimator: Any, task: Task) -> dict[str, Any]:
+    """libsvm drops weightless samples, and would then pick the wrong columns of a caller's kernel."""
+    (svm, key), weightless = _weighted_step(estimator), weightless_rows(estimator, task)
+    if not weightless.any() or not (svm.kernel == "precomputed" or callable(svm.kernel)):
+        return dict(task.fit_params)
+    weights = np.asarray(task.fit_params[key], np.float64)
+    return {**task.fit_params, key: np.where(weightless, 1e-12 * weights.max(), weights)}
+
+
+def _weighted_step(estimator: Any) -> tuple[Any, str]:
+    """A pipeline's last step, and the name under which ``fit`` takes its sample weights."""
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator[-1]
+    return estimator, f"{prefix}sample_weight"
 
 
 def fit_capped(model: Any, X: Any, y: Any, fit_params: Params) -> None:
