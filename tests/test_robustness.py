@@ -79,6 +79,8 @@ def load_and_use(content):
     if isinstance(model, hw.Cascade):
         model.detect(crop, scale_factor=1.5)
         model.score([crop])
+    elif isinstance(model, hw.Detector):
+        model.detect(crop)
     else:
         model.predict([crop] if hasattr(model, "classify_boxes") else np.ones((2, model.n_features_in_)))
 

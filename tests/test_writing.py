@@ -98,7 +98,7 @@ def test_a_special_file_is_not_replaced():
 
 @pytest.mark.parametrize(
     "command",
-    ["info", "--help", "detect missing.png", "detect photo.png --min-score 1e9", "classify gender ."],
+    ["info", "--help", "detect missing.png", "detect photo.png --min-score 1", "classify gender ."],
 )
 def test_a_pipe_that_is_closed_before_the_first_row(command):
     reader, writer = os.pipe()

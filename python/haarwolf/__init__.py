@@ -1,4 +1,4 @@
-"""Small, fast vision models that train on a CPU: cascade detectors and LBP + SVM classifiers."""
+"""Small, fast vision models that train on a CPU: object detectors and LBP + SVM classifiers."""
 
 from importlib import import_module
 from typing import Any
@@ -11,6 +11,7 @@ _HOMES = {
     "Cascade": "detection",
     "Dataset": "datasets",
     "Detections": "detection",
+    "Detector": "detection",
     "GreyWolfSearchCV": "search",
     "IMEDTransformer": "features.imed",
     "LBPClassifier": "classifier",
@@ -29,6 +30,7 @@ _HOMES = {
     "reduce_svm": "svm",
     "save": "formats",
     "train_cascade": "training",
+    "train_detector": "training",
 }
 __all__ = list(_HOMES)
 

@@ -1,16 +1,25 @@
-from typing import Any, Self, TypeAlias, final
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "ANY_SIDE",
     "Cascade",
     "Interrupt",
     "LbpDescriptor",
+    "Learner",
+    "NetworkSamples",
+    "Scene",
+    "TreeSamples",
+    "TwoStep",
     "__version__",
+    "add_stages",
     "are_background",
     "boost_stage",
     "check_window",
+    "crop",
     "cut_windows",
     "group_rectangles",
     "kernel_matrix",
@@ -25,6 +34,7 @@ __all__ = [
 ]
 
 __version__: str
+ANY_SIDE: float
 
 @final
 class Interrupt:
@@ -117,3 +127,51 @@ def kernel_matrix(points: NDArray[np.float32], out: NDArray[np.float64], threads
 def reduce_set(
     points: NDArray[np.float32], alphas: NDArray[np.float64], settings: dict[str, object], threads: int
 ) -> tuple[NDArray[np.float32], NDArray[np.float64], NDArray[np.float64], NDArray[np.uint32]]: ...
+def crop(
+    image: NDArray[np.uint8], boxes: Sequence[Sequence[float]], size: tuple[int, int]
+) -> NDArray[np.uint8]: ...
+
+@final
+class TwoStep:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def detect(
+        self,
+        image: NDArray[np.uint8],
+        sizes: tuple[float | list[float] | None, float | list[float] | None],
+        min_score: float | None,
+        angles: list[float],
+        threads: int,
+    ) -> dict[str, NDArray[Any]]: ...
+
+# Positives per unit of weight, negatives, windows to scan, and the seed.
+_Visit: TypeAlias = tuple[float, float, int, int]
+
+@final
+class TreeSamples: ...
+
+@final
+class NetworkSamples: ...
+
+@final
+class Scene:
+    def __new__(cls, image: NDArray[np.uint8], marks: dict[str, NDArray[Any]], halvings: int) -> Self: ...
+    def cut_windows(self, detector: TwoStep, visit: _Visit) -> TreeSamples: ...
+    def cut_crops(self, detector: TwoStep, network: str, visit: _Visit) -> NetworkSamples: ...
+    def false_proposal_scores(self, detector: TwoStep, visit: _Visit) -> list[float]: ...
+
+def add_stages(
+    detector: TwoStep, samples: list[TreeSamples], growth: object, seed: int, threads: int
+) -> dict[str, NDArray[Any]]: ...
+
+@final
+class Learner:
+    BATCH: ClassVar[int]
+    def __new__(
+        cls, arrays: dict[str, NDArray[Any]], network: str, schedule: tuple[int, float, float, float, int]
+    ) -> Self: ...
+    def learn(
+        self, detector: TwoStep, samples: list[NetworkSamples], steps: tuple[int, int], threads: int
+    ) -> float: ...
+    def arrays(self) -> dict[str, NDArray[Any]]: ...
+    def state(self) -> NDArray[np.float32]: ...
+    def restore(self, state: NDArray[np.float32]) -> None: ...

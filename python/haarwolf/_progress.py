@@ -42,6 +42,13 @@ class Monitor:
     def bar(self, total: int | None, description: str, unit: str = "it") -> "tqdm[Any]":
         return progress(total, unit, description, self.verbose)
 
+    def share_bar(self, total: float, description: str) -> "tqdm[Any]":
+        """For work whose unit means nothing to the user: only the share done and the time left show."""
+        bar = self.bar(None, description)
+        bar.total, bar.smoothing = total * (1 + 1e-9), 0
+        bar.bar_format = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
+        return bar
+
     def track(
         self, items: Iterable[Item], total: int | None, description: str, unit: str = "it"
     ) -> Iterator[Item]:

@@ -24,7 +24,7 @@ from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.tuning import choose_describer, tune
 from haarwolf.classifier.views import Describer, Size, at_size, named_views, working_size
-from haarwolf.detection import Cascade
+from haarwolf.detection import Cascade, Detector
 from haarwolf.features.histograms import Images, View
 from haarwolf.images import ImageLike, as_grey, each_image
 from haarwolf.search import Stage
@@ -155,21 +155,23 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[confidences.argmax(axis=1)], confidences.max(axis=1)
 
     def classify_boxes(
-        self, image: ImageLike, boxes: ArrayLike, cascade: Cascade, angles: ArrayLike | None = None
+        self, image: ImageLike, boxes: ArrayLike, cascade: Cascade | Detector, angles: ArrayLike | None = None
     ) -> tuple[NDArray[Any], Floats]:
-        """:meth:`classify` for what ``cascade`` found in an image, framed as the training images were.
+        """:meth:`classify` for what a detector found in an image, framed as the training images were.
 
         Parameters
         ----------
         boxes : array of shape (n, 4)
             x, y, width and height. ``Detections.frames`` is best, since the edge does not cut those.
+        cascade : Cascade or Detector
+            The one that found the boxes.
         angles : array of shape (n,)
             How far each object leans, in degrees counter-clockwise.
         """
         check_is_fitted(self)
-        if not isinstance(cascade, Cascade):
+        if not isinstance(cascade, Cascade | Detector):
             raise ValueError(
-                f"cascade must be the Cascade that found the boxes, not {type(cascade).__name__}"
+                f"cascade must be the Cascade or Detector that found the boxes, not {type(cascade).__name__}"
             )
         grey, (frames, leans) = as_grey(image), _checked_boxes(boxes, angles)
         return self.classify(self._framer.crops(grey, frames, leans, cascade))

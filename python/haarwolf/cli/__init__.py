@@ -63,4 +63,4 @@ def _flushed_output() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="haarwolf")
 def main() -> None:
-    """Find objects with cascades, classify images with LBP and an SVM, and train both."""
+    """Find objects, classify images, and train small models for both on a CPU."""

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 import numpy as np
 
-from haarwolf.detection import Cascade
+from haarwolf.detection import Cascade, Detector
 from haarwolf.formats import load
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -38,9 +38,7 @@ _SCAN_OPTIONS = (
         "--min-size", type=_size_limit, metavar="N", help="The smallest box, as its shorter side or WxH."
     ),
     click.option("--max-size", type=_size_limit, metavar="N", help="The largest box."),
-    click.option(
-        "--scale-factor", type=float, default=1.1, show_default=True, help="The step between sizes."
-    ),
+    click.option("--scale-factor", type=float, help="A cascade's step between sizes.  [default: 1.1]"),
     click.option(
         "--angles", type=_angles, default="0", metavar="A,B", help="Leans to try, degrees counter-clockwise."
     ),
@@ -48,16 +46,16 @@ _SCAN_OPTIONS = (
 
 
 def scan_options(command: Command) -> Command:
-    """Adds the arguments of ``Cascade.detect`` that say what to scan."""
+    """Adds the arguments of ``detect`` that say what to scan."""
     for option in reversed(_SCAN_OPTIONS):
         command = option(command)
     return command
 
 
-def load_cascade(name: str) -> Cascade:
+def load_detector(name: str) -> Cascade | Detector:
     model = load(name)
-    if not isinstance(model, Cascade):
-        raise ValueError(f"{name}: holds a {type(model).__name__}, not a cascade")
+    if not isinstance(model, Cascade | Detector):
+        raise ValueError(f"{name}: holds a {type(model).__name__}, not a detector")
     return model
 
 
@@ -68,10 +66,15 @@ def load_classifier(name: str) -> Any:
     return model
 
 
-def check_settings(cascade: Cascade, settings: dict[str, Any]) -> None:
+def checked_settings(detector: Cascade | Detector, options: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, as arguments of the detector's ``detect``."""
+    settings = {name: value for name, value in options.items() if value is not None}
+    if "scale_factor" in settings and not isinstance(detector, Cascade):
+        raise click.UsageError("--scale-factor is only for a cascade, such as --model face")
     try:
-        cascade.detect(np.zeros((1, 1), np.uint8), **settings)
+        detector.detect(np.zeros((1, 1), np.uint8), **settings)
     except ValueError as error:
         raise click.UsageError(
             re.sub(r"\b(min|max|scale)_(size|score|factor)\b", r"--\1-\2", str(error))
         ) from error
+    return settings

@@ -11,11 +11,12 @@ import click
 
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress
+from haarwolf.cli._columns import DetectionColumns
 from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option
 from haarwolf.cli._drawings import Drawings, encode, is_drawing
-from haarwolf.cli._options import PATH, check_settings, load_cascade, load_classifier, scan_options
-from haarwolf.detection import Cascade
-from haarwolf.images import as_grey, read_picture
+from haarwolf.cli._options import PATH, checked_settings, load_classifier, load_detector, scan_options
+from haarwolf.detection import Cascade, Detector
+from haarwolf.images import read_picture
 
 
 @click.command()
@@ -26,6 +27,7 @@ from haarwolf.images import as_grey, read_picture
 @click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no cut-off.")
 @click.option("--min-score", type=float, help="The cut-off.  [default: the model's own]")
 @click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
+@click.option("--landmarks", is_flag=True, help="Add the columns x1, y1 and so on.")
 @click.option("--draw", metavar="FOLDER", type=PATH, help="Write each picture here with its boxes drawn.")
 @format_option
 @scan_options
@@ -38,6 +40,7 @@ def detect(
     model: str,
     keep_all: bool,
     classify: str | None,
+    landmarks: bool,
     draw: Path | None,
     row_format: str,
     jobs: int | None,
@@ -50,8 +53,9 @@ def detect(
             raise click.UsageError("--all and --min-score contradict each other")
         settings["min_score"] = -math.inf
     classifier = load_classifier(classify).set_params(n_jobs=jobs) if classify else None
-    task = _Task(load_cascade(model), settings, classifier, draw is not None)
-    check_settings(task.cascade, settings)
+    detector = load_detector(model)
+    columns = DetectionColumns(detector, classifier is not None, landmarks)
+    task = _Task(detector, checked_settings(detector, settings), classifier, columns, draw is not None)
     failures = Failures()
     paths = list(image_files(inputs, failures))
     if draw:
@@ -62,16 +66,7 @@ def detect(
         ]
     drawings = Drawings(draw, paths) if draw else None
     with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "image") as bar:
-        columns = [
-            "image",
-            "x",
-            "y",
-            "width",
-            "height",
-            "score",
-            *(["label", "confidence"] if classify else []),
-        ]
-        rows = Rows(columns, row_format)
+        rows = Rows(["image", *columns.names], row_format)
         results = (
             map_images(task, map(Path.absolute, paths), None) if scheduler else map_images(task, paths, jobs)
         )
@@ -93,35 +88,29 @@ def detect(
 class _Task:
     """All the work for one file. It gives rows and a drawn picture, or the error."""
 
-    cascade: Cascade
+    detector: Cascade | Detector
     settings: dict[str, Any]
     classifier: Any
+    columns: DetectionColumns
     draws: bool
 
     def __call__(self, path: Path, threads: int) -> tuple[list[list[object]], bytes] | Exception:
         try:
-            # A large photo's colours outweigh all that the scan needs, so only a drawing keeps them.
+            # A large photo's colours outweigh all that a cascade needs, so only a drawing keeps them.
             picture = read_picture(path) if self.draws else None
-            grey = as_grey(path if picture is None else picture)
-            found = self.cascade.detect(grey, n_jobs=threads, **self.settings)
+            pixels = self.detector._pixels(path if picture is None else picture)
+            found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
         except (OSError, ValueError) as error:
             return (
                 error
                 if str(path) in str(error) or isinstance(error, OSError)
                 else ValueError(f"{path}: {error}")
             )
-        rows = [
-            [*box, round(score, 6)]
-            for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True)
-        ]
-        captions = None
-        if self.classifier is not None and rows:
-            labels, confidences = self.classifier.classify_boxes(
-                grey, found.frames, self.cascade, found.angles
-            )
-            for row, label, confidence in zip(rows, labels.tolist(), confidences.tolist(), strict=True):
-                row += [label, round(confidence, 4)]
-            captions = [f"{label} {confidence:.0%}" for *_, label, confidence in rows]
+        verdicts, captions = None, None
+        if self.classifier is not None and len(found):
+            verdicts = self.classifier.classify_boxes(pixels, found.frames, self.detector, found.angles)
+            captions = [f"{label} {confidence:.0%}" for label, confidence in zip(*verdicts, strict=True)]
+        rows = self.columns.rows(found, verdicts)
         if picture is None:
             return rows, b""
         from haarwolf.plots.annotate import annotate

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from haarwolf._files import atomic_write, check_writable
+from haarwolf._files import check_writable
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress, say
 from haarwolf.cli._console import Rows, jobs_option
-from haarwolf.cli._options import PATH, check_settings, scan_options
+from haarwolf.cli._options import PATH, checked_settings, scan_options
 from haarwolf.datasets import Dataset, Photo, read_for_evaluation
 from haarwolf.datasets.labels import read_labelled
 from haarwolf.datasets.messages import refuse
@@ -23,11 +23,8 @@ from haarwolf.evaluation.classification import check_labels
 from haarwolf.evaluation.models import compares_labels
 from haarwolf.formats import load
 from haarwolf.images import find_images
-from haarwolf.plots._figure import new_figure
+from haarwolf.plots._figure import new_figure, save_figure
 from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _FALSE_COUNTS = (0, 10, 31, 48, 65)
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -64,16 +61,15 @@ def evaluate(
         new_figure(1, 1)  # Fails now if matplotlib is missing.
     loaded = load(model)
     if hasattr(loaded, "detect_many"):
-        settings = {name: value for name, value in settings.items() if _was_given(name)}
-        if "scale_factor" in settings and not isinstance(loaded, Cascade):
-            raise click.UsageError("--scale-factor is only for a cascade")
-        check_settings(loaded, settings)
+        settings = checked_settings(loaded, settings)
         dataset = _read_photos(truth, split, labels, images)
         report = _evaluate_detector(loaded, dataset, jobs, settings)
         _print_detections(report, len(dataset))
         if plot:
             is_cascade = isinstance(loaded, Cascade)
-            _save(plot_recall({Path(model).name: report}) if is_cascade else plot_precision(report), plot)
+            save_figure(
+                plot_recall({Path(model).name: report}) if is_cascade else plot_precision(report), plot
+            )
     elif hasattr(loaded, "classify_boxes"):
         if given := next(filter(_was_given, ("images", "labels", *settings)), None):
             raise click.UsageError(
@@ -81,7 +77,7 @@ def evaluate(
             )
         matrix = _evaluate_classifier(loaded.set_params(n_jobs=jobs), truth, split)
         if plot:
-            _save(plot_confusion(matrix), plot)
+            save_figure(plot_confusion(matrix), plot)
     else:
         raise ValueError(f"{model}: holds a {type(loaded).__name__}, which does not take images")
 
@@ -173,8 +169,3 @@ def _tracked(results: Iterator[Any], total: int) -> Iterator[Any]:
         for result in results:
             bar.update()
             yield result
-
-
-def _save(figure: "Figure", path: Path) -> None:
-    with atomic_write(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=120)

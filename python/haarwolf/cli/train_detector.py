@@ -4,13 +4,24 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
+from haarwolf._files import check_writable
 from haarwolf._progress import say
 from haarwolf.cli._console import jobs_option, seed_option
 from haarwolf.cli._options import PATH, width_and_height
 from haarwolf.datasets import read_for_training
+from haarwolf.datasets.photo import UNNAMED
+from haarwolf.detection import Cascade, Detector
 from haarwolf.formats import check_destination, save
+from haarwolf.plots._figure import new_figure, save_figure
+from haarwolf.plots.mistakes import plot_mistakes
+from haarwolf.plots.reports import plot_precision
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
+from haarwolf.training.two_step.trainer import MAX_EFFORT, MIN_SIZE, Settings, train_and_validate
+from haarwolf.training.two_step.validation import Validation
+
+_REPORT_FILES = ("curves.png", "missed.png", "false.png")
 
 
 @click.command("train-detector")
@@ -19,69 +30,114 @@ from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
 @click.option(
     "-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz or .xml file to write."
 )
-@click.option(
-    "--window", type=width_and_height, metavar="WxH", help="[default: the objects' shape, 20 or more a side]"
-)
-@click.option("--features", type=click.Choice(["haar", "lbp"]), default="haar", show_default=True)
-@click.option("--stages", type=click.IntRange(1, MAX_STAGES), default=DEFAULT_STAGES, show_default=True)
-@click.option(
-    "--depth", type=click.IntRange(1, 4), default=2, show_default=True, help="Of each tree; 1 is stumps."
-)
-@click.option(
-    "--false-rate",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
-    default=0.5,
-    show_default=True,
-    help="Per early stage; lower scans faster and misses more.",
-)
-@click.option("--enhance", is_flag=True, help="Add virtual boundary samples of both classes.")
-@click.option("--no-mirror", is_flag=True, help="The object's mirror image is not the object.")
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
+@click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to learn; by default all.")
 @click.option(
-    "--label", "labels", metavar="NAME", multiple=True, help="The class to use, where there are several."
+    "--name", metavar="NAME", help="What to call objects that the data does not name.  [default: object]"
 )
+@click.option(
+    "--effort", type=click.FloatRange(0, MAX_EFFORT, min_open=True), help="Scales the work.  [default: 1]"
+)
+@click.option(
+    "--min-size", type=click.FloatRange(MIN_SIZE), metavar="N",
+    help="The shorter side of the smallest box to look for.  [default: from the data]",
+)  # fmt: skip
+@click.option("--report", metavar="FOLDER", type=PATH, help="Draw the curves and the worst mistakes here.")
+@click.option("--no-mirror", is_flag=True, help="The object's mirror image is not the object.")
 @seed_option
 @click.option("--resume", is_flag=True, help="Go on from MODEL.checkpoint, which a stopped run leaves.")
 @jobs_option
+@click.option(
+    "--features", type=click.Choice(["haar", "lbp"]), help="Cascade: its features.  [default: haar]"
+)
+@click.option(
+    "--window", type=width_and_height, metavar="WxH",
+    help="Cascade: its size.  [default: the objects' shape, 20 or more a side]",
+)  # fmt: skip
+@click.option(
+    "--stages",
+    type=click.IntRange(1, MAX_STAGES),
+    help=f"Cascade: the most stages.  [default: {DEFAULT_STAGES}]",
+)
+@click.option("--depth", type=click.IntRange(1, 4), help="Cascade: of each tree; 1 is stumps.  [default: 2]")
+@click.option(
+    "--false-rate", type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    help="Cascade: per early stage; lower scans faster and misses more.  [default: 0.5]",
+)  # fmt: skip
+@click.option("--enhance", is_flag=True, help="Cascade: add virtual boundary samples of both classes.")
 def train_detector(
     data: Path,
     backgrounds: Path | None,
     output: Path,
-    no_mirror: bool,
     split: str | None,
     labels: tuple[str, ...],
+    name: str | None,
+    effort: float | None,
+    min_size: float | None,
+    report: Path | None,
+    no_mirror: bool,
     seed: int,
+    resume: bool,
     jobs: int | None,
-    **settings: Any,
+    **cascade_options: Any,
 ) -> None:
-    """Train a cascade.
+    """Train a detector from annotated photos.
 
     DATA is a data set in any format that haarwolf reads, or a folder of crops. Negatives come from the
     unmarked parts of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object.
+
+    An .xml output, a .vec input or any option marked "Cascade" trains an OpenCV-compatible cascade instead.
     """
+    given = {option: value for option, value in cascade_options.items() if value}
+    is_cascade = bool(given) or output.suffix.lower() == ".xml" or data.suffix.lower() == ".vec"
+    if is_cascade and (name or effort or min_size or report):
+        raise click.UsageError("--name, --effort, --min-size and --report are not for a cascade")
     check_destination(output, cascade=True)
-    dataset, _ = read_for_training(data, split, labels or None, settings["window"])
+    dataset, validation = read_for_training(data, split, labels or None, given.get("window"))
     say(f"Read {dataset.summary()}.")
+    if name and dataset.classes != (UNNAMED,):
+        raise click.UsageError("--name is for data that does not name its objects")
+    if report:
+        _prepare_report(report)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
-    if settings["resume"] and not checkpoint.exists():
-        say(f"There is no {checkpoint}, so training starts from the first stage.")
-    elif checkpoint.exists() and not settings["resume"]:
-        say(f"Starting afresh; --resume would go on from {checkpoint}, which the first stage will replace.")
+    if resume and not checkpoint.exists():
+        say(f"There is no {checkpoint}, so training starts from the beginning.")
+    elif checkpoint.exists() and not resume:
+        say(f"Starting afresh; --resume would go on from {checkpoint}, which will soon be replaced.")
+    run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs, "verbose": True}
+    model: Cascade | Detector
     try:
-        cascade = train_cascade(
-            dataset,
-            backgrounds=backgrounds,
-            mirror=not no_mirror,
-            random_state=seed,
-            checkpoint=checkpoint,
-            n_jobs=jobs,
-            verbose=True,
-            **settings,
-        )
+        if is_cascade:
+            model = train_cascade(
+                dataset, backgrounds=backgrounds, mirror=not no_mirror, random_state=seed, **run, **given
+            )
+        else:
+            if validation is not None:
+                say(f"Validating on {validation.summary()}.")
+            settings = Settings(effort or 1.0, seed, not no_mirror, min_size)
+            model, held_out = train_and_validate(dataset, validation, backgrounds, settings, **run)
+            if name:
+                model = Detector({**model._to_state(), "classes": np.array([name])})
     except KeyboardInterrupt:
         if checkpoint.exists():
-            say("Stopped. Add --resume to the same command to go on from the last finished stage.")
+            say("Stopped. Add --resume to the same command to go on from the last checkpoint.")
         raise
-    save(cascade, output)
+    save(model, output)
     checkpoint.unlink(missing_ok=True)
-    say(f"Saved {output}, with a cut-off of {cascade.min_score:.2f}.")
+    say(f"Saved {output}, with a cut-off of {model.min_score:.2f}.")
+    if report:
+        _write_report(held_out, report)
+
+
+def _prepare_report(folder: Path) -> None:
+    new_figure(1, 1)  # Fails now if matplotlib is missing.
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in _REPORT_FILES:
+        check_writable(folder / name)
+
+
+def _write_report(held_out: Validation, folder: Path) -> None:
+    sheets = plot_mistakes(held_out.report, held_out.photos, held_out.found, held_out.pixels)
+    for name, figure in zip(_REPORT_FILES, (plot_precision(held_out.report), *sheets), strict=True):
+        save_figure(figure, folder / name)
+    say(f"Drew {', '.join(_REPORT_FILES)} in {folder}.")

@@ -1,6 +1,7 @@
-"""Finding objects with a boosted cascade."""
+"""Finding objects, with a Haar or LBP cascade or with the two-step detector."""
 
 from haarwolf.detection.cascade import Cascade
 from haarwolf.detection.detections import Detections
+from haarwolf.detection.detector import Detector
 
-__all__ = ["Cascade", "Detections"]
+__all__ = ["Cascade", "Detections", "Detector"]

@@ -1,30 +1,30 @@
 """Detecting with a Haar or LBP cascade."""
 
 import math
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from haarwolf._parallel import backend_is_chosen, map_images, thread_count
+from haarwolf import _core
+from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit, cut_off, numbers, size_limit
 from haarwolf.detection.detections import Detections
+from haarwolf.detection.many import ManyImages
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
 
-class Cascade:
+class Cascade(ManyImages):
     """A boosted cascade, from :func:`haarwolf.load` or :func:`haarwolf.train_cascade`.
 
     It never changes, so threads may share it, and it can be pickled.
     """
+
+    _pixels = staticmethod(as_grey)
 
     def __init__(self, stages: Stages, min_score: float | None = None) -> None:
         if not len(stages.stage_sizes):
@@ -75,23 +75,6 @@ class Cascade:
         settings = scale_factor, sizes, cut_off(min_score), numbers(angles, "angles"), thread_count(n_jobs)
         return Detections(**self._scanner.detect(as_grey(image), *settings))
 
-    def detect_many(
-        self, images: Iterable[ImageLike], n_jobs: int | None = None, **settings: Any
-    ) -> list[Detections]:
-        """:meth:`detect` for each image, several at a time. ``settings`` are its other arguments.
-
-        Inside ``joblib.parallel_config(backend=...)`` the images go to that backend's workers.
-        """
-        self.detect(np.zeros((1, 1), np.uint8), **settings)  # Wrong settings fail before any work.
-        named = each_image(images)
-        if backend_is_chosen():
-            # Workers have working folders of their own.
-            named = (
-                (name, Path(image).absolute() if isinstance(image, str | os.PathLike) else image)
-                for name, image in named
-            )
-        return list(map_images(_Detect(self, settings), named, n_jobs))
-
     def score(self, crops: Iterable[ImageLike], n_jobs: int | None = None) -> NDArray[np.float64]:
         """How much each crop, stretched to the window, looks like the object.
 
@@ -128,18 +111,5 @@ class Cascade:
         return "<Cascade: {window}, {features}, {stages} stages>".format(**self._summary())
 
 
-@dataclass(frozen=True, eq=False)
-class _Detect:
-    """A task that can be sent to another process."""
-
-    cascade: Cascade
-    settings: dict[str, Any]
-
-    def __call__(self, named: tuple[str, ImageLike], threads: int) -> Detections:
-        return self.cascade.detect(as_grey(named[1], named[0]), n_jobs=threads, **self.settings)
-
-
 def _fit(crop: Grey, window: tuple[int, int]) -> Grey:
-    if crop.shape[::-1] == window:
-        return crop
-    return np.asarray(Image.fromarray(crop).resize(window, Image.Resampling.BILINEAR))
+    return np.asarray(_core.crop(crop, [(0, 0, crop.shape[1], crop.shape[0], 0)], window)[0])

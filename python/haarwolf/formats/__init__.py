@@ -31,11 +31,11 @@ def load(source: StrPath | bytes) -> Any:
     Parameters
     ----------
     source : str, path or bytes
-        A bundled model's name, such as ``"face"``, or a haarwolf .npz or OpenCV XML file, or its content.
+        A bundled model's name, such as ``"face-wild"``; a haarwolf .npz or OpenCV XML file; or its bytes.
 
     Returns
     -------
-    Cascade, LBPClassifier or ReducedSVC
+    Detector, Cascade, LBPClassifier or ReducedSVC
     """
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise ValueError(f"source must be a model's name, a path or bytes, not {type(source).__name__}")

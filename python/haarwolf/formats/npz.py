@@ -15,6 +15,7 @@ MAX_UNPACKED_BYTES = 2**31
 # The archive names a kind, never a module, so a file cannot choose what is imported.
 _KINDS = {
     "Cascade": "haarwolf.detection",
+    "Detector": "haarwolf.detection",
     "LBPClassifier": "haarwolf.classifier",
     "ReducedSVC": "haarwolf.svm",
 }

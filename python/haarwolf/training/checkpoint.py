@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf._files import StrPath, atomic_write
+from haarwolf._files import StrPath, atomic_write, check_writable
 from haarwolf._state import State, field
 from haarwolf.formats.npz import read_arrays, write_arrays
 
@@ -50,3 +50,11 @@ class Checkpoint:
         ] or [f"the {name} differ" for name, digest in self._digests.items() if before[name] != digest]
         if changes:
             raise ValueError(", ".join(changes))
+
+
+def check_checkpoint(path: StrPath | None, resume: bool) -> None:
+    """Raise now, before any work, if the checkpoint could not be written."""
+    if path is not None:
+        check_writable(path)
+    elif resume:
+        raise ValueError("resume needs a checkpoint")

@@ -3,7 +3,7 @@
 use haarwolf_core::image::{Size, View};
 use numpy::ndarray::{Dimension, IntoDimension};
 use numpy::prelude::*;
-use numpy::{Element, PyArray, PyReadonlyArray, PyReadonlyArray2};
+use numpy::{Element, PyArray, PyReadonlyArray, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -21,6 +21,21 @@ pub fn c_slice<'a, T: Element, D: Dimension>(
 pub fn view<'a>(image: &'a PyReadonlyArray2<'_, u8>) -> PyResult<View<'a>> {
     let size = Size::new(image.shape()[1], image.shape()[0]);
     View::new(c_slice(image, "image")?, size).map_err(to_python)
+}
+
+/// An array of rows, columns and one or three channels.
+pub enum Pixels<'a> {
+    Grey(View<'a>),
+    Rgb(&'a [u8], Size),
+}
+
+pub fn pixels<'a>(image: &'a PyReadonlyArray3<'_, u8>) -> PyResult<Pixels<'a>> {
+    let (size, bytes) = (Size::new(image.shape()[1], image.shape()[0]), c_slice(image, "image")?);
+    if image.shape()[2] == 1 {
+        View::new(bytes, size).map(Pixels::Grey).map_err(to_python)
+    } else {
+        Ok(Pixels::Rgb(bytes, size))
+    }
 }
 
 /// Hands the values to NumPy without a copy.

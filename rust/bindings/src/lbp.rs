@@ -1,7 +1,7 @@
 //! LBP codes and histograms.
 
 use haarwolf_core::image::Size;
-use haarwolf_core::image::crop::Region;
+use haarwolf_core::lbp::Region;
 use haarwolf_core::lbp::{self, Descriptor, Operator, Part};
 use numpy::prelude::*;
 use numpy::{Element, PyReadonlyArray2, PyReadwriteArray2};

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod call;
+mod crop;
 mod detections;
 mod haar;
 mod imed;
@@ -11,14 +12,19 @@ mod lbp;
 mod named_arrays;
 mod reduced_set;
 mod train_haar;
+mod train_two_step;
+mod two_step;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
+    crop::register(module)?;
     haar::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;
     reduced_set::register(module)?;
-    train_haar::register(module)
+    train_haar::register(module)?;
+    train_two_step::register(module)?;
+    two_step::register(module)
 }

@@ -1,10 +1,12 @@
 //! The core of haarwolf. Each module uses only the layers before it:
-//! `error`, `monitor`, `arrays` < `simd`, `parallel` < `image` < `lbp`, `imed`, `reduced_set`
-//! < `haar` < `detect`, `opencv` < `train`.
+//! `aligned`, `error`, `monitor`, `random`, `arrays` < `simd`, `parallel` < `image`
+//! < `lbp`, `imed`, `net`, `reduced_set` < `channels`, `haar` < `detect`, `opencv` < `train`.
 
+pub mod aligned;
 pub mod arrays;
 pub mod error;
 pub mod monitor;
+pub mod random;
 
 pub mod parallel;
 pub mod simd;
@@ -13,8 +15,10 @@ pub mod image;
 
 pub mod imed;
 pub mod lbp;
+pub mod net;
 pub mod reduced_set;
 
+pub mod channels;
 pub mod haar;
 
 pub mod detect;

@@ -1,8 +1,9 @@
 """How much of everything a training uses. It all follows from the number of objects and the window."""
 
-import hashlib
 import math
 from dataclasses import dataclass
+
+from haarwolf.training.seeds import seed_for
 
 
 @dataclass(frozen=True)
@@ -51,4 +52,4 @@ class Recipe:
         return int(self.positives**1.5 / 5 * max(self.stage(index).trees, 16))
 
     def seed_for(self, purpose: str, index: int = 0) -> int:
-        return int.from_bytes(hashlib.sha256(f"{self.seed} {purpose} {index}".encode()).digest()[:8])
+        return seed_for(self.seed, purpose, index)

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from haarwolf import _core
-from haarwolf._files import StrPath, check_writable
+from haarwolf._files import StrPath
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, read_for_training
 from haarwolf.detection import Cascade
 from haarwolf.images import ImageLike
 from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
-from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.haar.cut_off import choose_cut_off, report
 from haarwolf.training.haar.enhance import virtual_windows
 from haarwolf.training.haar.mining import Miner
@@ -27,6 +27,7 @@ from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import choose_scenes
 from haarwolf.training.haar.validation import score_held_out
+from haarwolf.training.seeds import checked_seed
 from haarwolf.training.survey import digest_photos, survey_photos
 
 DEFAULT_STAGES = 26
@@ -95,13 +96,9 @@ def train_cascade(
         raise ValueError(f"enhance must be True, False or a sampler, not {enhance!r}")
     if not (isinstance(false_rate, Real) and 0 < false_rate < 1):
         raise ValueError(f"false_rate must lie between 0 and 1, not {false_rate!r}")
-    if checkpoint is not None:
-        check_writable(checkpoint)
-    elif resume:
-        raise ValueError("resume needs a checkpoint")
+    check_checkpoint(checkpoint, resume)
     stages, depth = _whole(stages, "stages", 1, MAX_STAGES), _whole(depth, "depth", 1, 4)
-    seed = int.from_bytes(os.urandom(4)) if random_state is None else random_state
-    seed = _whole(seed, "random_state", 0, 2**32 - 1)
+    seed = checked_seed(random_state)
     window = None if window is None else _checked_window(window)
     dataset, backgrounds = _inputs(images, boxes, backgrounds, window)
     dataset.check_one_class()

@@ -1,8 +1,7 @@
 //! Finding objects that lean: the picture is turned so that they stand upright, and scanned again.
 
 use super::Detection;
-use crate::image::warp::{Frame, warp};
-use crate::image::{Image, Scaled, Size, View};
+use crate::image::{ColourView, Cropper, Frame, Image, Octaves, Size, View, YCbCr};
 use crate::{Result, Runtime, ensure};
 
 const MAX_ANGLES: usize = 360;
@@ -41,7 +40,7 @@ impl Turn {
             degrees == 0.0 || turned.width.saturating_mul(turned.height) <= MAX_TURNED_PIXELS,
             "turned by {degrees} degrees, the image is past the limit of {MAX_TURNED_PIXELS} pixels"
         );
-        let frame = Frame { centre: [width / 2.0, height / 2.0], stretch: [1.0; 2], degrees };
+        let frame = Frame { centre: [width / 2.0, height / 2.0], step: [1.0; 2], degrees };
         Ok(Self { picture, turned, frame })
     }
 
@@ -50,21 +49,34 @@ impl Turn {
         self.turned
     }
 
-    /// One plane of the picture, turned. `None` for a turn of zero, which needs no copy.
-    pub fn apply(&self, runtime: Runtime<'_>, plane: View<'_>) -> Result<Option<Image>> {
+    /// The picture, turned. `None` for a turn of zero, which needs no copy.
+    pub fn apply(&self, runtime: Runtime<'_>, picture: ColourView<'_>) -> Result<Option<YCbCr>> {
         if self.frame.degrees == 0.0 {
             return Ok(None);
         }
-        let (source, size) = (Scaled { source: plane, ratio: [1.0; 2] }, self.turned);
-        let mut pixels = vec![0; size.area()];
-        runtime.map(
-            pixels.chunks_mut(ROWS_PER_TASK * size.width).enumerate(),
-            |(task, rows)| {
-                warp(source, self.frame, size, task * ROWS_PER_TASK, rows);
-                Ok(())
-            },
-        )?;
-        Image::new(pixels, size).map(Some)
+        let chroma = match picture.chroma {
+            Some([blue, red]) => {
+                Some([self.turn_plane(runtime, blue, 2)?, self.turn_plane(runtime, red, 2)?])
+            }
+            None => None,
+        };
+        Ok(Some(YCbCr { luma: self.turn_plane(runtime, picture.luma, 1)?, chroma }))
+    }
+
+    /// One of the plane's pixels is `pitch` of the picture's wide.
+    fn turn_plane(&self, runtime: Runtime<'_>, plane: View<'_>, pitch: usize) -> Result<Image> {
+        let size = Size::new(self.turned.width.div_ceil(pitch), self.turned.height.div_ceil(pitch));
+        let (source, mut pixels) = (Octaves::new(runtime.simd, plane), vec![0; size.area()]);
+        let bands = pixels.chunks_mut(ROWS_PER_TASK * size.width).enumerate();
+        runtime.map_with(bands, Cropper::default, |cropper, (band, rows)| {
+            let twice_the_middle = [size.width, 2 * band * ROWS_PER_TASK + rows.len() / size.width];
+            let centre =
+                self.point_in_picture(twice_the_middle.map(|at| (at * pitch) as f64 / 2.0));
+            let frame = Frame { centre: centre.map(|at| at / pitch as f64), ..self.frame };
+            cropper.crop(&source, frame, size.width, rows);
+            Ok(())
+        })?;
+        Image::new(pixels, size)
     }
 
     /// Where a point of the turned picture lies in the original.

@@ -12,6 +12,12 @@ pub struct Found {
     pub pixel_box: [i32; 4],
 }
 
+impl Found {
+    pub fn new(detection: Detection, picture: Size) -> Self {
+        Self { pixel_box: clip(&detection, picture), detection }
+    }
+}
+
 /// The detections that score at least `min_score`, in their order.
 pub fn apply_cut_off(
     detections: Vec<Detection>,
@@ -20,7 +26,7 @@ pub fn apply_cut_off(
 ) -> Result<Vec<Found>> {
     ensure!(!min_score.is_nan(), "min_score must not be NaN");
     let kept = detections.into_iter().filter(|detection| detection.score >= min_score);
-    Ok(kept.map(|detection| Found { pixel_box: clip(&detection, picture), detection }).collect())
+    Ok(kept.map(|detection| Found::new(detection, picture)).collect())
 }
 
 fn clip(detection: &Detection, picture: Size) -> [i32; 4] {

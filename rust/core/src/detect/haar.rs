@@ -8,7 +8,7 @@ use super::{
 };
 use crate::arrays::Arrays;
 use crate::haar::{Cascade, Grid, Model, Plan, Verdict};
-use crate::image::{Image, Octaves, Size, View};
+use crate::image::{Octaves, Size, View};
 use crate::{Result, Runtime, ensure};
 
 /// Low enough for dim objects, and above the noise of a flat area.
@@ -96,9 +96,9 @@ fn accepted_windows(
     scales: &[f64],
 ) -> Result<Vec<Detection>> {
     let model = cascade.model();
-    let turned = turn.apply(runtime, image)?;
-    let upright = turned.as_ref().map_or(image, Image::view);
-    let octaves = Octaves::new(runtime.simd, upright, scales.last().copied().unwrap_or(1.0));
+    let turned = turn.apply(runtime, image.into())?;
+    let upright = turned.as_ref().map_or(image, |turned| turned.luma.view());
+    let octaves = Octaves::new(runtime.simd, upright);
     let plan = plan(model, &octaves, upright.size(), scales);
     let margin = Margin::new(model);
     let windows = cascade.scan(runtime, &plan)?.into_iter().filter_map(|hit| {
@@ -147,7 +147,7 @@ pub(crate) fn plan<'a>(
         -overhang..(image_side as f64 / scale) as i64 + overhang + 1 - window_side as i64
     };
     let grids = scales.iter().map(|&scale| Grid {
-        image: octaves.scaled(scale),
+        image: octaves.scaled([scale; 2]),
         scale,
         columns: origins(image.width, model.window.width, scale),
         rows: origins(image.height, model.window.height, scale),

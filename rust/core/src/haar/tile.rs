@@ -108,7 +108,7 @@ impl Tile {
         self.resizer.fill(
             simd,
             image,
-            corner.map(|at| at - 1),
+            corner.map(|at| (at - 1) as f64),
             with_margin,
             &mut self.pixels,
             self.pixel_stride,

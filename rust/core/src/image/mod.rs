@@ -1,12 +1,14 @@
-//! Grey 8-bit images and what is computed from them pixel by pixel.
+//! 8-bit images and what is computed from them pixel by pixel.
 
-pub mod crop;
+mod colour;
+mod crop;
 pub(crate) mod integral;
 mod octaves;
 pub(crate) mod resize;
 mod view;
-pub(crate) mod warp;
 
-pub use octaves::Octaves;
+pub use colour::{ColourView, NEUTRAL, YCbCr};
+pub use crop::{Cropper, Frame, colour_crop_length};
+pub use octaves::{Octaves, Picture, ScaledColour};
 pub use resize::Scaled;
 pub use view::{Image, Size, View};

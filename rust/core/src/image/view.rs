@@ -16,6 +16,11 @@ impl Size {
     pub const fn area(self) -> usize {
         self.width * self.height
     }
+
+    /// Rounded up.
+    pub const fn halved(self) -> Self {
+        Self::new(self.width.div_ceil(2), self.height.div_ceil(2))
+    }
 }
 
 /// A borrowed image with at least one pixel.

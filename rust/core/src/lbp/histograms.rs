@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 
 use super::circle::{Band, Operator};
-use crate::image::crop::{Cropper, Region};
+use super::region::{Region, RegionFilter};
 use crate::image::{Size, View};
 use crate::simd::dispatch;
 use crate::{Result, Runtime, ensure};
@@ -52,7 +52,7 @@ pub struct Descriptor {
 
 #[derive(Default)]
 struct Scratch {
-    cropper: Cropper,
+    filter: RegionFilter,
     band: Band,
     counts: Vec<u32>,
     /// The counts of two rows of cells, in the low and high halves, so that one addition serves both.
@@ -128,7 +128,7 @@ impl Descriptor {
 
 #[inline(always)]
 fn count<S: Simd>(simd: S, part: &Part, image: View<'_>, scratch: &mut Scratch) {
-    let Scratch { cropper, band, counts, tally, columns } = scratch;
+    let Scratch { filter, band, counts, tally, columns } = scratch;
     let Part { size, grid, operator, .. } = part;
     let (bins, across) = (operator.bins(), part.cells_across());
     if columns.is_empty() {
@@ -139,7 +139,7 @@ fn count<S: Simd>(simd: S, part: &Part, image: View<'_>, scratch: &mut Scratch) 
     tally.resize(across * bins, 0);
     counts.clear();
     counts.resize(part.features(), 0);
-    let pixels = cropper.crop(image, part.region, *size);
+    let pixels = filter.apply(image, part.region, *size);
     for pass in 0..=usize::from(part.mirror) {
         if pass == 1 {
             for row in pixels.chunks_exact_mut(size.width) {

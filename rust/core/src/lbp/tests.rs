@@ -2,7 +2,6 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Runtime;
-use crate::image::crop::Region;
 use crate::image::{Size, View};
 use crate::simd::SimdLevel;
 

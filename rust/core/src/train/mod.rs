@@ -1,3 +1,4 @@
 //! Training detectors.
 
 pub mod haar;
+pub mod two_step;

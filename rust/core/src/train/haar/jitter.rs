@@ -1,13 +1,12 @@
 //! Training windows cut from a marked object: well placed ones to accept, badly placed ones to reject.
 
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::Rng;
 
 use super::is_background;
 use crate::detect::Detection;
 use crate::haar::check_window;
-use crate::image::warp::{Frame, warp};
-use crate::image::{Octaves, Scaled, Size, View};
+use crate::image::{Cropper, Frame, Octaves, Size, View};
+use crate::random::{generator, wobble};
 use crate::{Result, Runtime, ensure};
 
 const MAX_SHIFT_PIXELS: f64 = 1.2;
@@ -41,11 +40,8 @@ pub fn cut_windows(
             && object.size.iter().all(|side| (1e-3..1e9).contains(side))
     };
     ensure!(objects.iter().all(sound), "boxes must be finite and not empty");
-    let widest = objects
-        .iter()
-        .fold(1.0, |widest: f64, object| widest.max(object.size[0] / window.width as f64));
-    let octaves = Octaves::new(runtime.simd, image, 4.0 * widest);
-    let mut rng = ChaCha8Rng::seed_from_u64(jitter.seed);
+    let octaves = Octaves::new(runtime.simd, image);
+    let mut rng = generator(jitter.seed);
     let mut windows = [Vec::new(), Vec::new()];
     for object in objects {
         for index in 0..counts[0] + counts[1] {
@@ -65,11 +61,6 @@ pub fn cut_windows(
         }
     }
     Ok(windows)
-}
-
-/// From -1 to 1, most often near 0.
-fn wobble(rng: &mut impl Rng) -> f64 {
-    rng.random::<f64>() - rng.random::<f64>()
 }
 
 /// As far off as the scan's grid of places and sizes may be, and a little stretched.
@@ -114,41 +105,40 @@ fn render(
     out: &mut [u8],
 ) {
     let window = jitter.window;
-    let scales = [placed.size[0] / window.width as f64, placed.size[1] / window.height as f64];
-    // The scanner draws a level from an octave one to two times as fine, and so must training.
-    let scale = scales[0].min(scales[1]) * rng.random_range(0.7..1.1);
     let flip = if jitter.mirror && rng.random() { -1.0 } else { 1.0 };
     // A long window's ends must not swing further than a square one's.
     let squareness =
         window.width.min(window.height) as f64 / window.width.max(window.height) as f64;
     let frame = Frame {
-        centre: placed.centre.map(|at| at / scale),
-        stretch: [flip * scales[0] / scale, scales[1] / scale],
+        centre: placed.centre,
+        step: [flip * placed.size[0] / window.width as f64, placed.size[1] / window.height as f64],
         degrees: MAX_DEGREES * squareness * wobble(rng),
     };
+    let mut cropper = Cropper::default();
     if rng.random_bool(BLURRED_SHARE) {
         // As an object smaller than the window looks, once the scan has enlarged it.
         let enlargement = rng.random_range(1.0..1.6);
         let size = Size::new(window.width + 2, window.height + 2);
         let mut small = vec![0; size.area()];
-        warp(
-            octaves.scaled(scale),
-            Frame { stretch: frame.stretch.map(|by| by * enlargement), ..frame },
-            size,
-            0,
+        cropper.crop(
+            octaves,
+            Frame { step: frame.step.map(|by| by * enlargement), ..frame },
+            size.width,
             &mut small,
         );
-        let source = View::new(&small, size).expect("the size was made to fit");
+        let small = Octaves::new(
+            octaves.level(),
+            View::new(&small, size).expect("the size was made to fit"),
+        );
         let centre = [size.width as f64 / 2.0, size.height as f64 / 2.0];
-        warp(
-            Scaled { source, ratio: [1.0; 2] },
-            Frame { centre, stretch: [1.0 / enlargement; 2], degrees: 0.0 },
-            window,
-            0,
+        cropper.crop(
+            &small,
+            Frame { centre, step: [1.0 / enlargement; 2], degrees: 0.0 },
+            window.width,
             out,
         );
     } else {
-        warp(octaves.scaled(scale), frame, window, 0, out);
+        cropper.crop(octaves, frame, window.width, out);
     }
     if rng.random_bool(RELIT_SHARE) {
         relight(rng, window, out);

@@ -1,14 +1,14 @@
 //! Hard negatives: the windows of a background that the cascade so far accepts, found by the scanner.
 
+use rand::Rng;
 use rand::seq::index::sample;
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
 
 use super::is_background;
 use crate::detect::{self, Detection, ScaleRange};
 use crate::haar::Cascade;
 use crate::image::resize::{ROW_CHUNK, Resizer};
 use crate::image::{Image, Octaves, Size, View};
+use crate::random::generator;
 use crate::simd::dispatch;
 use crate::{Result, Runtime, ensure};
 
@@ -43,12 +43,12 @@ pub fn mine(
 ) -> Result<Mined> {
     ensure!(visit.share > 0.0, "the share to scan must be positive");
     ensure!(visit.min_scale >= 0.25, "the first scale must be at least a quarter");
-    let (model, mut rng) = (cascade.model(), ChaCha8Rng::seed_from_u64(visit.seed));
+    let (model, mut rng) = (cascade.model(), generator(visit.seed));
     let image = orient(background, visit.orientation)?;
     let size = image.view().size();
     let range = ScaleRange { smallest: visit.min_scale, largest: f64::INFINITY };
     let scales = detect::haar::scales(model.window, size, range, 1.1)?;
-    let octaves = Octaves::new(runtime.simd, image.view(), scales.last().copied().unwrap_or(1.0));
+    let octaves = Octaves::new(runtime.simd, image.view());
     let mut plan = detect::haar::plan(model, &octaves, size, &scales);
     // A hit's neighbours are nearly the same window, and would crowd out different ones.
     plan.refine_after = None;
@@ -81,7 +81,7 @@ pub fn mine(
     for index in sample(&mut rng, hits.len(), visit.limit.min(hits.len())) {
         let hit = hits[index];
         let level = plan.grids[hit.grid].image;
-        dispatch!(runtime.simd, simd => resizer.fill(simd, level, [hit.x, hit.y], model.window, &mut rows, stride));
+        dispatch!(runtime.simd, simd => resizer.fill(simd, level, [hit.x as f64, hit.y as f64], model.window, &mut rows, stride));
         rows.chunks_exact(stride).for_each(|row| windows.extend_from_slice(&row[..width]));
     }
     Ok(Mined {

@@ -1,13 +1,11 @@
 //! Gentle AdaBoost for one stage, going on from the scores that the earlier stages left.
 
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
-
 use super::pool::Family;
 use super::split::Search;
 use super::tree::{Class, MAX_DEPTH, assemble, grow, leaf_masses};
 use crate::haar::{CARRIED_UNIT, Tree, check_window};
 use crate::image::Size;
+use crate::random::generator;
 use crate::{Result, Runtime, ensure};
 
 const WINDOWS_PER_CAPPED_WEIGHT: usize = 500;
@@ -46,7 +44,7 @@ pub fn boost_stage(
     // An LBP split has 256 free choices, and needs more windows to be judged on.
     let few = draws.div_ceil(if family == Family::Lbp { 4 } else { 12 });
 
-    let mut rng = ChaCha8Rng::seed_from_u64(settings.seed);
+    let mut rng = generator(settings.seed);
     let mut scores = samples.map(|(_, scores)| scores.to_vec());
     let mut classes = samples.map(|(pixels, scores)| Class {
         pixels,

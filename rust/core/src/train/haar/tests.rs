@@ -1,5 +1,4 @@
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use rand::Rng;
 
 use super::histogram::{Batch, map_histograms};
 use super::pool::Feature;
@@ -8,13 +7,14 @@ use crate::Runtime;
 use crate::detect::Detection;
 use crate::haar::{Cascade, Model, Rect, Stage};
 use crate::image::{Size, View};
+use crate::random::generator;
 use crate::simd::SimdLevel;
 
 const WINDOW: Size = Size::new(10, 9);
 
 /// Noise; with `marked`, under a brighter square.
 fn windows(count: usize, marked: bool, seed: u64) -> Vec<u8> {
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    let mut rng = generator(seed);
     let in_mark =
         |at: usize| marked && (2..6).contains(&(at % 10)) && (3..7).contains(&(at / 10 % 9));
     (0..count * WINDOW.area())
@@ -129,7 +129,7 @@ fn mining_keeps_out_of_a_marked_region_in_every_orientation() {
         (region[0]..region[0] + region[2]).contains(&(at % size.width))
             && (region[1]..region[1] + region[3]).contains(&(at / size.width))
     };
-    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    let mut rng = generator(0);
     let pixels: Vec<u8> =
         (0..size.area()).map(|at| rng.random_range(0..40) + 200 * u8::from(inside(at))).collect();
     let accept_all = Cascade::new(Model { window: WINDOW, stages: vec![], carried: true }).unwrap();

@@ -1,0 +1,208 @@
+"""From the user's data to checked photos to learn from, and others to validate on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf._progress import Monitor
+from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.messages import listed, refuse, warn
+from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
+from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.training.seeds import seed_for
+from haarwolf.training.survey import Fingerprint, digest_photos, survey_photos
+from haarwolf.training.two_step.collage import make_collages
+from haarwolf.training.two_step.scenes import Photos
+
+MIN_OBJECTS = 10
+MIN_PER_CLASS = 5
+_HELD_OUT_SHARE = 0.1
+# More held-out objects than this would add little to the figures, and be missed in training.
+_ENOUGH_HELD_OUT = 2500
+_ENOUGH_SCENERY = 500
+_MIN_SIDE = 2
+_MAX_SHARE_FAULTY = 0.1
+# A box with this share of each of its photo's sides has no context.
+_FILLS = 0.95
+
+
+@dataclass(frozen=True)
+class Material:
+    training: Photos
+    held_out: Photos
+    # Whether the photos are scenes made from crops.
+    from_crops: bool
+    # The objects to learn from, each counted once.
+    objects: int
+    digests: dict[str, str]
+
+
+def gather_material(
+    data: Dataset,
+    validation: Dataset | None,
+    backgrounds: BackgroundSource,
+    seed: int,
+    threads: int,
+    monitor: Monitor,
+) -> Material:
+    _check_counts(data)
+    marked = data
+    if validation is not None:
+        learnable = {name for name, count in data.counts().items() if count}
+        marked += validation.only(learnable.intersection(validation.classes))
+    fingerprints = survey_photos(marked, threads, monitor)
+    extras, extra_fingerprints = check_backgrounds(backgrounds, marked, fingerprints, threads, monitor)
+    digests = {
+        "photos or boxes": digest_photos(marked, fingerprints),
+        "backgrounds": digest_photos(extras, extra_fingerprints),
+    }
+    sizes = _sizes(fingerprints)
+    marked = _with_usable_boxes(marked, sizes)
+    _check_counts(marked[: len(data)])
+    if validation is None:
+        held = _hold_out(marked, fingerprints)
+    else:
+        # A copy of a training photo would validate nothing.
+        learnt = set(fingerprints[: len(data)])
+        held = np.array([fingerprint not in learnt for fingerprint in fingerprints])
+    if not sum(marked[held].counts().values()):
+        raise ValueError(
+            "no object is left to validate on: training needs objects in at least two different photos"
+            if validation is None
+            else "the validation photos hold no objects, or are all copies of training photos"
+        )
+
+    scenery = _as_scenery(extras, marked, _sizes(extra_fingerprints))
+    photos, fills = Photos(marked, sizes.prod(axis=1)), _fills(marked, sizes)
+    is_empty = np.array([not len(photo.labels) for photo in marked])
+    from_crops = bool(fills[~is_empty].mean() >= 0.9)
+    if from_crops:
+        scenery += photos[is_empty]
+    _check_negatives(marked, sizes, scenery, from_crops)
+    share = _HELD_OUT_SHARE * min(1, _ENOUGH_SCENERY / max(len(scenery), 1))
+    held_scenery = hold_out_photos(np.zeros(len(scenery)), share=share)
+
+    def part(name: str, own: NDArray[np.bool_], own_scenery: NDArray[np.bool_]) -> Photos:
+        if not from_crops:
+            return photos[own] + scenery[own_scenery]
+        is_plain = np.array([not len(photo.ignore) for photo in scenery.data])
+        sources = scenery[is_plain & own_scenery if (is_plain & own_scenery).any() else is_plain].data
+        scenes, areas = make_collages(marked[own & fills], sizes[own & fills], sources, seed_for(seed, name))
+        collages = Photos(Dataset(scenes, marked.classes, marked.landmark_names), np.array(areas, np.int64))
+        return collages + photos[own & ~fills & ~is_empty] + scenery[own_scenery]
+
+    training, held_out = part("training", ~held, ~held_scenery), part("held-out", held, held_scenery)
+    return Material(training, held_out, from_crops, sum(marked[~held].counts().values()), digests)
+
+
+def _check_counts(data: Dataset) -> None:
+    counts = {name: count for name, count in data.counts().items() if count}
+    if sum(counts.values()) < MIN_OBJECTS:
+        raise ValueError(
+            f"training needs at least {MIN_OBJECTS} objects, and a few hundred to work well; "
+            f"got {sum(counts.values())}"
+        )
+    if few := [f"{name!r} has {count}" for name, count in counts.items() if count < MIN_PER_CLASS]:
+        raise ValueError(
+            f"each class needs at least {MIN_PER_CLASS} objects, but {listed(few)}; check the spelling, "
+            "mark more, or choose the other classes by label"
+        )
+
+
+def _sizes(fingerprints: list[Fingerprint]) -> NDArray[np.int64]:
+    return np.array([(each.width, each.height) for each in fingerprints], np.int64).reshape(-1, 2)
+
+
+def _with_usable_boxes(data: Dataset, sizes: NDArray[np.int64]) -> Dataset:
+    """A box that is tiny or mostly outside its photo becomes an ignore region. Empty classes go."""
+    photos, outside, tiny = [], [], []
+    for photo, size in zip(data, sizes, strict=True):
+        corners, sides = photo.boxes[:, :2], photo.boxes[:, 2:]
+        inside = (np.minimum(corners + sides, size) - corners.clip(0)).clip(0).prod(axis=1)
+        is_tiny = sides.min(axis=1, initial=np.inf) < _MIN_SIDE
+        is_outside = ~is_tiny & (inside < 0.4 * sides.prod(axis=1))
+        tiny += [
+            f"{photo.box_origin(at)}: {sides[at, 0]:g}x{sides[at, 1]:g}"
+            for at in np.flatnonzero(is_tiny).tolist()
+        ]
+        outside += [
+            f"{photo.box_origin(at)}: the photo is {size[0]}x{size[1]}"
+            for at in np.flatnonzero(is_outside).tolist()
+        ]
+        photos.append(_ignoring(photo, is_tiny | is_outside))
+    total = sum(data.counts().values())
+    for faults, what, cause in (
+        (outside, "boxes lie mostly outside their photo", "was it resized or turned after it was marked?"),
+        (tiny, f"boxes have a side under {_MIN_SIDE} pixels", "are they shares of the photo's size?"),
+    ):
+        if len(faults) > _MAX_SHARE_FAULTY * total:
+            refuse(faults, total, f"{what} ({cause})")
+        warn(faults, total, f"{what} and are left out")
+    present = {label for photo in photos for label in photo.labels.tolist()}
+    return Dataset(photos, [name for name in data.classes if name in present], data.landmark_names)
+
+
+def _ignoring(photo: Photo, unwanted: NDArray[np.bool_]) -> Photo:
+    if not unwanted.any():
+        return photo
+    regions = photo.boxes[unwanted]
+    return photo.replace(
+        boxes=photo.boxes[~unwanted],
+        labels=photo.labels[~unwanted],
+        landmarks=None if photo.landmarks is None else photo.landmarks[~unwanted],
+        rough_landmarks=photo.rough_landmarks[~unwanted],
+        box_origins=[photo.box_origin(at) for at in np.flatnonzero(~unwanted).tolist()],
+        ignore=np.vstack([photo.ignore, regions]),
+        ignore_labels=[*photo.ignore_labels, *[""] * len(regions)],
+        crowds=[*photo.crowds, *[False] * len(regions)],
+    )
+
+
+def _hold_out(data: Dataset, fingerprints: list[Fingerprint]) -> NDArray[np.bool_]:
+    counts = np.array([(photo.labels[:, None] == np.array(data.classes)).sum(axis=0) for photo in data])
+    enough = _ENOUGH_HELD_OUT * max(len(data.classes) / 20, 1)
+    return hold_out_photos(counts, fingerprints, min(_HELD_OUT_SHARE, enough / counts.sum()))
+
+
+def _as_scenery(backgrounds: list[Photo], like: Dataset, sizes: NDArray[np.int64]) -> Photos:
+    """Whatever is marked on a background is neither learnt nor mined."""
+    photos = [
+        Photo(each.image, (), ignore=np.vstack([each.boxes, each.ignore]), origin=each.origin)
+        for each in backgrounds
+    ]
+    return Photos(Dataset(photos, like.classes, like.landmark_names), sizes.prod(axis=1))
+
+
+def _fills(data: Dataset, sizes: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which pictures are one object with no context."""
+    return np.array(
+        [
+            len(set(photo.labels.tolist())) == 1 and (photo.boxes[:, 2:] >= _FILLS * size).all()
+            for photo, size in zip(data, sizes, strict=True)
+        ]
+    )
+
+
+def _check_negatives(data: Dataset, sizes: NDArray[np.int64], scenery: Photos, from_crops: bool) -> None:
+    if from_crops and all(len(photo.ignore) for photo in scenery.data):
+        cause = "the objects fill their pictures"
+    elif not len(scenery) and _is_all_marked(data, sizes):
+        cause = "boxes and ignore regions cover the photos"
+    else:
+        return
+    raise ValueError(
+        f"there are no negatives to learn from: {cause}, so give backgrounds, "
+        "which are pictures without the objects"
+    )
+
+
+def _is_all_marked(data: Dataset, sizes: NDArray[np.int64]) -> bool:
+    """Whether next to nothing lies outside the boxes and ignore regions, on a coarse grid."""
+    places = (np.arange(32) + 0.5) / 32
+    for photo, size in zip(data, sizes, strict=True):
+        regions = np.vstack([photo.boxes, photo.ignore]) / np.tile(size, 2)
+        within = (regions[:, :2, None] <= places) & (places <= (regions[:, :2] + regions[:, 2:])[..., None])
+        if np.mean(within[:, 0].T @ within[:, 1]) < 0.97:
+            return False
+    return True

@@ -1,0 +1,79 @@
+"""The photos as the core takes them, kept decoded as far as the memory budget allows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf import _core
+from haarwolf.datasets import Dataset, Photo
+from haarwolf.images import Pixels, as_pixels
+from haarwolf.training.two_step.collage import Collage
+
+CACHE_BYTES = 900e6
+# A photo is halved while its smallest objects keep this mean side, which is more than a network sees.
+_KEPT_SIDE = 32
+_ROUGH_LANDMARK_WEIGHT = 0.25
+
+
+@dataclass(frozen=True)
+class Photos:
+    """Checked photos with their areas in pixels."""
+
+    data: Dataset
+    areas: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def __getitem__(self, chosen: Sequence[int] | NDArray[np.bool_]) -> "Photos":
+        return Photos(self.data[chosen], self.areas[chosen])
+
+    def __add__(self, other: "Photos") -> "Photos":
+        return Photos(self.data + other.data, np.concatenate([self.areas, other.areas]))
+
+
+def pixels_of(photo: Photo) -> Pixels:
+    return photo.image.render() if isinstance(photo.image, Collage) else as_pixels(photo.image, photo.origin)
+
+
+class Scenes:
+    """The first photos are kept, and the others are decoded again at each visit."""
+
+    def __init__(self, photos: Photos, least_side: float, cache_bytes: float) -> None:
+        self._data = photos.data
+        self._halvings = max(math.floor(math.log2(least_side / _KEPT_SIDE)), 0)
+        self._numbers = {name: number for number, name in enumerate(self._data.classes)}
+        counts = np.array(list(self._data.counts().values())).clip(1)
+        # Rare classes are learnt from more often, though not as often as common ones.
+        self._class_weights = (counts / counts.max()) ** -0.5
+        self.weights = np.array([self._class_weights[self._classes(photo)].sum() for photo in self._data])
+        self.areas = photos.areas
+        self.is_kept = np.cumsum(1.5 * photos.areas / 4**self._halvings + 20_000) <= cache_bytes
+        self._kept: dict[int, _core.Scene] = {}
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __getitem__(self, index: int) -> _core.Scene:
+        if index in self._kept:
+            return self._kept[index]
+        photo = self._data[index]
+        classes = self._classes(photo)
+        marks = {
+            "boxes": photo.boxes,
+            "classes": classes,
+            "weights": self._class_weights[classes],
+            "landmarks": np.empty((len(classes), 0, 2)) if photo.landmarks is None else photo.landmarks,
+            "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
+            "ignored": photo.ignore,
+        }
+        scene = _core.Scene(np.atleast_3d(pixels_of(photo)), marks, self._halvings)
+        if self.is_kept[index]:
+            self._kept[index] = scene
+        return scene
+
+    def _classes(self, photo: Photo) -> NDArray[np.int64]:
+        return np.array([self._numbers[label] for label in photo.labels.tolist()], np.int64)

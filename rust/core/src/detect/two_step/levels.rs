@@ -1,0 +1,115 @@
+//! Which sizes and shapes are looked for.
+
+use super::{Model, UsualSides};
+use crate::channels::{OBJECT_SIDE, Tile, tiles};
+use crate::detect::{SizeLimit, scale_ladder};
+use crate::image::Size;
+use crate::{Result, ensure};
+
+/// The ratio between one level and the next: three to an octave.
+pub const LEVEL_STEP: f64 = 1.259_921_049_894_873_2;
+/// The least mean side, for which the picture is enlarged four times.
+pub const MIN_SIDE: f64 = OBJECT_SIDE / 4.0;
+/// As a greatest side, it stands for objects that may fill any picture.
+pub const ANY_SIDE: f64 = 1e6;
+const MAX_WINDOWS: usize = 1 << 33;
+
+/// A caller's limits on the boxes. They replace the model's own range of sizes.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Limits {
+    pub min_size: Option<SizeLimit>,
+    pub max_size: Option<SizeLimit>,
+}
+
+impl Limits {
+    /// The least and the greatest factor by which a box of this size could grow within the limits.
+    fn room(self, size: [f64; 2]) -> Result<[Option<f64>; 2]> {
+        let least = self.min_size.map(|limit| limit.scales(size, "min_size")).transpose()?;
+        let greatest = self.max_size.map(|limit| limit.scales(size, "max_size")).transpose()?;
+        Ok([least.map(|[a, b]| a.max(b)), greatest.map(|[a, b]| a.min(b))])
+    }
+
+    pub fn admit(self, size: [f64; 2]) -> bool {
+        self.room(size).is_ok_and(|[least, greatest]| {
+            least.unwrap_or(0.0) <= 1.0 && greatest.unwrap_or(1.0) >= 1.0
+        })
+    }
+}
+
+impl Model {
+    /// For each shape, the least and the greatest mean side to scan.
+    pub(super) fn side_ranges(&self, limits: Limits) -> Result<Vec<[f64; 2]>> {
+        let range = |&shape: &f64| {
+            let [least, greatest] = limits.room([shape.sqrt(), 1.0 / shape.sqrt()])?;
+            for (side, name) in [(least, "min_size"), (greatest, "max_size")] {
+                ensure!(
+                    side.is_none_or(|side| side >= MIN_SIDE),
+                    "{name} is past the limit: a box's mean side must be at least {MIN_SIDE} pixels"
+                );
+            }
+            // Where one limit lies beyond the model's whole range, that range no longer applies.
+            Ok(match (least, greatest) {
+                (None, None) => self.sides,
+                (Some(least), None) if least * LEVEL_STEP > self.sides[1] => [least, f64::INFINITY],
+                (Some(least), None) => [least, self.sides[1]],
+                (None, Some(greatest)) => {
+                    [self.sides[0].min(greatest / 2.0).max(MIN_SIDE), greatest]
+                }
+                (Some(least), Some(greatest)) => [least, greatest],
+            })
+        };
+        let ranges = self.shapes.iter().map(range).collect::<Result<Vec<_>>>()?;
+        ensure!(
+            ranges.iter().any(|[least, greatest]| least <= greatest),
+            "no box of the objects' shape lies between min_size and max_size"
+        );
+        Ok(ranges)
+    }
+
+    /// A caller who asks for sizes beyond the model's own expects objects there.
+    pub(super) fn widened(
+        &self,
+        mut usual: UsualSides,
+        limits: Limits,
+        ranges: &[[f64; 2]],
+    ) -> UsualSides {
+        if ranges.iter().any(|range| range[0] < self.sides[0]) {
+            usual.least = 0.0;
+        }
+        if limits.min_size.is_some() || usual.least == 0.0 {
+            usual.least_share = 0.0;
+        }
+        if limits.max_size.is_some() || ranges.iter().any(|range| range[1] > self.sides[1]) {
+            usual.greatest = f64::INFINITY;
+        }
+        usual
+    }
+
+    /// The tiles of every level, given each shape's range of mean sides.
+    pub(crate) fn tiles(&self, picture: Size, ranges: &[[f64; 2]]) -> Result<Vec<Tile>> {
+        let whole = (picture.area() as f64).sqrt();
+        let (mut all, mut windows) = (Vec::new(), 0);
+        for (shape, &[least, greatest]) in self.shapes.iter().zip(ranges) {
+            // A level also finds objects half a step larger than its own.
+            let last = (greatest * LEVEL_STEP.sqrt()).min(whole * LEVEL_STEP);
+            // A picture that is smaller than any object of the training may still be a close-up.
+            let first = if self.sides[1] >= ANY_SIDE && [least, greatest] == self.sides {
+                least.min((whole / 2.0).max(OBJECT_SIDE))
+            } else {
+                least
+            };
+            for side in scale_ladder(first, LEVEL_STEP, |side| side <= last)? {
+                let scale = side / OBJECT_SIDE;
+                for tile in tiles(picture, [scale * shape.sqrt(), scale / shape.sqrt()]) {
+                    windows += tile.windows.area();
+                    ensure!(
+                        windows <= MAX_WINDOWS,
+                        "the scan is past the limit of {MAX_WINDOWS} windows; raise min_size"
+                    );
+                    all.push(tile);
+                }
+            }
+        }
+        Ok(all)
+    }
+}

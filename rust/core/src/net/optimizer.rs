@@ -1,0 +1,122 @@
+//! How a gradient changes a layer. Hidden weights take orthogonalised momentum (the Muon method),
+//! which needs no batch normalisation; biases and the last layer take Adam.
+
+use fearless_simd::prelude::*;
+
+use super::PANEL;
+use super::network::MAX_WEIGHT;
+use super::product::{Left, Right, product, steps};
+use crate::aligned::Aligned;
+
+const MOMENTUM: f32 = 0.85;
+const SQUARES_MOMENTUM: f32 = 0.99;
+/// Adam's step, as a share of the rate.
+const ADAM_SHARE: f32 = 0.04;
+/// Repeated, the odd polynomial with these coefficients takes every value in (0, 1] near to 1.
+const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
+const REPEATS: usize = 4;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Update {
+    /// Counted from 1.
+    pub step: usize,
+    pub rate: f32,
+    pub decay: f32,
+}
+
+/// Running means of a layer's gradient and of its square.
+pub struct Moments {
+    pub means: Vec<f32>,
+    pub squares: Vec<f32>,
+}
+
+impl Moments {
+    /// The first `hidden` parameters are a matrix of hidden weights with `width` columns.
+    #[inline(always)]
+    pub fn apply<S: Simd>(
+        &mut self,
+        simd: S,
+        update: Update,
+        gradient: &mut [f32],
+        parameters: &mut [f32],
+        (hidden, width): (usize, usize),
+    ) {
+        for (mean, &slope) in self.means.iter_mut().zip(gradient.iter()) {
+            *mean = flushed(MOMENTUM * *mean + (1.0 - MOMENTUM) * slope);
+        }
+        if hidden > 0 {
+            for (slope, &mean) in gradient[..hidden].iter_mut().zip(&self.means) {
+                *slope = MOMENTUM * mean + (1.0 - MOMENTUM) * *slope;
+            }
+            let direction = orthogonalised(simd, &gradient[..hidden], width);
+            let kept = 1.0 - update.rate * update.decay;
+            for (weight, &change) in parameters.iter_mut().zip(direction.iter()) {
+                *weight = (kept * *weight - update.rate * change).clamp(-MAX_WEIGHT, MAX_WEIGHT);
+            }
+        }
+        let filled = |momentum: f32| 1.0 - momentum.powi(update.step.min(10_000) as i32);
+        let rate = ADAM_SHARE * update.rate * filled(SQUARES_MOMENTUM).sqrt() / filled(MOMENTUM);
+        for index in hidden..parameters.len() {
+            let square = &mut self.squares[index];
+            *square =
+                flushed(*square + (1.0 - SQUARES_MOMENTUM) * (gradient[index].powi(2) - *square));
+            let change = rate * self.means[index] / (square.sqrt() + 1e-6);
+            parameters[index] = (parameters[index] - change).clamp(-MAX_WEIGHT, MAX_WEIGHT);
+        }
+    }
+}
+
+/// A dead unit's means would decay into subnormal numbers, which are very slow.
+#[inline(always)]
+fn flushed(value: f32) -> f32 {
+    if value.abs() < 1e-15 { 0.0 } else { value }
+}
+
+/// The matrix with all but its smallest singular values brought near to 1. The iteration runs on the
+/// square matrix of its columns' products, which is much smaller than the matrix itself.
+#[inline(always)]
+pub fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned<f32> {
+    let (rows, columns) = (steps(matrix.len() / width, width), steps(width, 1));
+    let transposed = Left { values: matrix, rows: &columns, columns: &rows };
+    let mut gram = multiplied(simd, transposed, Right { values: matrix, rows: &rows, width });
+    // This bounds the largest singular value's square, and more tightly than the trace does.
+    let bound =
+        gram.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt() as f32 + 1e-20;
+    gram.iter_mut().for_each(|value| *value /= bound);
+    let mut transform = Aligned::zeros(width * width);
+    transform.iter_mut().step_by(width + 1).for_each(|value| *value = bound.sqrt().recip());
+    for repeat in 0..REPEATS {
+        let mut factor = times_square(simd, &gram, &gram, width);
+        for (value, &first_power) in factor.iter_mut().zip(gram.iter()) {
+            *value = POLYNOMIAL[2] * *value + POLYNOMIAL[1] * first_power;
+        }
+        factor.iter_mut().step_by(width + 1).for_each(|value| *value += POLYNOMIAL[0]);
+        transform = times_square(simd, &transform, &factor, width);
+        if repeat + 1 < REPEATS {
+            let half = times_square(simd, &factor, &gram, width);
+            gram = times_square(simd, &half, &factor, width);
+        }
+    }
+    times_square(simd, matrix, &transform, width)
+}
+
+#[inline(always)]
+fn times_square<S: Simd>(simd: S, matrix: &[f32], square: &[f32], width: usize) -> Aligned<f32> {
+    let (rows, columns) = (steps(matrix.len() / width, width), steps(width, 1));
+    let left = Left { values: matrix, rows: &rows, columns: &columns };
+    multiplied(simd, left, Right { values: square, rows: &steps(width, width), width })
+}
+
+#[inline(always)]
+fn multiplied<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligned<f32> {
+    let mut result = Aligned::zeros(left.rows.len() * right.width);
+    let out = &mut result[..];
+    product(
+        simd,
+        left,
+        right,
+        #[inline(always)]
+        |row, column, sums| sums.store_slice(&mut out[row * right.width + column..][..PANEL]),
+    );
+    result
+}

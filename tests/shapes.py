@@ -1,0 +1,68 @@
+"""Colour photos with drawn objects, for training detectors in seconds."""
+
+from functools import cache
+
+import numpy as np
+from PIL import Image, ImageDraw
+from skimage import data
+
+import haarwolf as hw
+
+# The two discs are equally bright, so only their colour tells them apart.
+COLOURS = {"red": (255, 50, 50), "green": (0, 190, 0)}
+LANDMARKS = ("left_end", "right_end", "spot")
+# Where the landmarks lie in a box. The spot is at either of two heights.
+ENDS = [(0.1, 0.5), (0.9, 0.5)]
+
+
+def scene(rng, size=(128, 96)):
+    photo = _photos()[rng.integers(len(_photos()))]
+    left, top = (int(rng.integers(whole - part + 1)) for whole, part in zip(photo.size, size, strict=True))
+    return photo.crop((left, top, left + size[0], top + size[1]))
+
+
+def draw_disc(picture, box, label, spot=0.25):
+    x, y, width, height = box
+    pen = ImageDraw.Draw(picture)
+    pen.ellipse((x, y, x + width - 1, y + height - 1), COLOURS[label], "white", max(round(width / 12), 1))
+    pen.circle((x + width / 2 - 0.5, y + spot * height - 0.5), width / 9, "black")
+    return np.array([*ENDS, (0.5, spot)]) * (width, height) + (x, y)
+
+
+def discs(count, seed, sides=(20, 44)):
+    """Photos with a disc in each half."""
+    rng = np.random.default_rng(seed)
+    photos = []
+    for _ in range(count):
+        picture, boxes, landmarks = scene(rng), [], []
+        labels = rng.choice(list(COLOURS), 2)
+        for half, label in enumerate(labels):
+            side = int(rng.integers(*sides))
+            boxes.append([64 * half + rng.integers(64 - side), rng.integers(96 - side), side, side])
+            landmarks.append(draw_disc(picture, boxes[-1], label, rng.choice([0.25, 0.75])))
+        photos.append(hw.Photo(np.asarray(picture), boxes, labels, landmarks=landmarks))
+    return hw.Dataset(photos, landmark_names=LANDMARKS)
+
+
+def rods(count, seed):
+    """Photos with one thin rod, which lies or stands."""
+    rng = np.random.default_rng(seed)
+    photos = []
+    for index in range(count):
+        picture, length = scene(rng, (128, 128)), int(rng.integers(70, 110))
+        size = (length, length // 10)[:: 1 if index % 2 else -1]
+        x, y = (int(rng.integers(128 - side)) for side in size)
+        ImageDraw.Draw(picture).rectangle((x, y, x + size[0] - 1, y + size[1] - 1), "yellow", "black")
+        photos.append(hw.Photo(np.asarray(picture), [[x, y, *size]]))
+    return hw.Dataset(photos)
+
+
+@cache
+def disc_detector():
+    return hw.train_detector(discs(100, 0), effort=0.1)
+
+
+@cache
+def _photos():
+    photos = (data.coffee(), data.chelsea(), data.rocket(), data.brick(), data.grass())
+    return [Image.fromarray(photo).convert("RGB") for photo in photos]

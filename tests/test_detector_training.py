@@ -1,0 +1,237 @@
+"""Training a Detector."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from shapes import discs, draw_disc, rods, scene
+
+import haarwolf as hw
+from haarwolf._progress import Monitor
+from haarwolf.cli import main
+from haarwolf.evaluation import Curve
+from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.training.two_step import trainer
+from haarwolf.training.two_step.collage import Collage
+from haarwolf.training.two_step.geometry import mirrored_landmarks
+from haarwolf.training.two_step.material import gather_material
+from haarwolf.training.two_step.plan import make_plan
+from haarwolf.training.two_step.validation import choose_cut_off
+
+# So little effort may well learn nothing, which these tests do not mind.
+pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
+QUICK = 0.004
+
+
+def arrays_of(detector):
+    return detector._to_state()
+
+
+def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(tmp_path, monkeypatch):
+    photos, checkpoint = discs(20, 0), tmp_path / "checkpoint"
+    whole = arrays_of(hw.train_detector(photos, effort=0.035, n_jobs=1))
+    other = arrays_of(hw.train_detector(photos, effort=0.035, random_state=1))
+    assert not np.array_equal(whole["verifier_parameters"], other["verifier_parameters"])
+
+    save, stops = Checkpoint.save, 0
+
+    def save_and_stop(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Checkpoint, "save", save_and_stop)
+    while True:
+        try:
+            resumed = hw.train_detector(photos, effort=0.035, n_jobs=3, checkpoint=checkpoint, resume=True)
+            break
+        except KeyboardInterrupt:
+            stops += 1
+    assert stops >= 6
+    np.testing.assert_equal(arrays_of(resumed), whole)
+    with pytest.raises(ValueError, match="cannot resume: effort was"):
+        hw.train_detector(photos, effort=1, checkpoint=checkpoint, resume=True)
+    with pytest.raises(ValueError, match="cannot resume: the photos or boxes differ"):
+        hw.train_detector(photos[1:], effort=0.035, checkpoint=checkpoint, resume=True)
+
+
+def test_thin_objects_that_lie_or_stand_are_found():
+    detector = hw.train_detector(rods(60, 0), effort=0.08)
+    assert hw.evaluate(detector, rods(30, 1)).ap50 > 0.9
+
+
+def test_crops_without_context_give_a_detector_for_whole_photos():
+    rng = np.random.default_rng(0)
+    crops = [scene(rng, (36, 36)) for _ in range(40)]
+    for crop in crops:
+        draw_disc(crop, (0, 0, 36, 36), "red", rng.choice([0.25, 0.75]))
+    data = hw.Dataset.from_lists(crops, None)
+    with pytest.raises(ValueError, match="no negatives to learn from: the objects fill their pictures"):
+        hw.train_detector(data)
+    detector = hw.train_detector(data, [scene(rng, (200, 200)) for _ in range(20)], effort=0.1)
+    photos = []
+    for side in range(30, 90, 3):
+        picture = scene(rng, (160, 120))
+        draw_disc(picture, (40, 20, side, side), "red")
+        photos.append(hw.Photo(picture, [[40, 20, side, side]]))
+    assert hw.evaluate(detector, hw.Dataset(photos)).ap50 > 0.9
+
+
+def test_only_pictures_that_their_box_fills_are_pasted_and_empty_photos_serve_as_backgrounds():
+    rng = np.random.default_rng(0)
+    filled = [hw.Photo(scene(rng, (40, 40)), [[0, 0, 40, 40]]) for _ in range(30)]
+    others = [
+        hw.Photo(scene(rng), [[5, 5, 40, 40]], origin="whole"),
+        hw.Photo(scene(rng), (), origin="empty"),
+    ]
+    material = gather_material(hw.Dataset(filled + others), None, None, 0, 1, Monitor(False))
+    photos = (material.training + material.held_out).data
+    assert [photo.origin for photo in photos if not isinstance(photo.image, Collage)] == ["whole", "empty"]
+
+
+def test_a_class_that_only_the_validation_photos_show_is_left_out():
+    photos = hw.Dataset([photo.replace(labels="disc") for photo in discs(20, 0)], ["disc", "green", "red"])
+    validation = hw.Dataset([photo.replace(labels=["disc", "red"]) for photo in discs(5, 1)])
+    assert hw.train_detector(photos, effort=QUICK, validation=validation).classes == ("disc",)
+
+
+def test_without_mirroring_an_object_and_its_mirror_image_are_two_classes():
+    def arrows(count, seed):
+        rng, photos = np.random.default_rng(seed), []
+        for index in range(count):
+            picture, (x, y) = np.array(scene(rng)), rng.integers(10, 55, 2)
+            tile = np.full((30, 30, 3), 255, np.uint8)
+            tile[5:25, 4:12] = 0
+            picture[y : y + 30, x : x + 30] = tile[:, :: 1 if index % 2 else -1]
+            photos.append(hw.Photo(picture, [[x, y, 30, 30]], "left" if index % 2 else "right"))
+        return hw.Dataset(photos)
+
+    detector = hw.train_detector(arrows(40, 0), effort=0.06, mirror=False)
+    assert hw.evaluate(detector, arrows(20, 1)).ap50 > 0.9
+
+
+def test_ignore_regions_are_not_learnt_as_background():
+    def with_one_marked(photo):
+        return hw.Photo(photo.image, photo.boxes[:1], ignore=photo.boxes[1:])
+
+    detector = hw.train_detector(hw.Dataset(map(with_one_marked, discs(60, 0))), effort=0.06)
+    scores = [
+        found.scores[:2] for found in detector.detect_many([p.image for p in discs(20, 1)], min_score=0)
+    ]
+    assert np.median(np.concatenate(scores)) > 0.8
+
+
+def moved(photos, count, change):
+    return hw.Dataset([p.replace(boxes=change(p.boxes)) if at < count else p for at, p in enumerate(photos)])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda photos: photos[:4], "at least 10 objects"),
+        (
+            lambda photos: (
+                photos + hw.Dataset([photos[0].replace(labels=["red", "gren"])], None, photos.landmark_names)
+            ),
+            "'gren' has 1",
+        ),
+        (
+            lambda photos: moved(photos, 20, lambda boxes: boxes * 9 + 200),
+            "outside their photo .*the photo is 128x96",
+        ),
+        (lambda photos: moved(photos, 20, lambda boxes: boxes / 128), "shares of the photo's size"),
+        (
+            lambda photos: hw.Dataset([p.replace(image=photos[0].image) for p in photos]),
+            "two different photos",
+        ),
+        (
+            lambda photos: hw.Dataset([hw.Photo(p.image, p.boxes, ignore=[[0, 0, 128, 96]]) for p in photos]),
+            "no negatives",
+        ),
+        (lambda photos: hw.Dataset([*photos, photos[0].replace(image="gone.png", origin="")]), "gone.png"),
+        (lambda photos: "a folder", "must each be a Dataset"),
+    ],
+)
+def test_unusable_data_is_refused_before_training(change, cause, monkeypatch):
+    monkeypatch.setattr(trainer, "Run", None)
+    with pytest.raises(ValueError, match=cause):
+        hw.train_detector(change(discs(20, 0)))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"effort": 0},
+        {"effort": "1"},
+        {"effort": np.nan},
+        {"min_size": 1},
+        {"min_size": 500},
+        {"random_state": -1},
+        {"resume": True},
+    ],
+)
+def test_wrong_settings_are_refused(settings):
+    with pytest.raises(ValueError, match=next(iter(settings))):
+        hw.train_detector(discs(20, 0), **settings)
+
+
+def test_a_few_boxes_outside_are_named_and_a_training_that_learnt_nothing_says_so():
+    rng = np.random.default_rng(0)
+    noise = [
+        hw.Photo(rng.integers(256, size=(96, 128)), [[*rng.integers(60, size=2), 20, 20]]) for _ in range(60)
+    ]
+    with pytest.warns() as caught:
+        hw.train_detector(moved(noise, 1, lambda boxes: boxes + 500), effort=QUICK)
+    messages = " ".join(str(warning.message) for warning in caught)
+    assert "1 of 60 boxes lie mostly outside" in messages and "learnt next to nothing" in messages
+
+
+@pytest.mark.parametrize(
+    ("names", "points", "pairs"),
+    [
+        (["Left eye", "nose", "Right eye"], [[1, 1], [2, 2], [3, 3]], [2, 1, 0]),
+        (["0", "1", "2"], [[5, 8], [2, 3], [8, 3]], [0, 2, 1]),
+        (["head", "tail"], [[1, 2], [7, 9]], None),
+    ],
+)
+def test_landmarks_are_paired_by_name_or_place(names, points, pairs):
+    photo = hw.Photo(np.zeros((10, 10)), [[0, 0, 10, 10]], landmarks=[points])
+    assert mirrored_landmarks(hw.Dataset([photo], landmark_names=names)) == pairs
+
+
+def test_the_cut_off_lies_between_right_and_false_scores():
+    scores = np.concatenate([np.linspace(0.99, 0.9, 200), np.linspace(0.7, 0.1, 900)])
+    assert 0.7 < choose_cut_off(Curve.of(scores, scores > 0.8, 200)) < 0.9
+
+
+def test_work_grows_more_slowly_than_the_data_and_a_rounds_samples_stay_bounded():
+    plans = [make_plan(1, objects, 80, 1e5) for objects in (20, 10_000, 100_000)]
+    costs = [sum(each.cost for each in plan.rounds) for plan in plans]
+    assert costs[0] <= costs[1] < costs[2] < 10 * costs[1]
+    assert max(each.positives + each.negatives for each in make_plan(1000, 100_000, 1, 1e6).rounds) < 141_000
+
+
+def test_the_command_trains_reports_and_evaluates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = ["image,x,y,width,height"]
+    for index, photo in enumerate(discs(40, 0)):
+        Image.fromarray(photo.image).save(f"{index}.png")
+        rows += [",".join([f"{index}.png", *map(str, box)]) for box in photo.boxes]
+    Path("boxes.csv").write_text("\n".join(rows))
+
+    def run(*words):
+        return CliRunner().invoke(main, words, catch_exceptions=False)
+
+    done = run(
+        "train-detector", "boxes.csv", "-o", "m.npz", "--effort", "0.05", "--report", "r", "--name", "disc"
+    )
+    assert done.exit_code == 0 and "40 photos, 80 objects" in done.stderr and "Held-out AP50" in done.stderr
+    assert hw.load("m.npz").classes == ("disc",) and not Path("m.npz.checkpoint").exists()
+    assert sorted(path.name for path in Path("r").iterdir()) == ["curves.png", "false.png", "missed.png"]
+    (line,) = [
+        line for line in run("evaluate", "m.npz", "boxes.csv").stdout.splitlines() if line.startswith("AP50:")
+    ]
+    assert float(line.split()[1]) > 0.9
+    assert "classes: disc" in run("info", "m.npz").stdout
+    assert run("train-detector", "boxes.csv", "-o", "c.xml", "--effort", "2").exit_code == 2
