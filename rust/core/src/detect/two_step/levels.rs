@@ -47,6 +47,10 @@ impl Model {
                     "{name} is past the limit: a box's mean side must be at least {MIN_SIDE} pixels"
                 );
             }
+            // A level also finds objects half a step smaller than its own.
+            let least = least.map(|side| {
+                (side * LEVEL_STEP.sqrt()).min(greatest.unwrap_or(f64::INFINITY)).max(side)
+            });
             // Where one limit lies beyond the model's whole range, that range no longer applies.
             Ok(match (least, greatest) {
                 (None, None) => self.sides,
