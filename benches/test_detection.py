@@ -138,7 +138,7 @@ def test_face_speed(data, photos, race, report, tmp_path):
         rounds=1,
     )
     report("exported face in cv2, against alt2", f"{others / own:.1f}x", "1x")
-    used = run_process([*PROGRAM, "detect", data / "mit_cmu/images", "--all"])
+    used = run_process([*PROGRAM, "detect", data / "mit_cmu/images", "--all", "--model", "face"])
     report(
         f"the whole command's {used.cpu_seconds:.1f} CPU s, against cv2's scans with alt2",
         f"{others / used.cpu_seconds:.1f}x",
@@ -148,7 +148,7 @@ def test_face_speed(data, photos, race, report, tmp_path):
 
 def test_one_photo_as_a_process(photos, race, report, tmp_path):
     Image.fromarray(mosaic(photos, 640, 480)).save(photo := tmp_path / "photo.jpg")
-    commands = [*PROGRAM, "detect", photo], [sys.executable, "-c", CV2_SCRIPT, ALT2, photo]
+    commands = [*PROGRAM, "detect", photo, "--model", "face"], [sys.executable, "-c", CV2_SCRIPT, ALT2, photo]
     own, peer = race(
         *(
             lambda command=command: subprocess.run(command, capture_output=True, check=True)
@@ -164,4 +164,4 @@ def test_many_files(count, photos, report, tmp_path):
     Image.fromarray(mosaic(photos, 320, 240)).save(tmp_path / "0.jpg")
     for index in range(1, count):
         (tmp_path / f"{index}.jpg").hardlink_to(tmp_path / "0.jpg")
-    report(f"{count} files of 320x240", run_process([*PROGRAM, "detect", tmp_path]))
+    report(f"{count} files of 320x240", run_process([*PROGRAM, "detect", tmp_path, "--model", "face"]))
