@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench wheel face papers
+.PHONY: build demo test lint bench wheel face face-wild papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -46,6 +46,10 @@ wheel: | $(BIN)/maturin
 face: build
 	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" \
 		--false-rate 0.43 -o python/haarwolf/models/face.npz
+
+face-wild: build
+	$(BIN)/haarwolf train-detector "$(DATA)/wild" "$(DATA)/wild/scenes.txt" \
+		--name face --effort 4 --min-size 14 --resume -o python/haarwolf/models/face-wild.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

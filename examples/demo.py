@@ -10,9 +10,9 @@ import haarwolf as hw
 from haarwolf.plots.annotate import annotate
 
 photo = Image.fromarray(data.astronaut())
-found = hw.load("face").detect(photo)
+found = hw.load("face-wild").detect(photo)
 for (x, y, width, height), score in zip(found.boxes, found.scores, strict=True):
-    print(f"face at x={x}, y={y}, {width}x{height}, score {score:.1f}")
+    print(f"face at x={x}, y={y}, {width}x{height}, score {score:.2f}")
 
 output = Path(sys.argv[1], "astronaut.png")
 output.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ from haarwolf.images import read_picture
 @click.command()
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option(
-    "--model", default="face", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
+    "--model", default="face-wild", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
 )
 @click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no cut-off.")
 @click.option("--min-score", type=float, help="The cut-off.  [default: the model's own]")
