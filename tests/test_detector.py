@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from pictures import astronaut, resized
 from PIL import Image
 from shapes import LANDMARKS, disc_detector, discs, draw_disc, scene
+from skimage import data
 
 import haarwolf as hw
 from haarwolf.cli import main
@@ -198,6 +200,14 @@ def test_the_command_adds_class_and_landmark_columns_and_draws(detector, tmp_pat
         assert run(*wrong).exit_code == 2
 
 
+def test_a_box_that_lies_to_one_side_of_a_face_is_framed_by_its_landmarks():
+    faces, framer = hw.load("face-wild"), hw.load("gender")._framer
+    (box,) = faces.detect(astronaut()).frames
+    crops = framer.crops(astronaut(), box + np.outer([0, 12], [1, 0, 0, 0]), np.zeros(2), faces)
+    noses = [faces.detect(crop, min_size=40).landmarks[0, 2, 0] for crop in crops]
+    assert abs(noses[0] - noses[1]) < 4 and abs(noses[0] - 80) < 6
+
+
 def test_a_classifier_frames_a_detectors_boxes_as_its_own_images(detector):
     rng = np.random.default_rng(0)
     images, labels = [], ["high", "low"] * 20
@@ -215,3 +225,21 @@ def test_a_classifier_frames_a_detectors_boxes_as_its_own_images(detector):
             is_high = photo.landmarks[own, 2, 1] < photo.landmarks[own, 0, 1]
             right.append(answer == ("high" if is_high else "low"))
     assert len(right) >= 18 and np.mean(right) >= 0.9
+
+
+@pytest.mark.parametrize("look", ["colour", "grey", "dim", "half in shadow", "small", "close-up"])
+def test_face_wild_finds_the_astronaut_and_her_eyes(look):
+    photo, scale, corner = data.astronaut(), 0.2 if look == "small" else 1, (0, 0)
+    if look == "grey":
+        photo = astronaut()
+    elif look == "dim":
+        photo = photo // 6
+    elif look == "half in shadow":
+        photo[:, :225] //= 5
+    elif look == "small":
+        photo = resized(photo, scale)
+    elif look == "close-up":
+        photo, corner = photo[55:185, 165:285], (165, 55)
+    found = hw.load("face-wild").detect(photo)
+    assert found.labels.tolist() == ["face"]
+    np.testing.assert_allclose(found.landmarks[0, :2] / scale + corner, [(203, 101), (247, 103)], atol=8)

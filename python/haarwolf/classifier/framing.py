@@ -11,7 +11,8 @@ from haarwolf.detection import Cascade, Detector
 from haarwolf.images import Grey
 from haarwolf.search.optimizers import Floats
 
-# The mean image's shorter side as a Detector is shown it. It is blurred, so a low score will do.
+# The side at which a Detector is shown a mean image or a box. It is known to hold an object, so a low
+# score will do.
 _SHOWN_SIDE = 96
 _MIN_SCORE = 0.1
 
@@ -33,6 +34,8 @@ class Framer:
         size = np.array([width, height])
         across, down = size / 2 - usual[:2] - usual[2:] / 2
         scales = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True) / usual[2:].prod())
+        if isinstance(detector, Detector) and detector.landmark_names:
+            across = across + _turns(grey, boxes, angles, detector) * usual[2]
         cos, sin = np.cos(np.radians(angles)), np.sin(np.radians(angles))
         steps = np.column_stack([cos * across + sin * down, cos * down - sin * across])
         corners = boxes[:, :2] + boxes[:, 2:] / 2 + scales * (steps - size / 2)
@@ -59,4 +62,24 @@ class Framer:
                 stacklevel=4,
             )
             return np.array([0, 0, *size], np.float64)
-        return np.hstack([corner + found.frames[0, :2] * scale, found.frames[0, 2:] * scale])
+        box = found.frames[0].copy()
+        if found.landmarks is not None:
+            box[0] = found.landmarks[0, :, 0].mean() - box[2] / 2
+        return np.hstack([corner + box[:2] * scale, box[2:] * scale])
+
+
+def _turns(grey: Grey, boxes: Floats, angles: Floats, detector: Detector) -> Floats:
+    """How far each object's landmarks lie to the right of its box's middle, in widths of the box.
+
+    When a head turns, its box moves sideways, while the training images stay centred on its features.
+    """
+    sides = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True))
+    around = np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2 - sides, 2 * sides, 2 * sides, angles])
+    turns = np.zeros(len(boxes))
+    for index, scene in enumerate(_core.crop(grey, around.tolist(), (_SHOWN_SIDE, _SHOWN_SIDE))):
+        found = detector.detect(scene, _SHOWN_SIDE / 4, _SHOWN_SIDE, _MIN_SCORE, n_jobs=1)
+        apart = np.abs(found.frames[:, :2] + found.frames[:, 2:] / 2 - _SHOWN_SIDE / 2).max(axis=1)
+        if found.landmarks is not None and len(same := np.flatnonzero(apart < _SHOWN_SIDE / 6)):
+            shift = found.landmarks[same[0], :, 0].mean() / _SHOWN_SIDE - 0.5
+            turns[index] = shift * 2 * sides[index, 0] / boxes[index, 2]
+    return turns
