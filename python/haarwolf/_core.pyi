@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 __all__ = [
     "ANY_SIDE",
+    "LEAF_UNIT",
     "Cascade",
     "Interrupt",
     "LbpDescriptor",
@@ -35,6 +36,7 @@ __all__ = [
 
 __version__: str
 ANY_SIDE: float
+LEAF_UNIT: float
 
 @final
 class Interrupt:
@@ -141,6 +143,7 @@ class TwoStep:
         min_score: float | None,
         angles: list[float],
         threads: int,
+        expected: list[list[float]] | None,
     ) -> dict[str, NDArray[Any]]: ...
 
 # Positives per unit of weight, negatives, windows to scan, and the seed.

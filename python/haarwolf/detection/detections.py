@@ -1,6 +1,8 @@
 """What a detector returns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +37,17 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    def _rows(self, chosen: Sequence[int]) -> Self:
+        rows = np.array(chosen, np.intp)
+        return replace(self, **{name: column[rows] for name, column in self._columns().items()})
+
+    def _joined(self, other: Self) -> Self:
+        theirs = other._columns()
+        return replace(self, **{name: np.r_[own, theirs[name]] for name, own in self._columns().items()})
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     def captions(self) -> list[str]:
         """For drawings: each one's class and score."""

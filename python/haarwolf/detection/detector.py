@@ -12,12 +12,15 @@ from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit, cut_off, numbers, size_limit
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.many import ManyImages
-from haarwolf.images import ImageLike, as_pixels
+from haarwolf.images import ImageLike, Pixels, as_pixels
 
 # As a greatest side, it stands for objects that may fill any picture.
 ANY_SIDE: float = _core.ANY_SIDE
 # What the core does not read.
 _NAMES = ("classes", "landmark_names")
+# The log odds by which a thorough search lowers the marks.
+_THOROUGH_TREES = 1.0
+_THOROUGH_SCREEN = 0.5
 
 
 class Detector(ManyImages):
@@ -76,13 +79,35 @@ class Detector(ManyImages):
         n_jobs : int
             Threads; by default every core.
         """
+        return self._find(as_pixels(image), None, min_size, max_size, min_score, angles, n_jobs)
+
+    def _find(
+        self,
+        pixels: Pixels,
+        expected: list[list[float]] | None,
+        min_size: SizeLimit = None,
+        max_size: SizeLimit = None,
+        min_score: float | None = None,
+        angles: Sequence[float] = (0,),
+        n_jobs: int | None = None,
+    ) -> Detections:
+        """Given ``expected`` boxes, the networks look at those, and nothing is scanned."""
         sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
         settings = sizes, cut_off(min_score), numbers(angles, "angles"), thread_count(n_jobs)
-        fields = self._core.detect(np.atleast_3d(as_pixels(image)), *settings)
+        fields = self._core.detect(np.atleast_3d(pixels), *settings, expected)
         fields["labels"] = self._arrays["classes"][fields["labels"]]
         if not self.landmark_names:
             del fields["landmarks"]
         return Detections(**fields)
+
+    def _thorough(self) -> Self:
+        """The same model with its trees and screen letting more through: slower, and missing less."""
+        marks = self._arrays["marks"].astype(int) - round(_THOROUGH_TREES / _core.LEAF_UNIT)
+        lower = {
+            "marks": marks.clip(np.iinfo(np.int16).min).astype(np.int16),
+            "screen_mark": np.array(self._arrays["screen_mark"] - _THOROUGH_SCREEN),
+        }
+        return type(self)(self._arrays | lower)
 
     def _to_state(self) -> State:
         return dict(self._arrays)

@@ -1,7 +1,9 @@
 //! Detecting with the two-step detector.
 
+use haarwolf_core::channels::LEAF_UNIT;
+use haarwolf_core::detect::Detection;
 use haarwolf_core::detect::two_step::{ANY_SIDE, Detector, Model, Settings};
-use haarwolf_core::image::YCbCr;
+use haarwolf_core::image::{ColourView, YCbCr};
 use numpy::{PyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -21,7 +23,8 @@ impl TwoStep {
         Model::from_arrays(&from_dict(arrays)?).and_then(Detector::new).map(Self).map_err(to_python)
     }
 
-    /// The fields of `haarwolf.Detections`, with numbers for labels.
+    /// The fields of `haarwolf.Detections`, with numbers for labels. Given `expected` boxes, it
+    /// looks only there.
     fn detect<'py>(
         &self,
         image: PyReadonlyArray3<'py, u8>,
@@ -29,14 +32,21 @@ impl TwoStep {
         min_score: Option<f64>,
         angles: Vec<f64>,
         threads: usize,
+        expected: Option<Vec<[f64; 4]>>,
     ) -> PyResult<Bound<'py, PyDict>> {
         let [min_size, max_size] = sizes.map(|size| size.map(Into::into));
         let settings = Settings { min_size, max_size, min_score, angles };
         let (py, image) = (image.py(), pixels(&image)?);
-        let objects = run(py, threads, |runtime| match image {
-            Pixels::Grey(grey) => self.0.detect(runtime, grey.into(), &settings),
-            Pixels::Rgb(bytes, size) => {
-                self.0.detect(runtime, YCbCr::from_rgb(runtime, bytes, size)?.view(), &settings)
+        let expected =
+            expected.map(|rows| Vec::from_iter(rows.into_iter().map(Detection::from_frame)));
+        let objects = run(py, threads, |runtime| {
+            let find = |view: ColourView<'_>| match &expected {
+                Some(boxes) => self.0.confirm(runtime, view, &settings, boxes),
+                None => self.0.detect(runtime, view, &settings),
+            };
+            match image {
+                Pixels::Grey(grey) => find(grey.into()),
+                Pixels::Rgb(bytes, size) => find(YCbCr::from_rgb(runtime, bytes, size)?.view()),
             }
         })?;
         let fields = found_fields(py, &Vec::from_iter(objects.iter().map(|object| object.found)))?;
@@ -53,5 +63,6 @@ impl TwoStep {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ANY_SIDE", ANY_SIDE)?;
+    module.add("LEAF_UNIT", LEAF_UNIT)?;
     module.add_class::<TwoStep>()
 }

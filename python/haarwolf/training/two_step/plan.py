@@ -87,6 +87,8 @@ class NetworkRound(Round):
 class Plan:
     networks: dict[str, Network]
     rounds: list[TreeRound | NetworkRound]
+    # The log odds by which the trees' marks are raised once they are grown.
+    strictness: float
     # The share of the false proposals that the screen passes on.
     screen_share: float
     # How much the earlier steps' verdicts count in the later ones'.
@@ -112,7 +114,9 @@ def make_plan(effort: float, objects: int, classes: int, windows_per_photo: floa
     # The less the networks have learnt, the more they must pass on, and the more a second opinion helps.
     doubt = max(work, 1) ** -0.3
     screen_share = min(0.25 * leniency**0.3 * doubt, 0.5)
-    return Plan(networks, rounds, screen_share, tree_weight=0.5, screen_weight=0.4 * doubt**0.5)
+    # Well-trained trees can afford to be stricter with the smallest windows, which are most of the work.
+    strictness = float(np.clip(math.log(work) / 2.5, 0, 1)) / leniency
+    return Plan(networks, rounds, strictness, screen_share, tree_weight=0.5, screen_weight=0.4 * doubt**0.5)
 
 
 def _tree_rounds(work: float, stages: int, pass_rate: float) -> list[TreeRound]:

@@ -61,6 +61,8 @@ class Run:
         samples = self._visit(current, lambda scene, visit: scene.cut_windows(detector, visit))
         seed = seed_for(self._seed, "trees", self.done)
         self.arrays |= _core.add_stages(detector, samples, current, seed, self._threads)
+        if isinstance(self._plan.rounds[self.done + 1], NetworkRound):
+            self.arrays["marks"] = self.arrays["marks"] + round(self._plan.strictness / _core.LEAF_UNIT)
 
     def _train_network(self, current: NetworkRound, advance: Callable[[float], object]) -> None:
         detector, learner = core_detector(self.arrays), self._learners[current.network]

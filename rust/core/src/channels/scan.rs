@@ -24,6 +24,8 @@ pub struct Tile {
     /// The first cell of the first window.
     pub corner: [i64; 2],
     pub windows: Size,
+    /// What each window's sum starts from.
+    pub head_start: i16,
 }
 
 impl Tile {
@@ -54,6 +56,7 @@ pub fn tiles(picture: Size, scale: [f64; 2]) -> impl Iterator<Item = Tile> {
             scale,
             corner: [left, top],
             windows: Size::new(width, height),
+            head_start: 0,
         })
     })
 }
@@ -113,17 +116,20 @@ impl Scanner {
         let cells = Size::new(tile.windows.width + WINDOW - 1, tile.windows.height + WINDOW - 1);
         let image = picture.scaled(tile.scale);
         dispatch!(level, simd => planes.fill(simd, image, tile.corner, cells));
-        dispatch!(level, simd => self.scan_planes(simd, planes.cells(), tile.windows))
+        dispatch!(level, simd => self.scan_planes(simd, planes.cells(), tile))
     }
 
     #[inline(always)]
-    fn scan_planes<S: Simd>(&self, simd: S, cells: &[u8], windows: Size) -> Vec<Hit> {
+    fn scan_planes<S: Simd>(&self, simd: S, cells: &[u8], tile: &Tile) -> Vec<Hit> {
+        let Tile { windows, head_start, .. } = *tile;
         let mut hits = Vec::new();
         // Down the columns, so that each window shares nearly all its cache lines with the last.
         for x in (0..windows.width).step_by(S::u8s::LEN) {
             for y in 0..windows.height {
                 let cells = &cells[y * ROW + x..][..WINDOW * ROW];
-                let Some([sums, alive]) = self.run_stages(simd, cells) else { continue };
+                let Some([sums, alive]) = self.run_stages(simd, cells, head_start) else {
+                    continue;
+                };
                 for (parity, (sums, alive)) in sums.into_iter().zip(alive).enumerate() {
                     for (lane, (&sum, &alive)) in
                         sums.as_slice().iter().zip(alive.as_slice()).enumerate()
@@ -142,9 +148,14 @@ impl Scanner {
 
     /// The sums of the even and the odd lanes and which of them passed, if any did.
     #[inline(always)]
-    fn run_stages<S: Simd>(&self, simd: S, cells: &[u8]) -> Option<[[S::i16s; 2]; 2]> {
+    fn run_stages<S: Simd>(
+        &self,
+        simd: S,
+        cells: &[u8],
+        head_start: i16,
+    ) -> Option<[[S::i16s; 2]; 2]> {
         assert!(cells.len() >= WINDOW * ROW);
-        let mut sums = [S::i16s::splat(simd, 0); 2];
+        let mut sums = [S::i16s::splat(simd, head_start); 2];
         let mut alive = [S::mask16s::splat(simd, true); 2];
         for (trees, mark) in &self.stages {
             let (mut both, mut odd) = (S::u16s::splat(simd, 0), S::u16s::splat(simd, 0));

@@ -183,10 +183,6 @@ impl Architecture {
         self.connections.iter().map(|connection| connection.parameters()).sum()
     }
 
-    pub fn multiply_adds(&self) -> usize {
-        self.connections.iter().map(|connection| connection.weights() * connection.pixels()).sum()
-    }
-
     /// All the parameters, cut into each layer's.
     pub(super) fn split<'a, T>(&self, mut values: &'a [T]) -> Result<Vec<&'a [T]>> {
         ensure!(

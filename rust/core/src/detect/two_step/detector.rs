@@ -2,7 +2,8 @@
 
 use super::levels::Limits;
 use super::merge::{doubt_parts, merge};
-use super::{Model, Reading, Step, UsualSides};
+use super::sizes::CLEAR_SIDE;
+use super::{ANY_SIDE, Model, Reading, Step, UsualSides};
 use crate::channels::Scanner;
 use crate::detect::{Detection, Found, SizeLimit, Turn, distinct_angles};
 use crate::image::{ColourView, Picture, Size, YCbCr};
@@ -14,6 +15,8 @@ const SAME_PROPOSAL: f64 = 0.6;
 const HOPELESS: f64 = -5.5;
 /// From these log odds, a box is worth a second look.
 const PROMISING: f64 = -1.5;
+/// From these, a small box is done: a second look would only place a large one more finely.
+const SURE: f64 = 2.0;
 /// How much that look counts in the box and in the score.
 const SECOND_LOOK_PLACE: f64 = 0.7;
 const SECOND_LOOK_SCORE: f64 = 0.4;
@@ -70,6 +73,33 @@ impl Detector {
         image: ColourView<'_>,
         settings: &Settings,
     ) -> Result<Vec<Object>> {
+        self.find(runtime, image, settings, None)
+    }
+
+    /// The objects at or near these upright boxes, such as those of a video's last frame. It skips
+    /// the scan and the screen's mark, so it is quick, and keeps hold of objects that those drop.
+    pub fn confirm(
+        &self,
+        runtime: Runtime<'_>,
+        image: ColourView<'_>,
+        settings: &Settings,
+        boxes: &[Detection],
+    ) -> Result<Vec<Object>> {
+        let is_sound = |place: &Detection| {
+            place.centre.iter().all(|at| at.abs() < ANY_SIDE)
+                && place.size.iter().all(|side| (1.0..ANY_SIDE).contains(side))
+        };
+        ensure!(boxes.iter().all(is_sound), "a box to confirm is empty, or far from the picture");
+        self.find(runtime, image, &Settings { angles: vec![0.0], ..*settings }, Some(boxes))
+    }
+
+    fn find(
+        &self,
+        runtime: Runtime<'_>,
+        image: ColourView<'_>,
+        settings: &Settings,
+        expected: Option<&[Detection]>,
+    ) -> Result<Vec<Object>> {
         let min_score = settings.min_score.unwrap_or(self.model.min_score);
         ensure!(
             min_score <= 1.0,
@@ -87,8 +117,12 @@ impl Detector {
             let tiles = self.model.tiles(turn.size(), &ranges)?;
             let turned = turn.apply(runtime, image)?;
             let picture = Picture::new(runtime.simd, turned.as_ref().map_or(image, YCbCr::view));
-            let proposals = self.propose(runtime, &picture, &tiles)?;
-            let screened = self.screen(runtime, &picture, &proposals, self.model.screen_mark)?;
+            let screened = if let Some(boxes) = expected {
+                self.screen(runtime, &picture, boxes, f64::NEG_INFINITY)?
+            } else {
+                let proposals = self.propose(runtime, &picture, &tiles)?;
+                self.screen(runtime, &picture, &proposals, self.model.screen_mark)?
+            };
             let verified = self.verify(runtime, &picture, &screened, &usual)?;
             readings.extend(verified.into_iter().filter_map(|reading| turned_back(turn, reading)));
         }
@@ -148,9 +182,12 @@ impl Detector {
         }
         readings.retain(|reading| reading.place.score >= HOPELESS);
         let mut readings = merge(runtime, readings, self.model.max_overlap)?;
-        let places = readings.iter().map(|reading| reading.place);
-        let promising = Vec::from_iter(places.take_while(|place| place.score >= PROMISING));
-        for (reading, second) in readings.iter_mut().zip(read(&promising, self.model.mirror)?) {
+        let doubtful = Vec::from_iter(readings.iter_mut().filter(|reading| {
+            let place = reading.place;
+            place.score >= PROMISING && (place.score < SURE || place.area().sqrt() >= CLEAR_SIDE)
+        }));
+        let places = Vec::from_iter(doubtful.iter().map(|reading| reading.place));
+        for (reading, second) in doubtful.into_iter().zip(read(&places, self.model.mirror)?) {
             reading.blend(&second, SECOND_LOOK_PLACE);
             reading.place.score += SECOND_LOOK_SCORE * (second.place.score - reading.place.score);
         }

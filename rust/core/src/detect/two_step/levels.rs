@@ -1,7 +1,7 @@
 //! Which sizes and shapes are looked for.
 
 use super::{Model, UsualSides};
-use crate::channels::{OBJECT_SIDE, Tile, tiles};
+use crate::channels::{LEAF_UNIT, OBJECT_SIDE, Tile, tiles};
 use crate::detect::{SizeLimit, scale_ladder};
 use crate::image::Size;
 use crate::{Result, ensure};
@@ -13,6 +13,13 @@ pub const MIN_SIDE: f64 = OBJECT_SIDE / 4.0;
 /// As a greatest side, it stands for objects that may fill any picture.
 pub const ANY_SIDE: f64 = 1e6;
 const MAX_WINDOWS: usize = 1 << 33;
+/// A later level has fewer windows, so each is likelier to hold an object and more of them can be
+/// afforded. Its sums start this many log odds higher per unit of log scale, up to the second ratio.
+const HEAD_START: f64 = 1.5;
+const FULL_HEAD_START_RATIO: f64 = 6.0;
+/// A caller who raises `min_size` wants speed, so the head start counts from there. Past this many
+/// times the model's least side, there is little time left to save.
+const FAST_ENOUGH_RATIO: f64 = 3.0;
 
 /// A caller's limits on the boxes. They replace the model's own range of sizes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -104,13 +111,16 @@ impl Model {
             };
             for side in scale_ladder(first, LEVEL_STEP, |side| side <= last)? {
                 let scale = side / OBJECT_SIDE;
+                let ratio = side / first.min(FAST_ENOUGH_RATIO * self.sides[0]);
+                let log_odds = HEAD_START * ratio.min(FULL_HEAD_START_RATIO).ln();
+                let head_start = (log_odds / f64::from(LEAF_UNIT)) as i16;
                 for tile in tiles(picture, [scale * shape.sqrt(), scale / shape.sqrt()]) {
                     windows += tile.windows.area();
                     ensure!(
                         windows <= MAX_WINDOWS,
                         "the scan is past the limit of {MAX_WINDOWS} windows; raise min_size"
                     );
-                    all.push(tile);
+                    all.push(Tile { head_start, ..tile });
                 }
             }
         }

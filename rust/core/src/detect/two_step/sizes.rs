@@ -6,6 +6,9 @@ use crate::image::Size;
 /// Log odds lost per unit of log size outside the usual range, and at most.
 const SLOPE: f64 = 6.0;
 const MAX_DOUBT: f64 = 4.0;
+/// Under this side, a box's odds fall in proportion: small boxes are many, and a blurred patch passes
+/// for an object more easily than a sharp one.
+pub(super) const CLEAR_SIDE: f64 = 48.0;
 
 /// The mean sides that most objects of a class have.
 #[derive(Debug, Clone, Copy)]
@@ -32,6 +35,6 @@ impl Reading {
         for (logit, usual) in self.class_logits.iter_mut().zip(usual) {
             *logit -= usual.doubt(side, picture) as f32;
         }
-        self.place.score += self.class_total() - before;
+        self.place.score += self.class_total() - before + (side / CLEAR_SIDE).min(1.0).ln();
     }
 }

@@ -10,6 +10,7 @@ use crate::random::wobble;
 const BLURRED_SHARE: f64 = 0.12;
 const RELIT_SHARE: f64 = 0.6;
 const SHADOWED_SHARE: f64 = 0.2;
+const TINTED_SHARE: f64 = 0.06;
 const DIM_SHARE: f64 = 0.08;
 const COVERED_SHARE: f64 = 0.08;
 const AT_EDGE_SHARE: f64 = 0.08;
@@ -187,11 +188,17 @@ fn change_light(rng: &mut impl Rng, crop: &mut [u8], side: usize) {
         let toned = grey + bend * grey * (1.0 - grey * (1.0 / 255.0));
         *pixel = to_byte(toned * light + grain * f32::from(noise as i8));
     }
-    let (light, saturation) = (lamp.over(side / 2), (0.5 * wobble(rng)).exp() as f32);
+    // Stage lights and toned prints leave little of an object's own colour.
+    let (saturation, max_cast) = if rng.random_bool(TINTED_SHARE) {
+        (rng.random_range(0.0..0.6), 70.0)
+    } else {
+        ((0.5 * wobble(rng)).exp() as f32, 12.0)
+    };
+    let light = lamp.over(side / 2);
     for plane in chroma.chunks_exact_mut(light.len()) {
         // A grey crop stays grey.
         let is_grey = plane.iter().all(|&value| value == NEUTRAL);
-        let cast = if is_grey { 0.0 } else { (12.0 * wobble(rng)) as f32 };
+        let cast = if is_grey { 0.0 } else { (max_cast * wobble(rng)) as f32 };
         for (value, &light) in plane.iter_mut().zip(&light) {
             let colour = (f32::from(*value) - f32::from(NEUTRAL)) * saturation + cast;
             *value = to_byte(colour * light + f32::from(NEUTRAL));

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::relight::relight;
 use super::{Scene, Visit};
-use crate::channels::{CELL, MARGIN, OBJECT_SIDE, Planes, WINDOW, Window};
+use crate::channels::{CELL, MARGIN, OBJECT_SIDE, Planes, Tile, WINDOW, Window};
 use crate::detect::Detection;
 use crate::detect::two_step::{Detector, Model};
 use crate::image::{Cropper, Frame, Picture, Scaled, ScaledColour, Size, View, colour_crop_length};
@@ -65,7 +65,9 @@ pub fn cut_windows(
     let mut hits = Vec::new();
     for tile in &tiles {
         runtime.check()?;
-        let own = detector.scanner.scan(runtime.simd, &picture, tile, &mut cutter.planes);
+        // The trees learn to judge a window by its looks alone.
+        let plain = Tile { head_start: 0, ..*tile };
+        let own = detector.scanner.scan(runtime.simd, &picture, &plain, &mut cutter.planes);
         hits.extend(own.into_iter().map(|hit| (tile, hit)));
     }
     let wanted = round_at_random(&mut rng, visit.negatives);
