@@ -18,7 +18,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import haarwolf as hw
 from haarwolf import _core
 from haarwolf.plots.samples import plot_samples
-from haarwolf.svm import reduce_expansion, reduce_svm_path
+from haarwolf.svm import compression, reduce_expansion, reduce_svm_path
+from haarwolf.svm.fitting import Probes, match
 
 DIGITS, NUMBERS = load_digits(return_X_y=True)
 X, Y, UNSEEN = DIGITS[:1200:2], NUMBERS[:1200:2], DIGITS[1::2]
@@ -127,6 +128,37 @@ def test_refinement_brings_unseen_decisions_closer(binary):
         return np.std(small.decision_function(UNSEEN) - binary.decision_function(UNSEEN))
 
     assert miss(True) < 0.9 * miss(False) < 0.4
+
+
+@pytest.mark.parametrize("has_probes", [False, True])
+def test_the_loss_equals_explicit_matrices_and_its_gradient_finite_differences(has_probes):
+    rng = np.random.default_rng(0)
+    points, rows = (rng.normal(0, 0.4, (count, 5)).astype(np.float32) for count in (30, 50))
+    alphas, targets, vectors = rng.normal(size=(30, 2)), rng.normal(size=(50, 2)), rng.normal(0, 0.4, (4, 5))
+    others = Probes(points, alphas), Probes(rows, targets) if has_probes else None, 0.3
+    found = match(vectors, *others)
+    both, signed = np.vstack([points, vectors]), np.vstack([alphas, -found.coefficients])
+    gap = np.sum(signed * (rbf_kernel(both, gamma=1) @ signed))
+    norm = np.sum(alphas * (rbf_kernel(points, gamma=1) @ alphas))
+    misses = rbf_kernel(rows, vectors, gamma=1) @ found.coefficients + found.intercepts - targets
+    assert found.loss == pytest.approx(0.3 * (gap - norm) + has_probes * np.sum(misses**2) / 50, abs=1e-3)
+    for step in 3e-3 * np.eye(20).reshape(20, 4, 5):
+        rise = match(vectors + step, *others).loss - match(vectors - step, *others).loss
+        assert rise == pytest.approx(2 * np.sum(found.gradient * step), abs=5e-5)
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_a_large_wide_svm_is_matched_without_the_greedy_pass(count, monkeypatch):
+    spread = np.linalg.qr(np.random.default_rng(0).normal(size=(1500, 64)))[0].T
+    rows, unseen = (X @ spread).astype(np.float32), (UNSEEN @ spread).astype(np.float32)
+    svc = SVC(C=0.3, kernel="precomputed").fit(rbf_kernel(rows, gamma=GAMMA), Y % 3)
+    exact = hw.ReducedSVC.from_svc(svc, rows, gamma=GAMMA)
+    searched = agreement(hw.reduce_svm(exact, count, rows), exact, unseen)
+    monkeypatch.setattr(compression, "_MAX_GREEDY_VALUES", 0)
+    monkeypatch.setattr(compression, "reduce_expansion", None)
+    assert agreement(hw.reduce_svm(exact, count, rows), exact, unseen) > searched - (
+        0.02 if count == 30 else 0.1
+    )
 
 
 def test_tolerance_chooses_the_size(ten_classes):

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf.svm import _checks
-from haarwolf.svm._compression import Compressed, Compressor
-from haarwolf.svm._machine import Machine, dense, machine_of
+from haarwolf.svm import checks
+from haarwolf.svm.compression import Compressed, Compressor
+from haarwolf.svm.machine import Machine, dense, machine_of
 
 _DEFAULT_VECTORS = 60
 _FLOATS = (np.float64, np.float32)
@@ -73,7 +73,7 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
         """Fit a full SVM on rows of shape (n, n_features), and compress it."""
         self._check_settings()
         rows, labels = validate_data(self, X, y, dtype=_FLOATS)
-        _checks.classes(labels)
+        checks.classes(labels)
         svc = SVC(**_svc_settings(self)).fit(rows, labels)
         exact = self.from_svc(svc, rows)
         return self._adopt(exact, self._compress(self._compressor(exact, rows)))
@@ -104,7 +104,7 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
         else:
             gamma = svc._gamma  # The only place that holds the value of "scale".
             vectors = dense(svc.support_vectors_).astype(np.float64 if rows is None else rows.dtype)
-        machine = machine_of(svc, vectors, _checks.positive(gamma, "gamma"))
+        machine = machine_of(svc, vectors, checks.positive(gamma, "gamma"))
         settings = _svc_settings(svc)
         if precomputed:
             settings["gamma"] = gamma
@@ -132,9 +132,9 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         if self.n_vectors is not None:
-            _checks.count(self.n_vectors, "n_vectors")
+            checks.count(self.n_vectors, "n_vectors")
         if self.max_disagreement is not None:
-            _checks.share(self.max_disagreement, "max_disagreement")
+            checks.share(self.max_disagreement, "max_disagreement")
         if not isinstance(self.refine, bool | np.bool_):
             raise ValueError(f"refine must be True or False, not {self.refine!r}")
         thread_count(self.n_jobs)
@@ -194,7 +194,7 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
             vectors if vectors.dtype == np.float32 else vectors.astype(np.float64),
             field(state, "coefficients", "f", len(vectors), pairs).astype(np.float64),
             field(state, "intercepts", "f", pairs).astype(np.float64),
-            _checks.positive(float(field(state, "gamma", "f")), "gamma"),
+            checks.positive(float(field(state, "gamma", "f")), "gamma"),
             len(classes),
             bool(field(state, "break_ties", "b")),
         )
@@ -246,8 +246,7 @@ def reduce_svm(
     max_disagreement : float, optional
         Double the size until at most this share of the predictions differs from the full SVM's.
     refine : bool
-        Also move the vectors jointly, as far as that helps on the held-out rows. It is skipped where
-        features outnumber rows.
+        Also move the vectors jointly, which gives a much closer match.
     random_state : int, generator or None
     n_jobs : int, optional
         Threads for the greedy pass; every core by default.

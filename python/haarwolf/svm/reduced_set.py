@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf.features.imed import metric_roots, resolve_shape
-from haarwolf.svm import _checks
+from haarwolf.svm import checks
 
 MAX_VECTORS = 5000
 
@@ -82,7 +82,7 @@ def reduce_expansion(
     alphas = check_array(coefficients, dtype=np.float64, ensure_2d=False, input_name="coefficients")
     if non_negative and (alphas < 0).any():
         raise ValueError("non_negative needs coefficients that are not negative: reduce one class at a time")
-    wanted = len(rows) if n_vectors is None else min(_checks.count(n_vectors, "n_vectors"), len(rows))
+    wanted = len(rows) if n_vectors is None else min(checks.count(n_vectors, "n_vectors"), len(rows))
     if wanted > MAX_VECTORS:
         raise ValueError(f"n_vectors must not pass the limit of {MAX_VECTORS}")
     if bounds is not None and not (np.shape(bounds) == (2,) and bounds[0] <= bounds[1]):
@@ -92,7 +92,7 @@ def reduce_expansion(
     if image_shape is not None:
         roots = metric_roots(resolve_shape(image_shape, rows.shape[1]), sigma, np.float32)
 
-    scale = math.sqrt(_checks.positive(gamma, "gamma"))
+    scale = math.sqrt(checks.positive(gamma, "gamma"))
     origin = rows.mean(axis=0) if bounds is None else rows.mean()
     limits = (low, high)
     if bounds is not None:
@@ -104,13 +104,13 @@ def reduce_expansion(
     size = np.abs(alphas).max() or 1.0
     settings: dict[str, object] = {
         "max_vectors": wanted,
-        "min_j": _checks.share(tol, "tol"),
-        "starts": _checks.count(n_starts, "n_starts"),
-        "max_iterations": _checks.count(max_iter, "max_iter"),
+        "min_j": checks.share(tol, "tol"),
+        "starts": checks.count(n_starts, "n_starts"),
+        "max_iterations": checks.count(max_iter, "max_iter"),
         "non_negative": bool(non_negative),
         "bounds": limits,
         "roots": roots,
-        "seed": _checks.seed(random_state),
+        "seed": checks.seed(random_state),
     }
     vectors, betas, errors, iterations = _core.reduce_set(
         in_kernel_widths(rows, origin, gamma),

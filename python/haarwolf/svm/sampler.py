@@ -15,8 +15,8 @@ from sklearn.utils.validation import validate_data
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf.features.imed import flatten, metric_roots, resolve_shape
-from haarwolf.svm import _checks
-from haarwolf.svm._machine import machine_of
+from haarwolf.svm import checks
+from haarwolf.svm.machine import machine_of
 from haarwolf.svm.reduced_set import MAX_VECTORS, Reduction, in_kernel_widths, reduce_expansion
 
 MAX_PART_SIZE = 16_000
@@ -109,10 +109,10 @@ class BoundarySampler(BaseEstimator):
         """
         flat, shape = flatten(X, self.image_shape)
         rows, labels = validate_data(self, flat, y)
-        self.classes_, indices = _checks.classes(labels)
+        self.classes_, indices = checks.classes(labels)
         self.image_shape_ = resolve_shape(shape, rows.shape[1])
         self._check_settings()
-        rng = np.random.default_rng(_checks.seed(self.random_state))
+        rng = np.random.default_rng(checks.seed(self.random_state))
         parts = _stratified_parts(indices, math.ceil(len(rows) / self.part_size), rng)
         self.gamma_ = _auto_gamma(rows, rng) if self.gamma == "auto" else float(self.gamma)
         bounds = float(rows.min()), float(rows.max())
@@ -129,14 +129,14 @@ class BoundarySampler(BaseEstimator):
         return _like(X, samples), _like(y, labels)
 
     def _check_settings(self) -> None:
-        _checks.positive(self.C, "C")
-        _checks.share(self.tol, "tol")
+        checks.positive(self.C, "C")
+        checks.share(self.tol, "tol")
         metric_roots(self.image_shape_, self.sigma, np.float32)
         if self.gamma != "auto":
-            _checks.positive(self.gamma, "gamma, unless 'auto',")
+            checks.positive(self.gamma, "gamma, unless 'auto',")
         if self.n_vectors is not None:
-            _checks.count(self.n_vectors, "n_vectors")
-        if not _MIN_CLASS_ROWS <= _checks.count(self.part_size, "part_size") <= MAX_PART_SIZE:
+            checks.count(self.n_vectors, "n_vectors")
+        if not _MIN_CLASS_ROWS <= checks.count(self.part_size, "part_size") <= MAX_PART_SIZE:
             raise ValueError(f"part_size must be from {_MIN_CLASS_ROWS} to {MAX_PART_SIZE}")
 
     def _reduce_part(
