@@ -9,7 +9,7 @@ $(BIN)/maturin:
 	$(BIN)/pip install --quiet maturin
 
 $(VENV)/dev-tools: pyproject.toml | $(BIN)/maturin
-	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --extras dask,plot,dev
+	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --extras dask,plot,video,dev
 	touch $@
 
 build: | $(BIN)/maturin
@@ -49,7 +49,7 @@ face: build
 
 face-wild: build
 	$(BIN)/haarwolf train-detector "$(DATA)/wild" "$(DATA)/wild/scenes.txt" \
-		--name face --effort 4 --min-size 14 --resume -o python/haarwolf/models/face-wild.npz
+		--name face --effort 8 --min-size 14 --resume -o python/haarwolf/models/face-wild.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

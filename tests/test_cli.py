@@ -1,7 +1,5 @@
 """The detector's commands. Those of the classifier are tested beside it."""
 
-import csv
-import io
 import json
 import signal
 import subprocess
@@ -11,31 +9,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import PROGRAM, rows, run
 from pictures import FACE, LBP, astronaut, backgrounds, signs
 from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.cli import main
-
-PROGRAM = [sys.executable, "-m", "haarwolf"]
 
 
 @pytest.fixture(autouse=True)
 def photo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.fromarray(data.astronaut()[:256, 100:356]).save("photo.png")
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def rows(result):
-    return list(csv.DictReader(io.StringIO(result.stdout)))
 
 
 def write_signs():

@@ -1,6 +1,8 @@
 """Opening files, and writing them so that nothing of the user's is lost."""
 
+import mmap
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,7 +41,7 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     partial = target.with_name(f".haarwolf-{os.urandom(6).hex()}.partial")
     try:
-        with partial.open("xb") as file:
+        with partial.open("x+b") as file:
             if target.exists():
                 partial.chmod(target.stat().st_mode)
             yield file
@@ -53,6 +55,15 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def mark_in(path: Path, pattern: str) -> str | None:
+    """The first text in a file that fits the pattern. Formats keep a comment in many different places."""
+    if not (path.is_file() and os.access(path, os.R_OK) and path.stat().st_size):
+        return None
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        found = re.search(pattern.encode(), content)
+        return found[0].decode() if found else None
 
 
 def _check_place(path: StrPath) -> None:

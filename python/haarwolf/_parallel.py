@@ -57,9 +57,12 @@ def map_images(
 
 
 def map_on_threads(
-    task: Callable[[Item, int], Result], items: Iterable[Item], threads: int
+    task: Callable[[Item, int], Result], items: Iterable[Item], threads: int, ahead: int = 4
 ) -> Iterator[Result]:
-    """Each thread takes an item of its own, unless there are too few to go round."""
+    """Each thread takes an item of its own, unless there are too few to go round.
+
+    Up to ``ahead`` items for each thread are held at a time.
+    """
     items = iter(items)
     first = list(islice(items, threads))
     if threads == 1 or len(first) < threads:
@@ -71,7 +74,7 @@ def map_on_threads(
     try:
         for item in chain(first, items):
             pending.append(pool.submit(task, item, 1))
-            if len(pending) > 4 * threads:
+            if len(pending) > ahead * threads:
                 yield _result(pending.popleft())
         while pending:
             yield _result(pending.popleft())

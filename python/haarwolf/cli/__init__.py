@@ -13,9 +13,18 @@ import click
 
 from haarwolf._core import __version__
 from haarwolf._progress import say
-from haarwolf.cli._console import describe
+from haarwolf.cli.console import describe
 
-_COMMANDS = ("detect", "classify", "train-detector", "train-classifier", "evaluate", "convert", "info")
+_COMMANDS = (
+    "detect",
+    "blur",
+    "classify",
+    "train-detector",
+    "train-classifier",
+    "evaluate",
+    "convert",
+    "info",
+)
 
 
 class _Commands(click.Group):
@@ -63,4 +72,4 @@ def _flushed_output() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="haarwolf")
 def main() -> None:
-    """Find objects, classify images, and train small models for both on a CPU."""
+    """Find and blur objects, classify images, and train small models on a CPU."""

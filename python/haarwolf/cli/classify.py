@@ -6,18 +6,24 @@ import click
 
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress
-from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option
-from haarwolf.cli._options import PATH, load_classifier
+from haarwolf.cli.console import Failures, Rows, format_option, input_files, jobs_option
+from haarwolf.cli.options import PATH, load_classifier, unknown_option
 
 
 @click.command()
 @click.argument("model")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@unknown_option
 @format_option
 @jobs_option
-def classify(model: str, inputs: tuple[Path, ...], row_format: str, jobs: int | None) -> None:
-    """Label whole images with MODEL, a bundled name or a haarwolf .npz, and print one row for each."""
-    classifier = load_classifier(model).set_params(n_jobs=jobs)
+def classify(
+    model: str, inputs: tuple[Path, ...], no_unknown: bool, row_format: str, jobs: int | None
+) -> None:
+    """Label whole images with MODEL, a bundled name or a haarwolf .npz, and print one row for each.
+
+    An image that is unlike the training images gets an empty label and a confidence of 0.
+    """
+    classifier = load_classifier(model, jobs, no_unknown)
 
     def label(path: Path, threads: int) -> list[object] | Exception:
         try:
@@ -27,7 +33,7 @@ def classify(model: str, inputs: tuple[Path, ...], row_format: str, jobs: int | 
         return [path, labels.item(), round(confidences.item(), 4)]
 
     failures = Failures()
-    paths = list(image_files(inputs, failures))
+    paths = list(input_files(inputs, failures))
     rows = Rows(["image", "label", "confidence"], row_format)
     with progress(len(paths), "image") as bar:
         for result in map_images(label, paths, jobs):

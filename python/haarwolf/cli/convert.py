@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from haarwolf.cli._options import PATH
+from haarwolf.cli.options import PATH
 from haarwolf.formats import check_replaceable_by, load, save
 
 

@@ -3,43 +3,53 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import click
 
-from haarwolf._parallel import map_images
+from haarwolf._parallel import map_images, thread_count
 from haarwolf._progress import progress
-from haarwolf.cli._columns import DetectionColumns
-from haarwolf.cli._console import Failures, Rows, format_option, image_files, jobs_option
-from haarwolf.cli._drawings import Drawings, encode, is_drawing
-from haarwolf.cli._options import PATH, checked_settings, load_classifier, load_detector, scan_options
-from haarwolf.detection import Cascade, Detector
-from haarwolf.images import read_picture
+from haarwolf.cli.columns import DetectionColumns
+from haarwolf.cli.console import Failures, Rows, about_file, format_option, input_files, jobs_option
+from haarwolf.cli.detect_task import DetectTask
+from haarwolf.cli.drawings import Drawings, is_drawing
+from haarwolf.cli.options import (
+    PATH,
+    checked_settings,
+    load_classifier,
+    load_detector,
+    model_option,
+    scan_options,
+    unknown_option,
+)
+from haarwolf.video.kinds import MEDIA_SUFFIXES, Kind, kind_of
 
 
 @click.command()
-@click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--model", default="face-wild", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
-)
+@click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@model_option
 @click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no cut-off.")
 @click.option("--min-score", type=float, help="The cut-off.  [default: the model's own]")
 @click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
+@unknown_option
 @click.option("--landmarks", is_flag=True, help="Add the columns x1, y1 and so on.")
-@click.option("--draw", metavar="FOLDER", type=PATH, help="Write each picture here with its boxes drawn.")
+@click.option("--draw", metavar="FOLDER", type=PATH, help="Write each input here with its boxes drawn.")
 @format_option
 @scan_options
 @jobs_option
 @click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster, whose workers see the same files."
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Scan photos on this Dask cluster, whose workers see the same files.",
 )
 def detect(
     inputs: tuple[Path, ...],
     model: str,
     keep_all: bool,
     classify: str | None,
+    no_unknown: bool,
     landmarks: bool,
     draw: Path | None,
     row_format: str,
@@ -47,17 +57,17 @@ def detect(
     scheduler: str | None,
     **settings: Any,
 ) -> None:
-    """Find objects in images, and print one row for each."""
+    """Find objects in images and videos, and print one row for each."""
     if keep_all:
         if settings["min_score"] is not None:
             raise click.UsageError("--all and --min-score contradict each other")
         settings["min_score"] = -math.inf
-    classifier = load_classifier(classify).set_params(n_jobs=jobs) if classify else None
+    classifier = load_classifier(classify, jobs, no_unknown) if classify else None
     detector = load_detector(model)
     columns = DetectionColumns(detector, classifier is not None, landmarks)
-    task = _Task(detector, checked_settings(detector, settings), classifier, columns, draw is not None)
+    task = DetectTask(detector, checked_settings(detector, settings), classifier, columns, draw is not None)
     failures = Failures()
-    paths = list(image_files(inputs, failures))
+    paths = list(input_files(inputs, failures, MEDIA_SUFFIXES))
     if draw:
         # The folder may lie inside an input folder, and hold an earlier run's pictures.
         named, folder = set(inputs), draw.resolve()
@@ -65,57 +75,41 @@ def detect(
             path for path in paths if path in named or path.parent.resolve() != folder or not is_drawing(path)
         ]
     drawings = Drawings(draw, paths) if draw else None
-    with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "image") as bar:
-        rows = Rows(["image", *columns.names], row_format)
-        results = (
-            map_images(task, map(Path.absolute, paths), None) if scheduler else map_images(task, paths, jobs)
-        )
-        for path, result in zip(paths, results, strict=True):
+    kinds = {path: kind_of(path) for path in paths}
+    has_frames = any(kind is not Kind.PHOTO for kind in kinds.values())
+    frame_names, frame_of_photo = (["frame", "time", "track"], [0, None, None]) if has_frames else ([], [])
+
+    def do_photos(photos: list[Path]) -> None:
+        sent = map(Path.absolute, photos) if scheduler else photos
+        for path, result in zip(photos, map_images(task, sent, None if scheduler else jobs), strict=True):
             bar.update()
             if isinstance(result, Exception):
                 failures.report(result)
                 continue
-            rows.write([path, *cells] for cells in result[0])
+            rows.write([path, *cells, *frame_of_photo] for cells in result.rows)
             if drawings:
                 try:
-                    drawings.write(path, result[1])
+                    drawings.write(path, result.drawing)
                 except OSError as error:
                     failures.report(error)
+
+    def do_video(path: Path) -> None:
+        for result in task.frames(path, kinds[path], drawings, thread_count(jobs)):
+            if isinstance(result, Exception):
+                failures.report(about_file(path, result))
+            else:
+                rows.write([path, *cells] for cells in result)
+        bar.update()
+
+    with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "file") as bar:
+        rows = Rows(["image", *columns.names, *frame_names], row_format)
+        for kind, run in groupby(paths, kinds.get):
+            if kind is Kind.PHOTO:
+                do_photos(list(run))
+            else:
+                for path in run:
+                    do_video(path)
     failures.exit_if_any()
-
-
-@dataclass(frozen=True, eq=False)
-class _Task:
-    """All the work for one file. It gives rows and a drawn picture, or the error."""
-
-    detector: Cascade | Detector
-    settings: dict[str, Any]
-    classifier: Any
-    columns: DetectionColumns
-    draws: bool
-
-    def __call__(self, path: Path, threads: int) -> tuple[list[list[object]], bytes] | Exception:
-        try:
-            # A large photo's colours outweigh all that a cascade needs, so only a drawing keeps them.
-            picture = read_picture(path) if self.draws else None
-            pixels = self.detector._pixels(path if picture is None else picture)
-            found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
-        except (OSError, ValueError) as error:
-            return (
-                error
-                if str(path) in str(error) or isinstance(error, OSError)
-                else ValueError(f"{path}: {error}")
-            )
-        verdicts, captions = None, None
-        if self.classifier is not None and len(found):
-            verdicts = self.classifier.classify_boxes(pixels, found.frames, self.detector, found.angles)
-            captions = [f"{label} {confidence:.0%}" for label, confidence in zip(*verdicts, strict=True)]
-        rows = self.columns.rows(found, verdicts)
-        if picture is None:
-            return rows, b""
-        from haarwolf.plots.annotate import annotate
-
-        return rows, encode(annotate(picture, found, captions), path)
 
 
 @contextmanager

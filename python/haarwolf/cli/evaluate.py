@@ -11,8 +11,8 @@ from click.core import ParameterSource
 from haarwolf._files import check_writable
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress, say
-from haarwolf.cli._console import Rows, jobs_option
-from haarwolf.cli._options import PATH, checked_settings, scan_options
+from haarwolf.cli.console import Rows, jobs_option
+from haarwolf.cli.options import PATH, checked_settings, scan_options
 from haarwolf.datasets import Dataset, Photo, read_for_evaluation
 from haarwolf.datasets.labels import read_labelled
 from haarwolf.datasets.messages import refuse
@@ -23,7 +23,7 @@ from haarwolf.evaluation.classification import check_labels
 from haarwolf.evaluation.models import compares_labels
 from haarwolf.formats import load
 from haarwolf.images import find_images
-from haarwolf.plots._figure import new_figure, save_figure
+from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
 
 _FALSE_COUNTS = (0, 10, 31, 48, 65)

@@ -8,8 +8,8 @@ import click
 from haarwolf._progress import progress, say
 from haarwolf.classifier import LBPClassifier
 from haarwolf.classifier.views import NAMES
-from haarwolf.cli._console import Failures, jobs_option, seed_option
-from haarwolf.cli._options import PATH
+from haarwolf.cli.console import Failures, jobs_option, seed_option
+from haarwolf.cli.options import PATH, unknown_option
 from haarwolf.datasets.labels import read_labelled
 from haarwolf.formats import check_destination, save
 from haarwolf.images import as_grey
@@ -27,6 +27,8 @@ from haarwolf.images import as_grey
     help="The histograms to use.",
 )
 @click.option("--no-mirror", is_flag=True, help="An image's mirror image may be of another class.")
+@click.option("--no-colour", is_flag=True, help="Use brightness alone, even if colour would help.")
+@unknown_option
 @click.option("--no-compress", is_flag=True, help="Keep every support vector.")
 @seed_option
 @jobs_option
@@ -36,6 +38,8 @@ def train_classifier(
     split: str | None,
     views: str,
     no_mirror: bool,
+    no_colour: bool,
+    no_unknown: bool,
     no_compress: bool,
     seed: int,
     jobs: int | None,
@@ -50,10 +54,10 @@ def train_classifier(
     labelled = read_labelled(source, split)
     say(f"Read {labelled.crops.summary()}.")
     _check_images(labelled.images)
-    mirror = False if no_mirror else "auto"
+    mirror, colour = (False if is_off else "auto" for is_off in (no_mirror, no_colour))
     model = LBPClassifier(
-        views, mirror=mirror, compress=not no_compress, random_state=seed, n_jobs=jobs,
-        verbose=sys.stderr.isatty(),
+        views, mirror=mirror, colour=colour, unknown=not no_unknown, compress=not no_compress,
+        random_state=seed, n_jobs=jobs, verbose=sys.stderr.isatty(),
     )  # fmt: skip
     try:
         model.fit(labelled.images, labelled.labels, labelled.groups)

@@ -8,13 +8,13 @@ import numpy as np
 
 from haarwolf._files import check_writable
 from haarwolf._progress import say
-from haarwolf.cli._console import jobs_option, seed_option
-from haarwolf.cli._options import PATH, width_and_height
+from haarwolf.cli.console import jobs_option, seed_option
+from haarwolf.cli.options import PATH, width_and_height
 from haarwolf.datasets import read_for_training
 from haarwolf.datasets.photo import UNNAMED
 from haarwolf.detection import Cascade, Detector
 from haarwolf.formats import check_destination, save
-from haarwolf.plots._figure import new_figure, save_figure
+from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade

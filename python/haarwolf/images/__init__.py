@@ -1,10 +1,11 @@
 """Finding images, and turning files, Pillow images and arrays into the 8-bit pixels that the kernels take."""
 
 from haarwolf.images.files import upright_size
-from haarwolf.images.folders import each_image, find_files, find_images, image_list
-from haarwolf.images.pixels import Grey, ImageLike, Pixels, as_8_bit, as_grey, as_pixels, read_picture
+from haarwolf.images.folders import IMAGE_SUFFIXES, each_image, find_files, find_images, image_list
+from haarwolf.images.pixels import Grey, ImageLike, Pixels, as_8_bit, as_grey, as_pixels
 
 __all__ = [
+    "IMAGE_SUFFIXES",
     "Grey",
     "ImageLike",
     "Pixels",
@@ -15,6 +16,5 @@ __all__ = [
     "find_files",
     "find_images",
     "image_list",
-    "read_picture",
     "upright_size",
 ]

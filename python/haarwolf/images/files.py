@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
@@ -12,10 +12,13 @@ from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
 from haarwolf.images.deep_colour import decode_by_depth
 from haarwolf.images.plugins import identify
+from haarwolf.images.tiff import Tiff
 
 MAX_PIXELS = 2**28
 _PILLOWS_DEFAULT = 2**30 // 12
 _ORIENTATION = 0x0112
+# A phone's JPEG carries previews and depth maps, and Photoshop's frames are layers.
+_EXTRAS_ARE_NOT_PAGES = ("MPO", "PSD")
 
 # Pillow decodes on first use, and two threads that do so together share one file position.
 # Each picture takes one of these, so that different pictures seldom wait for each other.
@@ -23,9 +26,27 @@ _picture_locks = [fork_safe_lock() for _ in range(61)]
 
 
 def decode_file(path: StrPath) -> tuple[Image.Image, int]:
-    """A file's first frame as it is stored, and its EXIF orientation."""
+    """A file's one picture as it is stored, and its EXIF orientation."""
     with _opened(path) as (picture, file):
-        return decode_by_depth(picture, lambda: identify(file), os.fspath(path)), _orientation(picture)
+        if (count := len(_page_numbers(picture))) == 1:
+            return _decode_page(picture, file, 0, os.fspath(path))
+    raise ValueError(
+        f"{path}: has {count} pages or frames; use detect_video for them all, or open the file with "
+        "Pillow and seek to the one that you mean"
+    )
+
+
+def decode_pages(path: StrPath) -> Generator[tuple[Image.Image, int]]:
+    """The same for each page or frame. A picture holds good until the next is taken."""
+    with _opened(path) as (picture, file):
+        for number in _page_numbers(picture):
+            yield _decode_page(picture, file, number, os.fspath(path))
+
+
+def describe_pages(path: StrPath) -> tuple[str, int]:
+    """Pillow's name for a file's format, and the number of its pages."""
+    with _opened(path) as (picture, _):
+        return picture.format or "", len(_page_numbers(picture))
 
 
 def decode_picture(picture: Image.Image, name: str) -> tuple[Image.Image, int]:
@@ -48,12 +69,37 @@ def _opened(path: StrPath) -> Iterator[tuple[ImageFile.ImageFile, IO[bytes]]]:
     with open_input(path) as source, _naming(os.fspath(path)):
         file = source if source.seekable() else io.BytesIO(source.read())
         picture = identify(file)
-        if picture.width * picture.height > (limit := _pixel_limit()):
-            raise ValueError(
-                f"its {picture.width}x{picture.height} pixels are past the limit of {limit / 1e6:.4g} "
-                "megapixels; shrink it or cut it into tiles"
-            )
+        _check_size(picture)
         yield picture, file
+
+
+def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
+    if picture.format in _EXTRAS_ARE_NOT_PAGES or not getattr(picture, "is_animated", False):
+        return [0]
+    numbers = range(getattr(picture, "n_frames"))  # noqa: B009
+    if not isinstance(picture, Tiff):
+        return numbers
+    return [number for number in numbers if number == 0 or picture.is_page(number)]
+
+
+def _decode_page(
+    picture: ImageFile.ImageFile, file: IO[bytes], number: int, name: str
+) -> tuple[Image.Image, int]:
+    def turned_to(opened: ImageFile.ImageFile) -> ImageFile.ImageFile:
+        if opened.format not in _EXTRAS_ARE_NOT_PAGES and getattr(opened, "is_animated", False):
+            opened.seek(number)
+            _check_size(opened)
+        return opened
+
+    return decode_by_depth(turned_to(picture), lambda: turned_to(identify(file)), name), _orientation(picture)
+
+
+def _check_size(picture: Image.Image) -> None:
+    if picture.width * picture.height > (limit := _pixel_limit()):
+        raise ValueError(
+            f"its {picture.width}x{picture.height} pixels are past the limit of {limit / 1e6:.4g} "
+            "megapixels; shrink it or cut it into tiles"
+        )
 
 
 def _pixel_limit() -> float:

@@ -12,7 +12,7 @@ from haarwolf.images.pixels import ImageLike
 
 # Pillow also claims suffixes that more often mean something else, such as .h5, .pcd and .fit.
 # Photos that may lack a decoder are listed, so that they are reported instead of passed over.
-_SUFFIXES = frozenset(
+IMAGE_SUFFIXES = frozenset(
     (".apng", ".avif", ".blp", ".bmp", ".bw", ".dcx", ".dds", ".dib", ".fits", ".gif", ".heic", ".heif",
      ".hif", ".icns", ".ico", ".im", ".j2c", ".j2k", ".jfif", ".jp2", ".jpc", ".jpe", ".jpeg", ".jpf", ".jpg",
      ".jpx", ".jxl", ".mpo", ".pbm", ".pcx", ".pfm", ".pgm", ".png", ".pnm", ".ppm", ".psd", ".qoi", ".ras",
@@ -51,7 +51,7 @@ def _warn(error: OSError) -> None:
 
 
 def find_images(folder: StrPath, deep: bool = True, on_error: OnError = _warn) -> Iterator[Path]:
-    return find_files(folder, _SUFFIXES, deep, on_error)
+    return find_files(folder, IMAGE_SUFFIXES, deep, on_error)
 
 
 def find_files(

@@ -53,11 +53,6 @@ def as_grey(image: ImageLike, name: str = "image") -> Grey:
     return _convert(image, name, colour=False)
 
 
-def read_picture(path: StrPath) -> Image.Image:
-    """A file's :func:`as_pixels`, as a Pillow image."""
-    return Image.fromarray(as_pixels(path))
-
-
 def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Image:
     """An upright copy in the mode ``"L"`` or ``"RGB"``, by the rules of :func:`as_pixels`."""
     copy = Image.fromarray(as_pixels(picture, name))
@@ -75,10 +70,28 @@ def _convert(image: ImageLike, name: str, colour: bool) -> Pixels:
         picture, orientation = decode_picture(image, name)
     else:
         raise ValueError(f"{name} must be a path, a Pillow image or an array, not {type(image).__name__}")
+    return picture_pixels(picture, orientation, name, colour)
+
+
+def picture_pixels(picture: Image.Image, orientation: int, name: str, colour: bool) -> Pixels:
+    """:func:`as_pixels` or :func:`as_grey` for a decoded picture."""
     if 0 in picture.size:
         raise ValueError(f"{name} is empty: its size is {picture.size}")
     picture = _opaque_8_bit(picture, name)
     return _upright(picture, orientation, "RGB" if colour and not _is_grey(picture) else "L")
+
+
+def editable_samples(picture: Image.Image, orientation: int, name: str) -> NDArray[Any]:
+    """A writable :func:`picture_pixels` that keeps transparency, as RGBA, and 16-bit grey."""
+    if picture.mode in ("I;16", "I;16B") and not is_white_at_zero(picture):
+        turned = picture.transpose(_TURNS[orientation]) if orientation in _TURNS else picture
+        return np.array(turned, np.uint16)
+    if picture.has_transparency_data and not picture.mode.startswith(("I", "F")):
+        lowest, highest = (layered := picture.convert("RGBA")).getchannel("A").getextrema()
+        if lowest != highest:
+            # Multiplying by alpha and back wipes out whatever lies unseen under transparent parts.
+            return np.array(_upright(layered.convert("RGBa").convert("RGBA"), orientation, "RGBA"))
+    return np.array(picture_pixels(picture, orientation, name, colour=True))
 
 
 def _from_array(array: NDArray[Any], name: str, colour: bool) -> Pixels:
@@ -148,7 +161,7 @@ def _upright(picture: Image.Image, orientation: int, mode: str) -> Pixels:
         return converted(picture)
     sideways, backwards = orientation >= 5, orientation in (3, 4, 7, 8)
     height, width = picture.size if sideways else picture.size[::-1]
-    pixels = np.empty((height, width) if mode == "L" else (height, width, 3), np.uint8)
+    pixels = np.empty((height, width) if mode == "L" else (height, width, len(mode)), np.uint8)
     for rows in _bands(height, width):
         start, stop = (height - rows.stop, height - rows.start) if backwards else (rows.start, rows.stop)
         box = (start, 0, stop, width) if sideways else (0, start, width, stop)

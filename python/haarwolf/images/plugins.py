@@ -19,6 +19,8 @@ Reader = Callable[[IO[bytes], str], ImageFile.ImageFile]
 # Pillow hands these to an outside program or handler, or opens whatever file they wrap.
 _NOT_DECODED_BY_PILLOW = frozenset(("BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"))
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+# AVIF, and Canon's raw photos.
+_OTHER_PHOTO_BRANDS = (b"avif", b"avis", b"crx ")
 _JPEG_XL_STARTS = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 # A child that is forked in the middle of an import would wait for that import for ever. For the same
@@ -32,6 +34,8 @@ def identify(file: IO[bytes]) -> ImageFile.ImageFile:
     start = file.read(16)
     if not start:
         raise ValueError("the file is empty")
+    if starts_like_video(start):
+        raise ValueError("it is a video; use detect_video")
     for reader in _readers(start):
         file.seek(0)
         try:
@@ -43,6 +47,13 @@ def identify(file: IO[bytes]) -> ImageFile.ImageFile:
     if start.startswith(_JPEG_XL_STARTS):
         raise ValueError("Pillow has no decoder for JPEG XL")
     raise ValueError("it is damaged, or not in a format that Pillow decodes")
+
+
+def starts_like_video(start: bytes) -> bool:
+    """Whether a file's first 16 bytes are those of MP4, MOV, MKV, WebM or AVI."""
+    if start[4:8] == b"ftyp":
+        return start[8:12] not in (*_HEIC_BRANDS, *_OTHER_PHOTO_BRANDS)
+    return start.startswith(b"\x1a\x45\xdf\xa3") or (start.startswith(b"RIFF") and start[8:12] == b"AVI ")
 
 
 def _readers(start: bytes) -> Iterator[Reader]:

@@ -4,6 +4,7 @@ from PIL import Image, TiffImagePlugin
 from PIL.TiffImagePlugin import BITSPERSAMPLE, IMAGELENGTH, IMAGEWIDTH, PHOTOMETRIC_INTERPRETATION
 
 _WHITE_IS_ZERO, _BLACK_IS_ZERO = 0, 1
+_SUBFILE_TYPE, _REDUCED, _MASK = 254, 1, 4
 
 
 def is_white_at_zero(picture: Image.Image) -> bool:
@@ -12,6 +13,11 @@ def is_white_at_zero(picture: Image.Image) -> bool:
 
 
 class Tiff(TiffImagePlugin.TiffImageFile):
+    def is_page(self, number: int) -> bool:
+        """Some of a file's pictures are only thumbnails or masks of others."""
+        self.seek(number)
+        return not self.tag_v2.get(_SUBFILE_TYPE, 0) & (_REDUCED | _MASK)
+
     def _setup(self) -> None:
         # Pillow knows most deep layouts only as black-is-zero. The pixels are inverted later.
         deep = is_white_at_zero(self) and self.tag_v2.get(BITSPERSAMPLE, (1,))[0] > 8

@@ -12,7 +12,7 @@ from haarwolf.datasets import Dataset
 from haarwolf.detection import Detections
 from haarwolf.evaluation import DetectionReport
 from haarwolf.images import Pixels
-from haarwolf.plots._figure import literal, new_figure
+from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from haarwolf.evaluation import ClassificationReport, DetectionReport
-from haarwolf.plots._figure import literal, new_figure
+from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

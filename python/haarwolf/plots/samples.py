@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from haarwolf.plots._figure import literal, new_figure
+from haarwolf.plots.figure import literal, new_figure
 from haarwolf.svm import BoundarySampler
 
 if TYPE_CHECKING:

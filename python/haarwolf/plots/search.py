@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from haarwolf.plots._figure import literal, new_figure
+from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -31,6 +31,12 @@ def _angles(text: str) -> list[float]:
     return [float(angle) for angle in text.split(",")]
 
 
+model_option = click.option(
+    "--model", default="face-wild", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
+)
+unknown_option = click.option(
+    "--no-unknown", is_flag=True, help="Give a label even to what is unlike the classifier's training images."
+)
 label_option = click.option("--label", metavar="NAME", help="The class to use, where the boxes have several.")
 
 _SCAN_OPTIONS = (
@@ -59,11 +65,11 @@ def load_detector(name: str) -> Cascade | Detector:
     return model
 
 
-def load_classifier(name: str) -> Any:
+def load_classifier(name: str, jobs: int | None, no_unknown: bool = False) -> Any:
     model = load(name)
     if not hasattr(model, "classify_boxes"):
         raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
-    return model
+    return model.set_params(n_jobs=jobs, unknown=model.unknown and not no_unknown)
 
 
 def checked_settings(detector: Cascade | Detector, options: dict[str, Any]) -> dict[str, Any]:

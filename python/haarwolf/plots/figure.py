@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 def new_figure(width: float, height: float) -> "Figure":
     """A figure that needs no display and that pyplot does not keep alive. Sizes are in inches."""
     try:
-        from haarwolf.plots._marked import MarkedFigure
+        from haarwolf.plots.marked import MarkedFigure
     except ImportError as error:
         raise ImportError("plots need matplotlib: pip install matplotlib") from error
     return MarkedFigure(figsize=(width, height), layout="constrained")

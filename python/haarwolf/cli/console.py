@@ -4,14 +4,14 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import click
 from tqdm import tqdm
 
 from haarwolf._progress import say
-from haarwolf.images import find_images
+from haarwolf.images import IMAGE_SUFFIXES, find_files
 
 format_option = click.option(
     "--format", "row_format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True,
@@ -32,6 +32,11 @@ def describe(error: Exception) -> str:
     return str(error)
 
 
+def about_file(path: Path, error: Exception) -> Exception:
+    """The error, made to name the file if it does not yet."""
+    return error if str(path) in str(error) or isinstance(error, OSError) else ValueError(f"{path}: {error}")
+
+
 class Failures:
     """Reports each bad input and lets the command go on to the rest."""
 
@@ -47,11 +52,13 @@ class Failures:
             sys.exit(1)
 
 
-def image_files(inputs: Iterable[Path], failures: Failures) -> Iterator[Path]:
-    """The files named, and the images in the folders named."""
+def input_files(
+    inputs: Iterable[Path], failures: Failures, suffixes: Container[str] = IMAGE_SUFFIXES
+) -> Iterator[Path]:
+    """The files named, and those with one of the suffixes in the folders named."""
     for given in inputs:
         try:
-            found = list(find_images(given, on_error=failures.report)) if given.is_dir() else [given]
+            found = list(find_files(given, suffixes, on_error=failures.report)) if given.is_dir() else [given]
             if not found:
                 raise ValueError(f"{given}: the folder holds no images")
         except (OSError, ValueError) as error:

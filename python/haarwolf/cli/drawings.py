@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import count
@@ -11,20 +10,24 @@ from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from haarwolf._files import atomic_write
+from haarwolf._files import atomic_write, mark_in
 
 # Written into each picture with a digest of its source's path, so that a later run can tell its own
 # files from the user's, and the drawing of one photo from that of another.
 _MARK = "Drawn by haarwolf"
-_MARK_WITHIN = 256
+_MARK_PATTERN = f"{_MARK}( from [0-9a-f]{{64}})?"
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
+
+
+def mark_for(source: Path) -> str:
+    return f"{_MARK} from {hashlib.sha256(os.fsencode(source.parent.resolve() / source.name)).hexdigest()}"
 
 
 def encode(picture: Image.Image, source: Path) -> bytes:
     """JPEG for a JPEG's name and PNG for the rest, with none of the source's metadata."""
     file = io.BytesIO()
     picture.info = {}
-    mark = f"{_MARK} from {hashlib.sha256(os.fsencode(source.parent.resolve() / source.name)).hexdigest()}"
+    mark = mark_for(source)
     if source.suffix.lower() in _JPEG_SUFFIXES:
         picture.save(file, "JPEG", quality=92, comment=mark)
     else:
@@ -35,19 +38,7 @@ def encode(picture: Image.Image, source: Path) -> bytes:
 
 
 def is_drawing(path: Path) -> bool:
-    return _mark_of(path) is not None
-
-
-def _mark_in(data: bytes) -> bytes | None:
-    found = re.search(_MARK.encode() + rb"( from [0-9a-f]{64})?", data[:_MARK_WITHIN])
-    return found[0] if found else None
-
-
-def _mark_of(path: Path) -> bytes | None:
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return None
-    with path.open("rb") as file:
-        return _mark_in(file.read(_MARK_WITHIN))
+    return mark_in(path, _MARK_PATTERN) is not None
 
 
 class Drawings:
@@ -62,17 +53,21 @@ class Drawings:
         }
         self._numbers: defaultdict[str, count[int]] = defaultdict(lambda: count(1))
         # The files that were passed on the way to a free name, by the name that was wanted and their mark.
-        self._passed: dict[tuple[str, bytes | None], Path] = {}
+        self._passed: dict[tuple[str, str | None], Path] = {}
 
     def write(self, source: Path, data: bytes) -> None:
-        path = self._place(source, _mark_in(data))
-        self._taken.add(path.name.casefold())
-        with atomic_write(path) as file:
+        """``data`` is from :func:`encode`."""
+        suffix = source.suffix if source.suffix.lower() in _JPEG_SUFFIXES else ".png"
+        with atomic_write(self.take_name(source, suffix)) as file:
             file.write(data)
 
-    def _place(self, source: Path, mark: bytes | None) -> Path:
-        suffix = source.suffix if source.suffix.lower() in _JPEG_SUFFIXES else ".png"
-        wanted = source.stem + suffix
+    def take_name(self, source: Path, suffix: str) -> Path:
+        path = self._place(source, suffix)
+        self._taken.add(path.name.casefold())
+        return path
+
+    def _place(self, source: Path, suffix: str) -> Path:
+        wanted, mark = source.stem + suffix, mark_for(source)
         while (wanted, mark) not in self._passed:
             number = next(self._numbers[wanted])
             path = self._folder / (wanted if number == 1 else f"{source.stem}-{number}{suffix}")
@@ -80,5 +75,5 @@ class Drawings:
                 continue
             if not path.exists():
                 return path
-            self._passed[wanted, _mark_of(path)] = path
+            self._passed[wanted, mark_in(path, _MARK_PATTERN)] = path
         return self._passed.pop((wanted, mark))

@@ -1,0 +1,92 @@
+"""All that ``detect`` does with one file."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from haarwolf._progress import progress
+from haarwolf.cli.columns import DetectionColumns
+from haarwolf.cli.console import about_file
+from haarwolf.cli.drawings import Drawings, encode, mark_for
+from haarwolf.detection import Cascade, Detections, Detector
+from haarwolf.images import Pixels, as_pixels
+from haarwolf.video import detect_video
+from haarwolf.video.kinds import Kind
+from haarwolf.video.sources import count_frames
+
+Cells = list[list[object]]
+
+
+class PhotoResult(NamedTuple):
+    rows: Cells
+    drawing: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class DetectTask:
+    """It can be sent to another process. What is wrong with a file is given as a result, not raised."""
+
+    detector: Cascade | Detector
+    settings: dict[str, Any]
+    classifier: Any
+    columns: DetectionColumns
+    draws: bool
+
+    def __call__(self, path: Path, threads: int) -> PhotoResult | Exception:
+        try:
+            # A large photo's colours outweigh all that a cascade needs, so they are kept only if needed.
+            needs_colour = self.draws or self.classifier is not None
+            pixels = as_pixels(path) if needs_colour else self.detector._pixels(path)
+            found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
+        except (OSError, ValueError) as error:
+            return about_file(path, error)
+        rows, captions = self._describe(pixels, found)
+        return PhotoResult(rows, encode(_drawn(pixels, found, captions), path) if self.draws else b"")
+
+    def frames(
+        self, path: Path, kind: Kind, drawings: Drawings | None, threads: int
+    ) -> Iterator[Cells | Exception]:
+        """The rows of each frame of a video or a file of pages."""
+        try:
+            with ExitStack() as stack:
+                bar = stack.enter_context(progress(count_frames(path, kind), "frame", path.name))
+                if drawings:
+                    from haarwolf.video.writing import output_suffix, rewritten
+
+                    destination = drawings.take_name(path, output_suffix(path, kind))
+                    writer = stack.enter_context(rewritten(path, destination, mark_for(path), threads))
+                for frame in detect_video(
+                    self.detector, path, keep_images=True, n_jobs=threads, **self.settings
+                ):
+                    assert frame.image is not None
+                    rows, captions = self._describe(frame.image, frame.found)
+                    time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
+                    yield [[*row, frame.index, time, track] for row, track in zip(rows, tracks, strict=True)]
+                    if drawings:
+                        numbered = [f"#{track} {text}" for track, text in zip(tracks, captions, strict=True)]
+                        writer.add_instead(np.asarray(_drawn(frame.image, frame.found, numbered)))
+                    bar.update()
+        except (ImportError, OSError, ValueError) as error:
+            yield error
+
+    def _describe(self, pixels: Pixels, found: Detections) -> tuple[Cells, list[str]]:
+        """Each detection's cells, and its caption."""
+        if self.classifier is None or not len(found):
+            return self.columns.rows(found, None), found.captions()
+        verdicts = self.classifier.classify_boxes(pixels, found.frames, self.detector, found.angles)
+        captions = [
+            f"{label} {confidence:.0%}" if confidence else "unknown"
+            for label, confidence in zip(*verdicts, strict=True)
+        ]
+        return self.columns.rows(found, verdicts), captions
+
+
+def _drawn(pixels: Pixels, found: Detections, captions: list[str]) -> Image.Image:
+    from haarwolf.plots.annotate import annotate
+
+    return annotate(Image.fromarray(pixels), found, captions)

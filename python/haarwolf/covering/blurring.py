@@ -1,0 +1,184 @@
+"""``blur`` and ``blur_image``."""
+
+import hashlib
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from haarwolf._files import StrPath, mark_in, open_input
+from haarwolf._parallel import thread_count
+from haarwolf.covering.cover import STYLES, Regions, cover, regions_of
+from haarwolf.covering.timeline import Timeline
+from haarwolf.detection import Cascade, Detections, Detector
+from haarwolf.detection.arguments import cut_off
+from haarwolf.images import ImageLike, Pixels, as_pixels
+from haarwolf.video.detecting import Tracked, check_detector, track
+from haarwolf.video.kinds import Kind, kind_of
+from haarwolf.video.painting import Plane
+from haarwolf.video.writing import rewritten
+
+MARGIN = 0.15
+# The comment in every output, by which a later run can tell it from the user's own files.
+MARK_PATTERN = "Blurred by haarwolf from [0-9a-f]{16}"
+# Of the model's own cut-off.
+_CUT_OFF_SHARE = 0.5
+# Of that. In a video, a track is begun from there, in case it turns out to be sure.
+_HOPEFUL_SHARE = 0.7
+
+
+def blur(
+    detector: Detector | Cascade,
+    source: StrPath,
+    destination: StrPath,
+    *,
+    style: str = "blur",
+    margin: float = MARGIN,
+    min_score: float | None = None,
+    labels: Collection[str] | None = None,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> int:
+    """Write a photo, a file of pages or a video with every object covered, and without its metadata.
+
+    No detector finds everything, so look at the result before you publish it.
+
+    Parameters
+    ----------
+    detector : Detector or Cascade
+    source, destination : path
+        The destination's suffix decides its format. It may be an earlier output, but no other file.
+    style : {"blur", "mosaic", "solid"}
+    margin : float
+        What is added on every side of a box, as a share of its mean side.
+    min_score : float
+        The cut-off; by default half of the model's own.
+    labels : list of str
+        The classes to cover; by default all.
+    n_jobs : int
+        Threads; by default every core.
+    **settings
+        The other arguments of the detector's ``detect``, such as ``min_size``.
+
+    Returns
+    -------
+    int
+        How many objects were covered. In a video, each track counts once.
+    """
+    job = Blurring.checked(detector, style, margin, min_score, labels, settings)
+    return job.write(Path(source), Path(destination), thread_count(n_jobs))
+
+
+def blur_image(
+    detector: Detector | Cascade,
+    image: ImageLike,
+    *,
+    style: str = "blur",
+    margin: float = MARGIN,
+    min_score: float | None = None,
+    labels: Collection[str] | None = None,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> Pixels:
+    """:func:`haarwolf.blur` for one image in memory. It gives a new, upright uint8 array."""
+    job = Blurring.checked(detector, style, margin, min_score, labels, settings)
+    pixels = np.array(as_pixels(image))
+    cover(job.regions_in(pixels, thread_count(n_jobs)), style, Plane(pixels, 1, 0))
+    return pixels
+
+
+def mark_for(source: Path) -> str:
+    """It comes from the content, since a published file should say nothing of where its source lay."""
+    with open_input(source) as file:
+        digest = hashlib.sha256(file.read(2**20) + str(source.stat().st_size).encode())
+    return f"Blurred by haarwolf from {digest.hexdigest()[:16]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Blurring:
+    """What to cover, and how."""
+
+    detector: Detector | Cascade
+    style: str
+    margin: float
+    min_score: float
+    labels: Collection[str] | None
+    settings: dict[str, Any]
+
+    @classmethod
+    def checked(
+        cls,
+        detector: Detector | Cascade,
+        style: str,
+        margin: float,
+        min_score: float | None,
+        labels: Collection[str] | None,
+        settings: dict[str, Any],
+    ) -> "Blurring":
+        check_detector(detector, min_score=min_score, **settings)
+        if style not in STYLES:
+            raise ValueError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
+        if not (isinstance(margin, Real) and 0 <= margin < math.inf):
+            raise ValueError(f"margin must be a number from 0 up, not {margin!r}")
+        labels = [labels] if isinstance(labels, str) else labels
+        classes = detector.classes if isinstance(detector, Detector) else ()
+        if labels is not None and not (len(labels) and set(labels) <= set(classes)):
+            raise ValueError(
+                f"the classes to cover must be among the model's: {', '.join(classes) or 'none'}"
+            )
+        given = cut_off(min_score)
+        score = min(_CUT_OFF_SHARE * detector.min_score, detector.min_score) if given is None else given
+        thorough = detector._thorough() if isinstance(detector, Detector) else detector
+        return cls(thorough, style, margin, score, labels, settings)
+
+    def regions_in(self, image: ImageLike, threads: int) -> Regions:
+        found = self.detector.detect(image, min_score=self.min_score, n_jobs=threads, **self.settings)
+        return regions_of(found._rows(self._wanted(found)), self.margin)
+
+    def timeline(self, source: Path, threads: int) -> tuple[Timeline, Iterator[Regions]]:
+        """The regions of each frame, and what counts their objects on the way."""
+        hopeful = min(_HOPEFUL_SHARE * self.min_score, self.min_score)
+        frames = track(self.detector, source, hopeful, False, threads, self.settings)
+        timeline = Timeline(self.min_score, self.detector.min_score, self.margin)
+        return timeline, timeline.regions(map(self._only_wanted, frames))
+
+    def write(
+        self, source: Path, destination: Path, threads: int, on_frame: Callable[[], object] = int
+    ) -> int:
+        _check_paths(source, destination)
+        with rewritten(source, destination, mark_for(source), threads) as writer:
+            if kind_of(source) is Kind.PHOTO:
+                regions = self.regions_in(source, threads)
+                writer.add_painted(partial(cover, regions, self.style))
+                return len(regions)
+            timeline, frames = self.timeline(source, threads)
+            for regions in frames:
+                writer.add_painted(partial(cover, regions, self.style))
+                on_frame()
+        return timeline.objects
+
+    def _wanted(self, found: Detections) -> list[int]:
+        if self.labels is None or found.labels is None:
+            return list(range(len(found)))
+        return [row for row, label in enumerate(found.labels.tolist()) if label in self.labels]
+
+    def _only_wanted(self, tracked: Tracked) -> Tracked:
+        frame, rows = tracked.frame, self._wanted(tracked.frame.found)
+        return tracked._replace(
+            frame=replace(frame, found=frame.found._rows(rows), tracks=frame.tracks[rows])
+        )
+
+
+def _check_paths(source: Path, destination: Path) -> None:
+    if source.exists() and not source.is_file():
+        raise ValueError(f"{source}: is not an ordinary file")
+    if destination.is_file() and destination.stat().st_size:
+        if source.exists() and destination.samefile(source):
+            raise ValueError(f"{source}: the output would replace this input; write it somewhere else")
+        if mark_in(destination, MARK_PATTERN) is None:
+            raise FileExistsError(f"{destination}: exists, and was not written by blur; move it away first")

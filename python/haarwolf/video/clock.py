@@ -1,0 +1,24 @@
+"""Timestamps that always rise, from a stream whose own may be missing, repeat or start again."""
+
+from fractions import Fraction
+
+
+class Clock:
+    """Counts in the ticks of one stream, and leaves sound timestamps as they are."""
+
+    def __init__(self, tick: Fraction) -> None:
+        self._second = 1 / tick
+        self._last: int | None = None
+        self._end = 0
+        self._shift = 0
+
+    def place(self, stated: int | None, duration: int) -> int:
+        ticks = self._end if stated is None else stated + self._shift
+        if self._last is not None:
+            # Recordings that were joined end to end each start their own count.
+            if ticks < self._last - self._second:
+                self._shift += self._end - ticks
+                ticks = self._end
+            ticks = max(ticks, self._last + 1)
+        self._last, self._end = ticks, ticks + duration
+        return ticks

@@ -1,0 +1,149 @@
+"""``detect_video``: decoding, detecting and tracking side by side."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf._parallel import map_on_threads, thread_count
+from haarwolf.detection import Cascade, Detections, Detector
+from haarwolf.detection.arguments import cut_off
+from haarwolf.images import Pixels
+from haarwolf.video.camera import Camera, Step, Thumbnail, thumbnail
+from haarwolf.video.sources import TimedPixels, VideoSource, is_file, read_frames
+from haarwolf.video.tracking import Floats, Tracker
+
+# A box with this share of the cut-off may continue a track.
+_WEAK_SHARE = 0.4
+# Where a source has no clock, or its clock stands still, gaps are counted in frames of this length.
+_NOMINAL_SECONDS = 1 / 30
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    """What :func:`haarwolf.detect_video` found in one frame.
+
+    Attributes
+    ----------
+    index : int
+        The frame's number, from 0.
+    time : float or None
+        Seconds since the first frame. None for pages and for an iterable, which have no clock.
+    found : Detections
+    tracks : ndarray of shape (n,)
+        A number for each box, from 1, which its object keeps while it is in view.
+    image : ndarray or None
+        The upright pixels, if ``keep_images`` asked for them.
+    """
+
+    index: int
+    time: float | None
+    found: Detections
+    tracks: NDArray[np.int64]
+    image: Pixels | None = field(default=None, repr=False)
+
+
+class Tracked(NamedTuple):
+    frame: VideoFrame
+    # The frame's time, or what stands in for it.
+    seconds: float
+    step: Step
+
+
+class _Scanned(NamedTuple):
+    source: TimedPixels
+    found: Detections
+    small: Thumbnail
+
+
+def detect_video(
+    detector: Detector | Cascade,
+    source: VideoSource,
+    *,
+    min_score: float | None = None,
+    keep_images: bool = False,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> Iterator[VideoFrame]:
+    """Find objects in each frame, and follow them from one frame to the next.
+
+    A damaged file gives its frames up to the damage, and then raises ``ValueError``.
+
+    Parameters
+    ----------
+    detector : Detector or Cascade
+    source : path or iterable of images
+        A video, which needs the extra ``video``; an animated image or one of several pages; a folder
+        of frames; or any images. An iterable is never read ahead, so a camera's frames do not lag.
+    min_score : float
+        The score from which a box starts a track; by default the model's cut-off. A box that
+        continues a track may score less.
+    keep_images : bool
+        Give each frame's pixels too.
+    n_jobs : int
+        Threads; by default every core.
+    **settings
+        The other arguments of the detector's ``detect``, such as ``min_size``.
+    """
+    check_detector(detector, min_score=min_score, **settings)
+    given = cut_off(min_score)
+    start_score = detector.min_score if given is None else given
+    frames = track(detector, source, start_score, keep_images, thread_count(n_jobs), settings)
+    return (tracked.frame for tracked in frames)
+
+
+def check_detector(detector: Detector | Cascade, **settings: Any) -> None:
+    """Wrong settings fail before any work."""
+    if not isinstance(detector, Detector | Cascade):
+        raise ValueError(f"detector must be a Detector or a Cascade, not {type(detector).__name__}")
+    detector.detect(np.zeros((1, 1), np.uint8), **settings)
+
+
+def track(
+    detector: Detector | Cascade,
+    source: VideoSource,
+    start_score: float,
+    keep_images: bool,
+    threads: int,
+    settings: dict[str, Any],
+) -> Generator[Tracked]:
+    settings = {**settings, "min_score": min(_WEAK_SHARE * start_score, start_score)}
+
+    def scan(frame: TimedPixels, own_threads: int) -> _Scanned:
+        pixels = np.ascontiguousarray(frame.pixels)
+        found = detector.detect(pixels, n_jobs=own_threads, **settings)
+        return _Scanned(TimedPixels(frame.time, pixels), found, thumbnail(pixels))
+
+    def follow(pixels: Pixels, boxes: Floats) -> Detections:
+        assert isinstance(detector, Detector)
+        return detector._find(pixels, boxes.tolist(), n_jobs=1, **settings)
+
+    frames, damage = read_frames(source), list[Exception]()
+    if is_file(source):
+        scans = map_on_threads(scan, _until_damage(frames, damage), threads, ahead=2)
+    else:
+        scans = (scan(frame, threads) for frame in frames)
+    camera, tracker, seconds = Camera(), Tracker(start_score), -_NOMINAL_SECONDS
+    with closing(frames):
+        for index, ((time, pixels), found, small) in enumerate(scans):
+            seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
+            step = camera.step(small, (pixels.shape[1], pixels.shape[0]))
+            second_look = partial(follow, pixels) if isinstance(detector, Detector) else None
+            found, numbers = tracker.update(found, seconds, step, second_look)
+            yield Tracked(
+                VideoFrame(index, time, found, numbers, pixels if keep_images else None), seconds, step
+            )
+    if damage:
+        raise damage[0]
+
+
+def _until_damage(frames: Iterator[TimedPixels], damage: list[Exception]) -> Iterator[TimedPixels]:
+    """Keeps the error back, so that the frames that were read ahead of it are still given."""
+    try:
+        yield from frames
+    except (OSError, ValueError) as error:
+        damage.append(error)

@@ -1,0 +1,78 @@
+"""The frames of a video file, of a file of pages, or of any iterable of images."""
+
+import os
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image
+
+from haarwolf._files import StrPath
+from haarwolf.images import ImageLike, Pixels, as_pixels, each_image
+from haarwolf.images.files import decode_pages, describe_pages
+from haarwolf.images.pixels import picture_pixels
+from haarwolf.video.kinds import Kind, kind_of
+
+VideoSource = StrPath | Iterable[ImageLike]
+
+
+class TimedPixels(NamedTuple):
+    # Seconds since the first frame, if the source has a clock.
+    time: float | None
+    pixels: Pixels
+
+
+def is_file(source: VideoSource) -> bool:
+    return isinstance(source, str | os.PathLike) and not os.path.isdir(source)  # noqa: PTH112
+
+
+def read_frames(source: VideoSource) -> Generator[TimedPixels]:
+    if isinstance(source, str | os.PathLike) and is_file(source):
+        path = Path(source)
+        return _video_frames(path) if kind_of(path) is Kind.VIDEO else _pages(path)
+    return (TimedPixels(None, as_pixels(image, name)) for name, image in each_image(source, "source"))
+
+
+def count_frames(path: Path, kind: Kind) -> int | None:
+    """For a progress bar. A video's header may be a little off, or silent."""
+    if kind is not Kind.VIDEO:
+        return describe_pages(path)[1]
+    require_pyav(path)
+    from haarwolf.video.decoding import VideoReader
+
+    with closing(VideoReader(path)) as reader:
+        return reader.stated_frames
+
+
+def require_pyav(path: Path) -> None:
+    if find_spec("av") is None:
+        raise ImportError(f"{path}: video needs the extra 'video': pip install av")
+
+
+def milliseconds_shown(page: Image.Image) -> float | None:
+    duration = page.info.get("duration")
+    return None if duration is None else float(duration)
+
+
+def _video_frames(path: Path) -> Generator[TimedPixels]:
+    require_pyav(path)
+    from haarwolf.video.decoding import VideoReader
+    from haarwolf.video.frame_layout import FrameLayout
+
+    with closing(VideoReader(path)) as reader:
+        layout, start = None, 0
+        for frame in reader.frames():
+            if layout is None:
+                layout, start = FrameLayout(frame.picture), frame.ticks
+            yield TimedPixels(float((frame.ticks - start) * reader.tick), layout.rgb(frame.picture))
+
+
+def _pages(path: Path) -> Generator[TimedPixels]:
+    elapsed = 0.0
+    for page, orientation in decode_pages(path):
+        shown = milliseconds_shown(page)
+        pixels = picture_pixels(page, orientation, os.fspath(path), colour=True)
+        yield TimedPixels(None if shown is None else elapsed / 1000, pixels)
+        elapsed += shown or 0

@@ -1,0 +1,192 @@
+"""Writing a video again through PyAV: a new picture at the old timestamps, and the old sound."""
+
+import io
+import warnings
+from contextlib import closing, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, VideoReformatter
+
+from haarwolf.images import Pixels
+from haarwolf.video.clock import Clock
+from haarwolf.video.decoding import DecodedFrame, VideoReader
+from haarwolf.video.frame_layout import COLOUR_TAGS, FrameLayout, planes_of
+from haarwolf.video.painting import Painter, Plane, changed_while_read
+
+_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
+# No frames are reordered, so that every container can hold the timestamps exactly.
+_ENCODER_OPTIONS = {
+    "libx264": {"preset": "veryfast", "crf": "20", "bf": "0"},
+    "libx265": {"preset": "ultrafast", "crf": "22", "x265-params": "bframes=0:log-level=none"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "6", "crf": "26", "row-mt": "1"},
+}
+_LEAST_X265_SIDE = 32
+
+
+def video_suffix(source: Path) -> str:
+    """Matroska stands in for the formats that are not written, since it holds nearly any sound."""
+    name = _FORMATS.get(source.suffix.lower())
+    with closing(VideoReader(source)) as reader, av.open(io.BytesIO(), "w", name or "matroska") as trial:
+        try:
+            _add_sound(trial, reader)
+        except ValueError:
+            return ".mkv"
+    return source.suffix if name else ".mkv"
+
+
+class VideoWriter:
+    """Only the main picture and the sound are carried over. Subtitles, for one, may hold a drone's route."""
+
+    def __init__(self, source: Path, destination: Path, file: BinaryIO, comment: str, threads: int) -> None:
+        if destination.suffix.lower() not in _FORMATS:
+            raise ValueError(f"{destination}: the name must end in one of {', '.join(_FORMATS)}")
+        self._format, self._threads = _FORMATS[destination.suffix.lower()], threads
+        self._destination, self._reader = destination, VideoReader(source)
+        # By name, because putting the index at the front opens the file a second time.
+        options = {"movflags": "faststart"} if self._format in ("mp4", "mov") else {}
+        self._output = av.open(f"file:{file.name}", "w", self._format, container_options=options)
+        self._output.metadata["comment"] = comment
+        self._waiting_sound: list[Any] = []
+        self._frames = self._reader.frames(self._waiting_sound.append)
+        self._picture: _PictureStream | None = None
+        self._sounds: dict[int, tuple[av.AudioStream, Clock]] = {}
+
+    def add_painted(self, paint: Painter) -> None:
+        picture, frame = self._next()
+        canvas = picture.layout.upright(frame.picture, picture.pixel_format)
+        luma, *chroma = planes_of(canvas)
+        depth = canvas.format.components[0].bits - 8
+        paint(Plane(luma, 1, 0 if canvas.color_range == ColorRange.JPEG else 16 << depth))
+        for samples in chroma:
+            paint(Plane(samples, 1 if samples.shape == luma.shape else 2, 128 << depth))
+        self._write(picture.encode(canvas, frame))
+
+    def add_instead(self, rgb: Pixels) -> None:
+        picture, frame = self._next()
+        self._write(picture.encode(picture.from_rgb(rgb), frame))
+
+    def finish(self) -> None:
+        if next(self._frames, None) is not None or self._picture is None:
+            raise changed_while_read(self._reader.path)
+        self._write(self._picture.flush())
+        self._output.close()
+
+    def close(self) -> None:
+        self._reader.close()
+        # If it is still open, something has failed, and that is the error to report.
+        with suppress(av.FFmpegError):
+            self._output.close()
+
+    def _next(self) -> tuple["_PictureStream", DecodedFrame]:
+        if (frame := next(self._frames, None)) is None:
+            raise changed_while_read(self._reader.path)
+        if self._picture is None:
+            self._picture = _PictureStream(self._output, self._reader, frame, self._threads)
+            self._sounds = _add_sound(self._output, self._reader)
+            if len(self._sounds) < len(self._reader.container.streams.audio):
+                warnings.warn(f"{self._reader.path}: a sound of an unknown kind is left out", stacklevel=1)
+        return self._picture, frame
+
+    def _write(self, packets: list[Any]) -> None:
+        for packet in self._waiting_sound:
+            if packet.stream_index in self._sounds:
+                stream, clock = self._sounds[packet.stream_index]
+                packet.pts = packet.dts = clock.place(packet.dts, packet.duration or 0)
+                packet.stream = stream
+                packets.append(packet)
+        self._waiting_sound.clear()
+        try:
+            self._output.mux(packets)
+        except av.FFmpegError as error:
+            raise OSError(
+                error.errno, f"cannot write the video: {error.strerror}", self._destination
+            ) from error
+
+
+def _add_sound(output: Any, reader: VideoReader) -> dict[int, tuple[av.AudioStream, Clock]]:
+    sounds = {}
+    for stream in reader.container.streams.audio:
+        if stream.codec_context is None or stream.time_base is None:
+            continue
+        try:
+            copy = output.add_stream_from_template(stream)
+        except ValueError as error:
+            raise ValueError(f"{reader.path}: its sound cannot be kept: {error}; write it as .mkv") from error
+        copy.disposition = stream.disposition
+        if stream.language:
+            copy.metadata["language"] = stream.language
+        sounds[stream.index] = copy, Clock(stream.time_base)
+    return sounds
+
+
+class _PictureStream:
+    def __init__(self, output: Any, reader: VideoReader, first: DecodedFrame, threads: int) -> None:
+        self.layout = FrameLayout(first.picture)
+        encoder, self.pixel_format = _encoding(output.format.name, self.layout)
+        self._source_tick, self._tick, self._start = reader.tick, reader.tick, 0
+        if output.format.name == "avi":  # It has a slot for every tick, from the first frame on.
+            self._tick, self._start = 1 / reader.rate, first.ticks
+        self._clock = Clock(self._tick)
+        self._stream = output.add_stream(
+            encoder, reader.rate, _ENCODER_OPTIONS[encoder], time_base=self._tick
+        )
+        context = self._stream.codec_context
+        (context.width, context.height), context.pix_fmt = self.layout.size, self.pixel_format
+        context.thread_type, context.thread_count = "AUTO", threads
+        if encoder == "libx265" and output.format.name != "matroska":
+            context.codec_tag = "hvc1"  # Apple's players open no other.
+        if shape := reader.stream.sample_aspect_ratio:
+            context.sample_aspect_ratio = 1 / shape if self.layout.is_sideways else shape
+        self._template = self.layout.upright(first.picture, self.pixel_format)
+        for tag in COLOUR_TAGS:
+            setattr(context, tag, getattr(self._template, tag))
+        self._from_rgb = VideoReformatter()
+        self._durations: dict[int, int] = {}
+        self._last_packet: Any = None
+        is_mp4 = "mp4" in reader.container.format.name
+        self._stated_end = reader.stated_end if is_mp4 and output.format.name != "avi" else None
+
+    def from_rgb(self, rgb: Pixels) -> av.VideoFrame:
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+        # The converted frame takes its tags, and so its formulas, from these.
+        for tag in COLOUR_TAGS:
+            setattr(frame, tag, getattr(self._template, tag))
+        return self._from_rgb.reformat(frame, format=self.pixel_format)
+
+    def encode(self, canvas: av.VideoFrame, timing: DecodedFrame) -> list[Any]:
+        scale: Fraction = self._source_tick / self._tick
+        duration = max(round(timing.duration * scale), 1)
+        canvas.pts = self._clock.place(round((timing.ticks - self._start) * scale), duration)
+        canvas.time_base = self._tick
+        self._durations[canvas.pts] = duration
+        *ready, self._last_packet = [self._last_packet, *self._with_durations(self._stream.encode(canvas))]
+        return [packet for packet in ready if packet is not None]
+
+    def flush(self) -> list[Any]:
+        packets = [self._last_packet, *self._with_durations(self._stream.encode(None))]
+        # Where MP4 reorders frames, the duration that it gives the last one is another's.
+        if self._stated_end is not None and self._stated_end > packets[-1].pts:
+            packets[-1].duration = self._stated_end - packets[-1].pts
+        return [packet for packet in packets if packet is not None]
+
+    def _with_durations(self, packets: list[Any]) -> list[Any]:
+        """Encoders forget them, and the last one decides the video's length."""
+        for packet in packets:
+            packet.duration = self._durations.pop(packet.pts, packet.duration)
+        return packets
+
+
+def _encoding(container: str, layout: FrameLayout) -> tuple[str, str]:
+    """The encoder and its pixel format."""
+    if container == "webm":
+        return "libvpx-vp9", "yuv420p"
+    # H.264 and H.265 can halve the chroma only of even sides.
+    planes = "yuv444p" if any(side % 2 for side in layout.size) else "yuv420p"
+    if not layout.is_deep:
+        return "libx264", planes
+    suits_x265 = container != "avi" and min(layout.size) >= _LEAST_X265_SIDE
+    return ("libx265" if suits_x265 else "libx264"), f"{planes}10le"

@@ -1,0 +1,80 @@
+"""Small videos of the astronaut, written and read with PyAV alone."""
+
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image
+from skimage import data
+
+# Where her face is in `portrait`, as rows and columns.
+FACE_PIXELS = np.s_[40:80, 94:130]
+CODECS = {
+    ".mp4": ("libx264", "aac"),
+    ".mov": ("libx264", "pcm_s16le"),
+    ".mkv": ("libx264", "flac"),
+    ".webm": ("libvpx-vp9", "libopus"),
+    ".avi": ("mpeg4", "mp3"),
+    ".ts": ("mpeg2video", "mp2"),
+}
+_SAMPLE_RATE = 48000
+
+
+@cache
+def portrait():
+    return np.asarray(Image.fromarray(data.astronaut()).reduce(2))
+
+
+def pan(count, width=160, height=120):
+    """The camera moves right by two pixels a frame."""
+    return [portrait()[:height, 2 * index : 2 * index + width] for index in range(count)]
+
+
+def write_video(
+    path, frames, times=None, sound=True, codec=None, pixels="yuv420p", prepare=None, options=None
+):
+    """`times` are in milliseconds. Without them there are 25 frames a second."""
+    picture_codec, sound_codec = CODECS[Path(path).suffix]
+    tick = Fraction(1, 25 if times is None else 1000)
+    with av.open(f"file:{path}", "w", container_options=options) as output:
+        video = output.add_stream(codec or picture_codec, 25, time_base=tick)
+        video.height, video.width = frames[0].shape[:2]
+        video.pix_fmt, video.bit_rate, video.gop_size = pixels, 1_000_000, 5
+        audio = output.add_stream(sound_codec, _SAMPLE_RATE, layout="mono") if sound else None
+        for packet in (prepare and prepare(output, video)) or ():
+            output.mux(packet)
+        for index, rgb in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+            frame.pts, frame.time_base = index if times is None else times[index], tick
+            output.mux(video.encode(frame))
+        output.mux(video.encode())
+        if audio:
+            tone = np.sin(np.arange(_SAMPLE_RATE * len(frames) // 25, dtype=np.float32) / 20)
+            frame = av.AudioFrame.from_ndarray(tone[None] / 2, "flt", "mono")
+            frame.sample_rate, frame.pts = _SAMPLE_RATE, 0
+            output.mux([*audio.encode(frame), *audio.encode()])
+    return Path(path)
+
+
+def read_video(path):
+    """Each frame's time and RGB pixels, as they are stored."""
+    with av.open(f"file:{path}") as clip:
+        return [(frame.time, frame.to_ndarray(format="rgb24")) for frame in clip.decode(video=0)]
+
+
+def read_sound(path):
+    with av.open(f"file:{path}") as clip:
+        frames = list(clip.decode(audio=0))
+    return frames[0].time, np.hstack([frame.to_ndarray() for frame in frames])
+
+
+def seconds_of(path):
+    with av.open(f"file:{path}") as clip:
+        return clip.duration / av.time_base
+
+
+def detail(pixels):
+    """How much neighbouring pixels differ."""
+    return np.abs(np.diff(np.asarray(pixels, float), axis=0)).mean()

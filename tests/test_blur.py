@@ -1,0 +1,324 @@
+"""`blur`: what it covers, what it keeps, and what must not survive."""
+
+import io
+import signal
+import subprocess
+import time
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pillow_heif
+import pytest
+from clips import FACE_PIXELS, detail, pan, portrait, read_sound, read_video, seconds_of, write_video
+from commands import PROGRAM, rows, run
+from PIL import Image, ImageCms, ImageSequence
+from shapes import disc_detector, discs
+from skimage import data
+
+import haarwolf as hw
+from haarwolf.covering.cover import cover, regions_of
+from haarwolf.video.painting import Plane
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+SECRET = "48.8577+002.2950"
+
+
+def blur(source, destination, **settings):
+    return hw.blur(hw.load("face-wild"), source, destination, min_size=24, **settings)
+
+
+def is_hidden(result, source):
+    return detail(np.asarray(result)[FACE_PIXELS]) < detail(np.asarray(source)[FACE_PIXELS]) / 2.5
+
+
+@pytest.mark.parametrize("style", ["blur", "mosaic", "solid"])
+@pytest.mark.parametrize("side", [12, 100, 1000])
+def test_a_cover_keeps_at_most_sixteen_numbers_at_any_size(style, side):
+    rng = np.random.default_rng(0)
+    noise = rng.integers(0, 256, (side + 20, side + 20), np.uint8)
+    # Another picture with the same mean in each of 4x4 cells.
+    other, cell = noise.copy(), side // 4
+    other[10:-10, 10:-10] = (
+        noise[10:-10, 10:-10].reshape(4, cell, 4, cell)[:, ::-1, :, ::-1].reshape(side, side)
+    )
+    results = [noise.copy(), other]
+    for result in results:
+        cover(
+            np.array([[10, 10, 10 + side, 10 + side], [-50, -50, -9, -9]], float), style, Plane(result, 1, 0)
+        )
+    np.testing.assert_array_equal(*results)
+    results[0][10:-10, 10:-10] = noise[10:-10, 10:-10]
+    np.testing.assert_array_equal(results[0], noise)
+
+
+def test_a_leaning_box_is_covered_to_its_corners():
+    box = np.array([[100.0, 100, 80, 20]])
+    upright, leaning = (
+        regions_of(hw.Detections(box, np.ones(1), np.array([lean]), box), 0) for lean in (0, 90)
+    )
+    np.testing.assert_allclose(leaning - upright, [[30, -30, -30, 30]])
+
+
+@pytest.mark.parametrize("model", ["face-wild", "face"])
+def test_a_covered_face_is_no_longer_a_face(model):
+    detector = hw.load(model)
+    result = hw.blur_image(detector, portrait())
+    assert is_hidden(result, portrait())
+    assert not len(detector.detect(result))
+    assert (result == portrait()).mean() > 0.8
+
+
+def test_only_the_named_classes_are_covered():
+    photo = next(photo for photo in discs(10, 1) if len(set(photo.labels)) == 2)
+    result = hw.blur_image(disc_detector(), photo.image, style="solid", labels=["red"])
+    for (x, y, width, height), label in zip(photo.boxes.astype(int), photo.labels, strict=True):
+        assert (result[y + height // 2, x + width // 2].max() == 0) == (label == "red")
+    with pytest.raises(ValueError, match="among the model's: green, red"):
+        hw.blur_image(disc_detector(), photo.image, labels=["blue"])
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tif", ".avif"])
+def test_a_photo_comes_out_upright_with_its_colours_and_no_metadata(suffix):
+    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exif[0x0112], exif[0x010E] = 6, SECRET
+    exif.get_ifd(0x8825)[18] = SECRET
+    source, tags = pan(1)[0], {"exif": exif.tobytes(), "icc_profile": profile, "xmp": SECRET.encode()}
+    Image.fromarray(np.rot90(source)).save(
+        f"in{suffix}", **tags, **{} if suffix == ".tif" else {"quality": 95}
+    )
+    assert SECRET.encode() in Path(f"in{suffix}").read_bytes()
+    assert blur(f"in{suffix}", f"out{suffix}")
+    assert SECRET.encode() not in Path(f"out{suffix}").read_bytes()
+    with Image.open(f"out{suffix}") as result:
+        assert (result.size, result.info["icc_profile"]) == ((160, 120), profile)
+        assert result.getexif().get(0x0112, 1) == 1
+        assert is_hidden(result, source)
+        assert np.abs(np.asarray(result)[:, :60] - source[:, :60].astype(int)).mean() < 3
+    assert blur(f"in{suffix}", f"out{suffix}")
+
+
+def test_no_second_picture_or_trailing_clip_survives():
+    photo = Image.fromarray(portrait())
+    photo.save("in.jpg", "MPO", save_all=True, append_images=[photo.reduce(2)], comment=SECRET)
+    with Path("in.jpg").open("ab") as file:
+        file.write(write_video("motion.mp4", pan(2)).read_bytes())
+    run("blur", "in.jpg", "-o", "out")
+    content = Path("out/in.jpg").read_bytes()
+    assert (content.count(b"\xff\xd8\xff"), content[-2:]) == (1, b"\xff\xd9")
+    assert SECRET.encode() not in content
+
+
+def test_nothing_hides_under_transparency_or_in_it():
+    alpha = np.full((120, 160), 255, np.uint8)
+    alpha[20:100, 70:150] = 0
+    Image.fromarray(np.dstack([pan(1)[0], alpha])).save("hidden.png")
+    blur("hidden.png", "out.png")
+    result = np.asarray(Image.open("out.png"))
+    assert not result[FACE_PIXELS].any()
+    np.testing.assert_array_equal(result[:, :60], np.asarray(Image.open("hidden.png"))[:, :60])
+    ink = ~pan(1)[0][..., 1]
+    Image.fromarray(np.dstack([np.zeros_like(ink), ink])).save("ink.png")
+    blur("ink.png", "out.png")
+    assert is_hidden(Image.open("out.png").getchannel("A"), ink)
+
+
+def test_deep_grey_stays_deep_and_other_formats_become_png_or_jpeg():
+    deep = pan(1)[0][..., 1].astype(np.uint16) * 15
+    Image.fromarray(deep).save("deep.tif")
+    Image.fromarray(pan(1)[0]).save("old.bmp")
+    Image.fromarray(pan(1)[0]).convert("CMYK").save("print.jpeg")
+    pillow_heif.from_pillow(Image.fromarray(pan(1)[0])).save("phone.heic")
+    printed = rows(run("blur", ".", "-o", "out", "--min-size", 24))
+    assert [Path(row["output"]).name for row in printed] == ["deep.tif", "old.png", "phone.jpg", "print.jpeg"]
+    assert all(int(row["objects"]) for row in printed)
+    result = np.asarray(Image.open("out/deep.tif"))
+    assert is_hidden(result, deep)
+    np.testing.assert_array_equal(result[:, :60], deep[:, :60])
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp", ".tif"])
+def test_every_page_is_treated(suffix):
+    sources = [data.coffee()[:120, :160], pan(1)[0], portrait()[:200] if suffix == ".tif" else pan(2)[1]]
+    first, *rest = map(Image.fromarray, sources)
+    first.save(f"in{suffix}", save_all=True, append_images=rest, duration=[100, 50, 200], loop=3)
+    blur(f"in{suffix}", f"out{suffix}")
+    with Image.open(f"out{suffix}") as result:
+        pages = [(page.convert("RGB"), page.info.get("duration")) for page in ImageSequence.Iterator(result)]
+        assert result.info.get("loop") == (None if suffix == ".tif" else 3)
+    assert [shown for _, shown in pages] == ([None] * 3 if suffix == ".tif" else [100, 50, 200])
+    assert [is_hidden(page, source) for (page, _), source in zip(pages, sources, strict=True)] == [0, 1, 1]
+    with pytest.raises(ValueError, match=r"must end in one of \.png"):
+        blur(f"in{suffix}", "out.jpg")
+
+
+CLIPS = {
+    **{suffix: (suffix, {}) for suffix in (".mp4", ".mov", ".mkv", ".webm", ".avi")},
+    "no sound": (".mp4", {"sound": False}),
+    "one frame": (".mp4", {"frames": pan(1)}),
+    "reordered AVI": (".avi", {"codec": "libx264", "sound": False}),
+    "raw RGB": (".avi", {"codec": "rawvideo", "pixels": "bgr24"}),
+    "full range": (".mov", {"codec": "mjpeg", "pixels": "yuvj422p"}),
+    "odd sides": (".mp4", {"frames": pan(10, 161, 121), "codec": "mpeg4"}),
+    "odd WebM": (".webm", {"frames": pan(10, 161, 121)}),
+    "10 bits": (".mp4", {"pixels": "yuv420p10le"}),
+    "odd and 10 bits": (".mkv", {"frames": pan(10, 161, 121), "codec": "ffv1", "pixels": "yuv420p10le"}),
+    **{
+        f"variable rate{suffix}": (suffix, {"times": [0, 30, 70, 100, 110, 200, 330, 340, 700, 740]})
+        for suffix in (".mp4", ".mkv", ".webm")
+    },
+    "variable rate.mov": (
+        ".mov",
+        {"times": [0, 30, 70, 100, 110, 200, 330, 340, 700, 740], "codec": "mpeg4"},
+    ),
+    "late picture": (".mp4", {"times": list(range(200, 600, 40))}),
+}
+
+
+@pytest.mark.parametrize("name", CLIPS)
+def test_a_video_keeps_its_frames_timing_colours_and_sound(name):
+    suffix, settings = CLIPS[name]
+    source, result = write_video(f"in{suffix}", **{"frames": pan(10), **settings}), f"out{suffix}"
+    assert blur(source, result)
+    before, after = read_video(source), read_video(result)
+    for index, ((time_in, old), (time_out, new)) in enumerate(zip(before, after, strict=True)):
+        assert suffix == ".avi" or time_out == pytest.approx(time_in, abs=1e-3)
+        assert is_hidden(*(np.roll(pixels, 2 * index, axis=1) for pixels in (new, old)))
+        error = new[:, :40].astype(int) - old[:, :40]
+        assert np.abs(error).mean() < 5
+        assert np.abs(error.mean(axis=(0, 1))).max() < 3.5
+    # FFmpeg gives the reordered clip a length that ends before its last frame.
+    assert name == "variable rate.mp4" or seconds_of(result) == pytest.approx(seconds_of(source), abs=0.003)
+    with av.open(result) as clip:
+        assert clip.streams.video[0].format.components[0].bits == (10 if "10 bits" in name else 8)
+    if settings.get("sound", True):
+        (start, sound), (old_start, old_sound) = read_sound(result), read_sound(source)
+        assert start == pytest.approx(old_start, abs=1e-3)
+        np.testing.assert_array_equal(sound, old_sound)
+
+
+def test_a_phone_clip_comes_out_upright_with_its_colour_tags():
+    def prepare(_, video):
+        video.set_display_rotation(-90)
+        context = video.codec_context
+        context.colorspace, context.color_primaries, context.color_trc = 9, 9, 18
+        context.sample_aspect_ratio = Fraction(9, 8)
+
+    write_video("in.mov", [np.rot90(image) for image in pan(3)], pixels="yuv420p10le", prepare=prepare)
+    blur("in.mov", "out.mov", style="solid")
+    with av.open("out.mov") as clip:
+        frame, shape = next(clip.decode(video=0)), clip.streams.video[0].sample_aspect_ratio
+    assert (frame.width, frame.height, frame.rotation, shape) == (160, 120, 0, Fraction(8, 9))
+    assert (frame.colorspace, frame.color_primaries, frame.color_trc) == (9, 9, 18)
+    assert frame.to_ndarray(format="rgb24")[FACE_PIXELS].max() < 12
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_no_location_cover_art_or_second_stream_survives(suffix):
+    Image.fromarray(portrait()).save(art := io.BytesIO(), "JPEG")
+
+    def prepare(output, video):
+        output.metadata.update(location=f"+{SECRET}/", title=SECRET)
+        video.metadata["handler_name"] = SECRET
+        still = output.add_stream("mjpeg", width=256, height=256, pix_fmt="yuvj420p")
+        if suffix == ".mp4":
+            still.disposition = av.stream.Disposition.attached_pic
+        else:
+            output.add_attachment("cover.jpg", "image/jpeg", art.getvalue())
+        packet = av.Packet(art.getvalue())
+        packet.stream, packet.pts, packet.time_base = still, 0, Fraction(1, 25)
+        return [packet]
+
+    assert art.getvalue() in write_video(f"in{suffix}", pan(8), prepare=prepare).read_bytes()
+    warned = run("blur", f"in{suffix}", "-o", "out").stderr
+    assert ("2 picture streams" in warned) == (suffix == ".mkv")
+    content = Path(f"out/in{suffix}").read_bytes()
+    assert not any(part in content for part in (SECRET.encode(), art.getvalue()[:20]))
+    with av.open(f"out/in{suffix}") as clip:
+        assert [stream.type for stream in clip.streams] == ["video", "audio"]
+        assert not {"location", "title"} & {key.lower() for key in clip.metadata}
+    assert len(read_video(f"out/in{suffix}")) == 8
+
+
+def test_other_containers_become_matroska():
+    write_video("tv.ts", pan(6))
+    assert rows(run("blur", "tv.ts", "-o", "out"))[0]["output"] == str(Path("out/tv.mkv"))
+    assert len(read_video("out/tv.mkv")) == 6
+    np.testing.assert_array_equal(read_sound("out/tv.mkv")[1], read_sound("tv.ts")[1])
+    with pytest.raises(ValueError, match="its sound cannot be kept"):
+        blur("tv.ts", "tv.webm")
+
+
+def test_a_face_that_is_lost_for_a_moment_stays_covered():
+    frames = [image.copy() for image in pan(12)]
+    for index in (0, 5, 6, 11):
+        frames[index][20:95, 80 - 2 * index : 145 - 2 * index] = 200
+    assert blur(write_video("in.mp4", frames), "out.mp4", style="solid")
+    for index, (_, result) in enumerate(read_video("out.mp4")):
+        assert np.roll(result, 2 * index, axis=1)[FACE_PIXELS].max() < 20
+
+
+def test_the_command_keeps_folders_apart_and_reports():
+    for name, image in {
+        "in/a/x.png": pan(1)[0],
+        "in/b/x.png": data.grass()[:99, :99],
+        "x.png": pan(2)[1],
+    }.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(name)
+    for _ in range(2):
+        result = run("blur", "in", "in/a/x.png", "-o", "in/out", "--min-size", 24, "--min-score", 0.9)
+        assert [(Path(row["output"]).as_posix(), row["objects"]) for row in rows(result)] == [
+            ("in/out/a/x.png", "1"),
+            ("in/out/b/x.png", "0"),
+        ]
+    assert (
+        f"Found nothing to cover in {Path('in/b/x.png')}\nCovered 1 object(s) in 2 file(s)" in result.stderr
+    )
+    for source, name in ("in/a/x.png", "x.png"), ("x.png", "x-2.png"), ("in/a/x.png", "x.png"):
+        assert Path(rows(run("blur", source, "-o", "flat"))[0]["output"]).name == name
+
+
+def test_neither_an_input_nor_a_user_s_file_is_replaced():
+    Path("mine").mkdir()
+    for name in ("x.png", "mine/x.png"):
+        Image.fromarray(portrait()).save(name)
+    Path("linked").symlink_to(Path.cwd())
+    original = Path("x.png").read_bytes()
+    for folder, message in (
+        (".", "replace an input"),
+        ("linked", "replace an input"),
+        ("mine", "not written by"),
+    ):
+        assert message in run("blur", "x.png", "-o", folder, status=1).stderr
+    with pytest.raises(ValueError, match="replace this input"):
+        blur("x.png", "linked/x.png")
+    assert Path("x.png").read_bytes() == Path("mine/x.png").read_bytes() == original
+
+
+def test_a_damaged_video_leaves_no_output():
+    content = write_video("whole.mkv", pan(20), sound=False).read_bytes()
+    Path("cut.mkv").write_bytes(content[: len(content) // 2])
+    assert "cut.mkv: cannot read the video" in run("blur", "cut.mkv", "-o", "out", status=1).stderr
+    assert not list(Path("out").iterdir())
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_a_stopped_run_leaves_nothing_that_looks_finished(stop):
+    write_video("in.avi", pan(40) * 20, sound=False)
+    with subprocess.Popen([*PROGRAM, "blur", "in.avi", "-o", "out"], stderr=subprocess.DEVNULL) as process:
+        while not any(path.stat().st_size for path in Path().glob("out/.*")) and process.poll() is None:
+            time.sleep(0.005)
+        process.send_signal(stop)
+    assert process.returncode
+    left = [(path.name[0], path.suffix) for path in Path("out").iterdir()]
+    assert left == ([(".", ".partial")] if stop == signal.SIGKILL else [])
+
+
+@pytest.mark.parametrize(
+    "options", ["--margin -1", "--margin nan", "--label car", "--min-score 2", "--style x"]
+)
+def test_a_wrong_call_exits_with_2(options):
+    run("blur", "x.png", "-o", "out", *options.split(), status=2)
+    assert not Path("out").exists()
