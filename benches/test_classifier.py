@@ -34,14 +34,21 @@ def test_training(benchmark, data, held_out, tmp_path, report):
     train(data, tmp_path / "full.npz", "--no-compress")
     small, full = (hw.load(tmp_path / name) for name in ("small.npz", "full.npz"))
     images, labels = held_out
-    guesses, confidences = small.classify(images)
-    right = guesses == labels
-    report("training", f"{benchmark.stats.stats.min:.0f} s, {gigabytes:.2f} GB", "120 s, 3 GB")
-    report(f"accuracy, {small.n_vectors_} vectors", f"{right.mean():.1%}", "92%")
-    report(f"accuracy, {full.n_vectors_} vectors", f"{full.score(*held_out):.1%}", "within 0.5 points")
+    right, seconds, uncompressed = (
+        small.predict(images) == labels,
+        benchmark.stats.stats.min,
+        full.score(*held_out),
+    )
+    report(
+        "training", f"{seconds:.0f} s, {gigabytes:.2f} GB", "120 s, 3 GB", seconds <= 120 and gigabytes <= 3
+    )
+    report(f"accuracy, {small.n_vectors_} vectors", f"{right.mean():.1%}", "93.4%", right.mean() >= 0.934)
+    is_near = right.mean() >= uncompressed - 0.005
+    report(f"accuracy, {full.n_vectors_} vectors", f"{uncompressed:.1%}", "within 0.5 points", is_near)
     report("by class", ", ".join(f"{name} {right[labels == name].mean():.1%}" for name in small.classes_))
-    report("mean confidence", f"{confidences.mean():.1%}", "the accuracy")
-    report("file", f"{(tmp_path / 'small.npz').stat().st_size / 1e6:.2f} MB", "2 MB")
+    report("mean confidence", f"{small.predict_proba(images).max(axis=1).mean():.1%}")
+    size = (tmp_path / "small.npz").stat().st_size / 1e6
+    report("file", f"{size:.2f} MB", "2 MB", size <= 2)
 
 
 def describe_with_skimage(image, views):
@@ -66,12 +73,20 @@ def test_classifying(race, data, held_out, one_thread, report):
     paths, labels, _ = read_labels(data / "gender/train.csv")
     features = [describe_with_skimage(as_grey(path), model.views_) for path in paths[::5]]
     svm = SVC(C=10).fit(features, labels[::5])
-    ours, peer = race(
+    ours, without_unknown, peer = race(
+        lambda: model.classify(images),
         lambda: model.predict(images),
         lambda: svm.predict([describe_with_skimage(image, model.views_) for image in images[:50]]),
     )
-    report("images a second", f"{len(images) / ours:.0f}", "2000")
-    report("against scikit-image and SVC", f"{(peer / 50) / (ours / len(images)):.0f}x", "20x")
+    report("images a second", f"{len(images) / ours:.0f}", "2000", len(images) / ours >= 2000)
+    report(
+        "classify's time against predict's",
+        f"{ours / without_unknown:.2f}x",
+        "1.1x",
+        ours <= 1.1 * without_unknown,
+    )
+    gain = (peer / 50) / (ours / len(images))
+    report("against scikit-image and SVC", f"{gain:.0f}x", "20x", gain >= 20)
 
 
 def pasted(images, backgrounds, rng):
@@ -84,28 +99,27 @@ def pasted(images, backgrounds, rng):
         yield np.asarray(scene), corner + side / 2, side
 
 
-def label_pasted(model, cascade, images, backgrounds):
-    """The label of the detection on each pasted face, or an empty one."""
+def label_pasted(model, detector, images, backgrounds):
+    """The label of the detection on each pasted face, or a question mark if there is none."""
     labels = []
     for scene, centre, side in pasted(images, backgrounds, np.random.default_rng(0)):
-        frames = cascade.detect(scene).frames
+        frames = detector.detect(scene).frames
         near = np.hypot(*(frames[:, :2] + frames[:, 2:] / 2 - centre).T) < 0.2 * side
-        ours = frames[near & (frames[:, 2] > 0.35 * side) & (frames[:, 2] < 1.2 * side)][:1]
-        labels.append("".join(model.classify_boxes(scene, ours, cascade)[0]))
+        ours = frames[near & (frames[:, 2] > 0.3 * side) & (frames[:, 2] < 1.2 * side)][:1]
+        labels.append(model.classify_boxes(scene, ours, detector)[0][0] if len(ours) else "?")
     return np.array(labels)
 
 
-@pytest.mark.parametrize("detector", [ALT2, "face"], ids=["alt2", "face"])
+@pytest.mark.parametrize("detector", [ALT2, "face", "face-wild"], ids=["alt2", "face", "face-wild"])
 def test_pasted_faces(benchmark, data, held_out, detector, report):
     model, (images, labels) = hw.load("gender"), held_out
     backgrounds = list(find_images(data / "backgrounds"))
     guesses = benchmark.pedantic(label_pasted, (model, hw.load(detector), images, backgrounds))
-    found = guesses != ""
-    whole = np.mean((model.predict(images) == labels)[found])
-    report("found", f"{found.mean():.1%}", "95%")
-    report(
-        "accuracy on them", f"{np.mean((guesses == labels)[found]):.1%}", f"within 2 points of {whole:.1%}"
-    )
+    found = guesses != "?"
+    whole, right = (np.mean((own == labels)[found]) for own in (model.classify(images)[0], guesses))
+    report("found", f"{found.mean():.1%}", "95%", found.mean() >= 0.95)
+    figure = f"{right:.1%}, and {np.mean(guesses[found] == ''):.1%} unknown"
+    report("right", figure, f"within 2 points of {whole:.1%}", right >= whole - 0.02)
 
 
 def texture_patches(count, right_half, rng):

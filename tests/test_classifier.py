@@ -77,7 +77,10 @@ def test_uncompressed_it_is_scikit_learns_svm(counts):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_compression_keeps_accuracy_and_confidences_are_calibrated(classes):
     training, (images, labels) = patches([400] * classes, 0, 24), patches([700] * classes, 1, 24)
-    small, full = (classifier([View(24, 1)], compress=compress).fit(*training) for compress in (True, False))
+    small, full = (
+        classifier([View(24, 1)], compress=compress, unknown=False).fit(*training)
+        for compress in (True, False)
+    )
     guesses, confidences = small.classify(images)
     assert small.n_vectors_ <= full.n_vectors_ / 2
     assert np.mean(guesses == labels) > full.score(images, labels) - 0.015

@@ -13,6 +13,7 @@ import haarwolf as hw
 from haarwolf.classifier import View
 from haarwolf.classifier.copies import exact_copies, joined, near_copies
 from haarwolf.cli import main
+from haarwolf.features.histograms import Prepared
 from haarwolf.search import Stage
 
 
@@ -46,7 +47,8 @@ COPIERS = {
 def test_copies_are_found_and_nothing_else(how):
     originals = patches(data.gravel(), 100)
     images = originals + [np.ascontiguousarray(COPIERS[how](image)) for image in originals]
-    assert near_copies(images, exact_copies(images)).tolist() == [*range(100)] * 2
+    prepared = list(map(Prepared, images))
+    assert near_copies(prepared, exact_copies(prepared)).tolist() == [*range(100)] * 2
 
 
 def test_a_copy_joins_the_groups_that_were_given():

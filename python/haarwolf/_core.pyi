@@ -105,13 +105,18 @@ def lbp_codes(
 class LbpDescriptor:
     def __new__(
         cls,
-        views: list[tuple[list[float], list[int], int, float, str, list[int], bool]],
+        views: Sequence[object],
         roots: bool,
         mirror: bool,
     ) -> Self: ...
     @property
     def features(self) -> int: ...
-    def describe(self, images: list[NDArray[np.uint8]], out: NDArray[np.float32], threads: int) -> None: ...
+    def describe(
+        self,
+        images: Sequence[tuple[NDArray[np.uint8], NDArray[np.uint8] | None]],
+        out: NDArray[np.float32],
+        threads: int,
+    ) -> None: ...
 
 def standardize_f32(
     images: NDArray[np.float32],

@@ -23,6 +23,15 @@ class Model(Protocol):
         """The lines of ``haarwolf info``."""
 
 
+def prefixed(prefix: str, state: Mapping[str, NDArray[Any]]) -> State:
+    """The state of a part, named for its place in the whole."""
+    return {prefix + name: array for name, array in state.items()}
+
+
+def part_of(state: Mapping[str, NDArray[Any]], prefix: str) -> State:
+    return {name.removeprefix(prefix): array for name, array in state.items() if name.startswith(prefix)}
+
+
 def field(state: Mapping[str, NDArray[Any]], name: str, kinds: str, *shape: int | None) -> NDArray[Any]:
     """The array ``name``, checked for its dtype kind and its shape (``None`` is any length) and for NaN."""
     if name not in state:

@@ -10,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from haarwolf.features.histograms import Prepared
 from haarwolf.images import Grey
 from haarwolf.search.stages import Indices
 
@@ -20,17 +21,17 @@ _NEAR_SKETCH = 0.04
 _NEIGHBOURS = 8
 
 
-def exact_copies(images: Sequence[Grey]) -> Indices:
+def exact_copies(images: Sequence[Prepared]) -> Indices:
     """A number for each image, shared by those with equal pixels. Blank images are equal without copying."""
     numbers: dict[bytes | int, int] = {}
-    keys = (hashlib.sha256(image.data).digest() if np.ptp(image) else row for row, image in enumerate(images))
+    keys = (_digest(image) if np.ptp(image.grey) else row for row, image in enumerate(images))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
-def near_copies(images: Sequence[Grey], exact: Indices) -> Indices:
+def near_copies(images: Sequence[Prepared], exact: Indices) -> Indices:
     """Also shared by an image that was saved again, resized, brightened, flipped or turned by quarters."""
     firsts = np.unique(exact, return_index=True)[1]
-    thumbnails = np.array([_thumbnail(images[row]) for row in firsts])
+    thumbnails = np.array([_thumbnail(images[row].grey) for row in firsts])
     # A flat picture has no pattern to compare.
     patterned = np.flatnonzero(thumbnails.any(axis=(1, 2)))
     thumbnails = thumbnails[patterned]
@@ -50,6 +51,10 @@ def joined(groups: Indices, copies: Indices) -> Indices:
     """The groups, with those that share a copy made one."""
     firsts = np.unique(copies, return_index=True)[1]
     return _components(np.array([groups, groups[firsts[copies]]]), groups.max() + 1)[groups]
+
+
+def _digest(image: Prepared) -> bytes:
+    return hashlib.sha256(b"".join(part.tobytes() for part in image if part is not None)).digest()
 
 
 def _thumbnail(image: Grey) -> NDArray[np.float32]:

@@ -14,29 +14,26 @@ from threadpoolctl import threadpool_limits
 
 from haarwolf._parallel import thread_count
 from haarwolf._progress import requested_progress
-from haarwolf._state import State, field
-from haarwolf.classifier import views as view_sets
-from haarwolf.classifier.calibration import Calibration, margins
+from haarwolf._state import State, field, part_of, prefixed
 from haarwolf.classifier.chance import beats_chance
-from haarwolf.classifier.fitting import Fitted, Fitter
-from haarwolf.classifier.framing import Framer
+from haarwolf.classifier.framing import Framer, checked_boxes, mean_picture
+from haarwolf.classifier.head import Answers, Head
 from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per_class, group_copies
 from haarwolf.classifier.samples import Samples
-from haarwolf.classifier.tuning import choose_describer, tune
-from haarwolf.classifier.views import Describer, Size, at_size, named_views, working_size
+from haarwolf.classifier.training import Training
+from haarwolf.classifier.views import NAMES, name_of, prepare, working_size
 from haarwolf.detection import Cascade, Detector
-from haarwolf.features.histograms import Images, View
-from haarwolf.images import ImageLike, as_grey, each_image
+from haarwolf.features.histograms import Images, Prepared, View
+from haarwolf.images import ImageLike, as_grey, as_pixels, each_image
 from haarwolf.search import Stage
 from haarwolf.search.optimizers import Floats, Seed
-from haarwolf.svm import ReducedSVC
 
 _BATCH = 128
 _LEARNT_NOTHING = "no better than chance, so the model may have learnt nothing"
 
 
 class LBPClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies images by LBP histograms and a Gaussian SVM, which it tunes and compresses itself.
+    """Classifies images by their LBP codes and colours, with a Gaussian SVM that it tunes and compresses.
 
     Images may be paths, Pillow images or arrays, of any size. Each is resized to the median size of
     the training images.
@@ -50,6 +47,11 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
     mirror : bool or "auto"
         Count each image together with its mirror image. ``"auto"`` does unless validation shows
         that it hurts, or the views are ``"paper"``.
+    colour : bool or "auto"
+        Add views of colour to a named set. ``"auto"`` does if validation shows that they help.
+    unknown : bool
+        Let :meth:`classify` give an empty label to an image that is unlike its class's training images.
+        It may be changed after fitting.
     compress : bool
         Replace the support vectors by a few, as far as held-out accuracy holds.
     class_weight : {"balanced", None}
@@ -82,6 +84,8 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         views: str | Sequence[View] = "auto",
         *,
         mirror: bool | str = "auto",
+        colour: bool | str = "auto",
+        unknown: bool = True,
         compress: bool = True,
         class_weight: str | None = "balanced",
         stages: Sequence[Stage] | None = None,
@@ -91,6 +95,8 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.views = views
         self.mirror = mirror
+        self.colour = colour
+        self.unknown = unknown
         self.compress = compress
         self.class_weight = class_weight
         self.stages = stages
@@ -107,52 +113,61 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         named = list(each_image(X))
         classes, labels, numbered_groups = checked_labels(y, groups, len(named))
         size = working_size([as_grey(image, name).shape for name, image in named[:: -(-len(named) // 100)]])
-        options = self._describers(size)
+        random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
+        training = Training(
+            self.views,
+            self.mirror,
+            self.colour,
+            self.compress,
+            self.stages,
+            random,
+            threads,
+            bool(self.verbose),
+        )
+        training.options(size)  # Wrong views fail before the images are read.
         images = []
-        with self._bar("Reading", len(named), "image") as bar:
+        with requested_progress(len(named), "image", "Reading", bool(self.verbose)) as bar:
             for name, image in named:
-                images.append(at_size(as_grey(image, name), size))
+                images.append(prepare(image, name, size, training.wants_colour))
                 bar.update()
         numbered_groups, copies = group_copies(images, classes, labels, numbered_groups)
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
-        random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
         # The last bits of a matrix product vary with its threads, and would change the model.
         with threadpool_limits(1):
-            with self._bar("Choosing views", len(options), "set") as bar:
-                describer = choose_describer(options, samples, random, threads, bar)
-            search = tune(samples, describer, self.stages, random, threads, bool(self.verbose))
-            with self._bar("Fitting", None, "step") as bar:
-                fitted = Fitter(samples, describer, search.best_params_, random, threads).fit(
-                    self.compress, bar
-                )
-        total = sum((image.astype(np.int64) for image in images), np.zeros(size[::-1], np.int64))
-        framer = Framer(np.rint(total / len(images)).astype(np.uint8))
-        self.cv_results_ = search.cv_results_
-        learnt = beats_chance(fitted.score, distinct_per_class(labels, copies), samples)
-        self._set_fitted(classes, describer, fitted, framer, search.best_params_, learnt)
+            head, grey_head, self.cv_results_ = training.run(samples, size)
+        learnt = beats_chance(head.fitted.score, distinct_per_class(labels, copies), samples)
+        self._set_fitted(classes, head, grey_head, Framer(mean_picture(images)), learnt)
         if not learnt:
             warnings.warn(
-                f"a validation accuracy of {fitted.score:.1%} is {_LEARNT_NOTHING}; "
+                f"a validation accuracy of {head.fitted.score:.1%} is {_LEARNT_NOTHING}; "
                 "check the labels, or add images",
                 stacklevel=2,
             )
         return self
 
     def predict(self, X: Images) -> NDArray[Any]:
-        """The label of each image."""
-        best = self._scores(X).argmax(axis=1)
+        """The likeliest label of each image, however unlike the training images it is."""
+        best = self._answer(X, checks_bounds=False).logits.argmax(axis=1)
         labels: NDArray[Any] = self.classes_[best]
         return labels
 
     def predict_proba(self, X: Images) -> Floats:
         """Calibrated confidences, of shape (n_images, n_classes)."""
-        confidences: Floats = softmax(self._scores(X), axis=1)
+        confidences: Floats = softmax(self._answer(X, checks_bounds=False).logits, axis=1)
         return confidences
 
     def classify(self, X: Images) -> tuple[NDArray[Any], Floats]:
-        """The label of each image, and the confidence in it."""
-        confidences = self.predict_proba(X)
-        return self.classes_[confidences.argmax(axis=1)], confidences.max(axis=1)
+        """The label of each image, and the confidence in it.
+
+        An unknown image gets the label ``""`` and a confidence of 0. If the classes are not text, the
+        labels then become an array of objects.
+        """
+        logits, is_known = self._answer(X, checks_bounds=self.unknown)
+        labels = self.classes_[logits.argmax(axis=1)]
+        if not is_known.all():
+            labels = labels if labels.dtype.kind == "U" else labels.astype(object)
+            labels[~is_known] = ""
+        return labels, softmax(logits, axis=1).max(axis=1) * is_known
 
     def classify_boxes(
         self, image: ImageLike, boxes: ArrayLike, cascade: Cascade | Detector, angles: ArrayLike | None = None
@@ -173,30 +188,37 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"cascade must be the Cascade or Detector that found the boxes, not {type(cascade).__name__}"
             )
-        grey, (frames, leans) = as_grey(image), _checked_boxes(boxes, angles)
-        return self.classify(self._framer.crops(grey, frames, leans, cascade))
+        frames, leans = checked_boxes(boxes, angles)
+        pixels = as_pixels(image) if self._head.describer.colour_views else as_grey(image)
+        return self.classify(self._framer.crops(pixels, frames, leans, cascade))
 
-    def _scores(self, X: Images) -> Floats:
+    def _answer(self, X: Images, checks_bounds: bool) -> Answers:
         check_is_fitted(self)
-        fitted, size = self._fitted, self._describer.size
-        greys = (at_size(as_grey(image, name), size) for name, image in each_image(X))
-        scores = [np.empty((0, len(self.classes_)))]
-        while batch := list(islice(greys, _BATCH)):
-            points = self._describer(batch, self.n_jobs)
-            scores.append(fitted.calibration.logits(margins(fitted.svm, points)))
-        if not all(np.isfinite(part).all() for part in scores):
-            raise ValueError("the model is damaged: its numbers overflow")
-        return np.vstack(scores)
+        size, wants_colour = self._head.describer.size, bool(self._head.describer.colour_views)
+        images = (prepare(image, name, size, wants_colour) for name, image in each_image(X))
+        parts = [Answers(np.empty((0, len(self.classes_))), np.empty(0, bool))]
+        while batch := list(islice(images, _BATCH)):
+            parts.append(self._answer_batch(batch, checks_bounds))
+        return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _answer_batch(self, images: list[Prepared], checks_bounds: bool) -> Answers:
+        logits, is_known = np.empty((len(images), len(self.classes_))), np.empty(len(images), bool)
+        is_grey = np.array([image.colours is None for image in images])
+        for head, chosen in (self._head, ~is_grey), (self._grey_head or self._head, is_grey):
+            if len(rows := np.flatnonzero(chosen)):
+                own = [images[row] for row in rows]
+                logits[rows], is_known[rows] = head.answer(own, checks_bounds, self.n_jobs)
+        return Answers(logits, is_known)
 
     def _check_settings(self) -> None:
         views = self.views
         listed = isinstance(views, list | tuple) and all(isinstance(view, View) for view in views)
-        if not (listed or (isinstance(views, str) and views in ("auto", *view_sets.NAMES))):
-            raise ValueError(
-                f"views must be auto, {', '.join(view_sets.NAMES)} or a list of View, not {views!r}"
-            )
+        if not (listed or (isinstance(views, str) and views in ("auto", *NAMES))):
+            raise ValueError(f"views must be auto, {', '.join(NAMES)} or a list of View, not {views!r}")
         allowed = {
             "mirror": (True, False, "auto"),
+            "colour": (True, False, "auto"),
+            "unknown": (True, False),
             "compress": (True, False),
             "class_weight": ("balanced", None),
         }
@@ -204,97 +226,57 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             if getattr(self, name) not in values:
                 raise ValueError(f"{name} must be one of {values}, not {getattr(self, name)!r}")
 
-    def _describers(self, size: Size) -> list[Describer]:
-        if isinstance(self.views, str):
-            names = view_sets.CHOSEN_AMONG if self.views == "auto" else (self.views,)
-            sets = [named_views(name, size) for name in names]
-        else:
-            sets = [tuple(self.views)]
-        plain = self.views == "paper"
-        mirrors = [bool(self.mirror)] if self.mirror != "auto" else [False] if plain else [True, False]
-        return [Describer(size, views, not plain, mirror) for mirror in mirrors for views in sets]
-
-    def _bar(self, description: str, total: int | None, unit: str) -> Any:
-        return requested_progress(total, unit, description, bool(self.verbose))
-
     def _set_fitted(
-        self,
-        classes: NDArray[Any],
-        describer: Describer,
-        fitted: Fitted,
-        framer: Framer,
-        params: dict[str, float],
-        learnt: bool,
+        self, classes: NDArray[Any], head: Head, grey_head: Head | None, framer: Framer, learnt: bool
     ) -> Self:
-        self._describer, self._fitted, self._framer = describer, fitted, framer
-        self.classes_, self.best_params_ = classes, params
-        self._learnt = learnt
-        self.views_, self.mirror_ = describer.views, describer.mirror
-        self.validation_score_, self.n_vectors_ = fitted.score, fitted.svm.n_vectors_
+        self._head, self._grey_head, self._framer, self._learnt = head, grey_head, framer, learnt
+        self.classes_, self.best_params_ = classes, head.params
+        self.views_, self.mirror_ = head.describer.views, head.describer.mirror
+        self.validation_score_, self.n_vectors_ = head.fitted.score, head.fitted.svm.n_vectors_
         return self
 
     def _to_state(self) -> State:
         check_is_fitted(self)
-        fitted = self._fitted
-        numbers = {"slope": fitted.calibration.slope, "score": fitted.score, **self.best_params_}
         return {
             "classes": np.array(self.classes_.tolist()),
             "mean_image": self._framer.mean_image,
-            "offsets": fitted.calibration.offsets,
-            **{name: np.array(value) for name, value in numbers.items()},
+            "unknown": np.array(bool(self.unknown)),
             **({} if self._learnt else {"at_chance": np.array(True)}),
-            **self._describer.to_state(),
-            **{f"svm_{name}": array for name, array in fitted.svm._to_state().items()},
+            **self._head.to_state(),
+            **prefixed("grey_", self._grey_head.to_state() if self._grey_head else {}),
         }
 
     @classmethod
     def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
-        classes, mean_image = (
-            field(state, "classes", "Ubiuf", None),
-            field(state, "mean_image", "u", None, None),
-        )
+        classes = field(state, "classes", "Ubiuf", None)
         if not 2 <= len(np.unique(classes)) == len(classes) <= MAX_CLASSES:
             raise ValueError(f"the array 'classes' must hold 2 to {MAX_CLASSES} different labels")
-        describer = Describer.from_state(state, (mean_image.shape[1], mean_image.shape[0]))
-        svm = ReducedSVC._from_state({name[4:]: state[name] for name in state if name.startswith("svm_")})
-        found = svm.n_features_in_, len(svm.classes_), svm.decision_function_shape
-        if found != (describer.features, len(classes), "ovo"):
-            raise ValueError("the SVM does not match the views and the classes")
-        slope, score, gamma, C = (float(field(state, name, "f")) for name in ("slope", "score", "gamma", "C"))
-        fitted = Fitted(svm, Calibration(slope, field(state, "offsets", "f", len(classes))), score)
-        framer = Framer(as_grey(mean_image))
-        return cls()._set_fitted(
-            classes, describer, fitted, framer, {"C": C, "gamma": gamma}, "at_chance" not in state
-        )
+        channels = (3,) if np.ndim(state.get("mean_image", 0)) == 3 else ()
+        mean_image = as_pixels(field(state, "mean_image", "u", None, None, *channels))
+        size, grey_state = (mean_image.shape[1], mean_image.shape[0]), part_of(state, "grey_")
+        head = Head.from_state(state, size, len(classes))
+        grey_head = Head.from_state(grey_state, size, len(classes)) if grey_state else None
+        model = cls(unknown=bool(field(state, "unknown", "b")))
+        return model._set_fitted(classes, head, grey_head, Framer(mean_image), "at_chance" not in state)
 
     def _summary(self) -> dict[str, object]:
-        size = self._describer.size
-        name = next((name for name in view_sets.NAMES if named_views(name, size) == self.views_), "custom")
-        return {
+        head, describer = self._head, self._head.describer
+        lines = {
             "classes": ", ".join(map(str, self.classes_)),
-            "image size": "{}x{}".format(*size),
-            "views": f"{name}, {'mirrored' if self.mirror_ else 'not mirrored'}",
-            "features": self._describer.features,
-            "vectors": f"{self.n_vectors_}, for {self._fitted.svm.n_support_vectors_} support vectors",
+            "image size": "{}x{}".format(*describer.size),
+            "views": f"{name_of(describer)}, {'mirrored' if self.mirror_ else 'not mirrored'}",
+            "features": describer.features,
+            "vectors": f"{self.n_vectors_}, from {head.fitted.svm.n_support_vectors_} support vectors",
             "gamma and C": "{gamma:.3g}, {C:.3g}".format(**self.best_params_),
-            "validation accuracy": f"{self.validation_score_:.1%}",
-            **({} if self._learnt else {"warning": f"that is {_LEARNT_NOTHING}"}),
+            "can say unknown": "yes" if head.bounds and self.unknown else "no",
         }
+        if self._grey_head:
+            lines["validation accuracy without colour"] = f"{self._grey_head.fitted.score:.1%}"
+        lines["validation accuracy"] = f"{self.validation_score_:.1%}"
+        return lines if self._learnt else {**lines, "warning": f"that is {_LEARNT_NOTHING}"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = True
         return tags
-
-
-def _checked_boxes(boxes: Any, angles: Any) -> tuple[Floats, Floats]:
-    frames = np.asarray(boxes) if np.size(boxes) else np.empty((0, 4))
-    if frames.shape[1:] != (4,) or frames.dtype.kind not in "iuf":
-        raise ValueError(f"boxes must be numbers of shape (n, 4), not {frames.dtype} of shape {frames.shape}")
-    if not ((np.abs(frames) < 2**31).all() and (frames[:, 2:] >= 1).all()):
-        raise ValueError("boxes must be finite, and at least one pixel wide and high")
-    leans = np.zeros(len(frames)) if angles is None else np.asarray(angles)
-    if leans.shape != (len(frames),) or leans.dtype.kind not in "iuf" or not np.isfinite(leans).all():
-        raise ValueError("angles must be one finite number for each box")
-    return frames.astype(np.float64), leans.astype(np.float64)

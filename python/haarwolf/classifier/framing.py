@@ -1,14 +1,17 @@
 """Cutting a detected object out of a picture as the training images were cut."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from haarwolf import _core
+from haarwolf.classifier.views import COLOUR_SIDE, at_size
 from haarwolf.detection import Cascade, Detector
-from haarwolf.images import Grey
+from haarwolf.features.histograms import Prepared
+from haarwolf.images import Pixels, as_grey
 from haarwolf.search.optimizers import Floats
 
 # The side at which a Detector is shown a mean image or a box. It is known to hold an object, so a low
@@ -20,31 +23,33 @@ _MIN_SCORE = 0.1
 class Framer:
     """Each detector draws its boxes in its own way, so each is run once on the mean training image."""
 
-    def __init__(self, mean_image: Grey) -> None:
+    def __init__(self, mean_image: Pixels) -> None:
         self.mean_image = mean_image
         self._boxes: WeakKeyDictionary[Cascade | Detector, Floats] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Framer, (self.mean_image,)
 
-    def crops(self, grey: Grey, boxes: Floats, angles: Floats, detector: Cascade | Detector) -> list[Grey]:
+    def crops(
+        self, pixels: Pixels, boxes: Floats, angles: Floats, detector: Cascade | Detector
+    ) -> list[Pixels]:
         if detector not in self._boxes:
             self._boxes[detector] = self._find(detector)
-        usual, (height, width) = self._boxes[detector], self.mean_image.shape
+        usual, (height, width) = self._boxes[detector], self.mean_image.shape[:2]
         size = np.array([width, height])
         across, down = size / 2 - usual[:2] - usual[2:] / 2
         scales = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True) / usual[2:].prod())
         if isinstance(detector, Detector) and detector.landmark_names:
-            across = across + _turns(grey, boxes, angles, detector) * usual[2]
+            across = across + _turns(pixels, boxes, angles, detector) * usual[2]
         cos, sin = np.cos(np.radians(angles)), np.sin(np.radians(angles))
         steps = np.column_stack([cos * across + sin * down, cos * down - sin * across])
         corners = boxes[:, :2] + boxes[:, 2:] / 2 + scales * (steps - size / 2)
         frames = np.column_stack([corners, scales * size, angles])
-        return list(_core.crop(grey, frames.tolist(), (width, height)))
+        return list(_crop(pixels, frames.tolist(), (width, height)))
 
     def _find(self, detector: Cascade | Detector) -> Floats:
         """The box that the detector gives the mean image's object."""
-        size = np.array(self.mean_image.shape[::-1])
+        size = np.array(self.mean_image.shape[1::-1])
         if isinstance(detector, Cascade):
             scale, settings = min(size / detector.window) / 6, {"scale_factor": 1.05}
         else:
@@ -53,7 +58,7 @@ class Framer:
         # With a border, for boxes that are wider than the training images.
         canvas = np.minimum(np.ceil(1.5 * size / scale), 2048).astype(int)
         corner = (size - scale * canvas) / 2
-        (scene,) = _core.crop(self.mean_image, [[*corner, *(scale * canvas), 0]], (canvas[0], canvas[1]))
+        (scene,) = _crop(self.mean_image, [[*corner, *(scale * canvas), 0]], (canvas[0], canvas[1]))
         found = detector.detect(scene, n_jobs=1, **settings)  # type: ignore[arg-type]
         if not len(found):
             warnings.warn(
@@ -68,7 +73,7 @@ class Framer:
         return np.hstack([corner + box[:2] * scale, box[2:] * scale])
 
 
-def _turns(grey: Grey, boxes: Floats, angles: Floats, detector: Detector) -> Floats:
+def _turns(pixels: Pixels, boxes: Floats, angles: Floats, detector: Detector) -> Floats:
     """How far each object's landmarks lie to the right of its box's middle, in widths of the box.
 
     When a head turns, its box moves sideways, while the training images stay centred on its features.
@@ -76,10 +81,43 @@ def _turns(grey: Grey, boxes: Floats, angles: Floats, detector: Detector) -> Flo
     sides = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True))
     around = np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2 - sides, 2 * sides, 2 * sides, angles])
     turns = np.zeros(len(boxes))
-    for index, scene in enumerate(_core.crop(grey, around.tolist(), (_SHOWN_SIDE, _SHOWN_SIDE))):
+    for index, scene in enumerate(_crop(pixels, around.tolist(), (_SHOWN_SIDE, _SHOWN_SIDE))):
         found = detector.detect(scene, _SHOWN_SIDE / 4, _SHOWN_SIDE, _MIN_SCORE, n_jobs=1)
         apart = np.abs(found.frames[:, :2] + found.frames[:, 2:] / 2 - _SHOWN_SIDE / 2).max(axis=1)
         if found.landmarks is not None and len(same := np.flatnonzero(apart < _SHOWN_SIDE / 6)):
             shift = found.landmarks[same[0], :, 0].mean() / _SHOWN_SIDE - 0.5
             turns[index] = shift * 2 * sides[index, 0] / boxes[index, 2]
     return turns
+
+
+def _crop(pixels: Pixels, frames: list[list[float]], size: tuple[int, int]) -> Pixels:
+    if pixels.ndim == 2:
+        return _core.crop(pixels, frames, size)
+    return np.stack(
+        [_core.crop(np.ascontiguousarray(pixels[..., band]), frames, size) for band in range(3)], 3
+    )
+
+
+def mean_picture(images: Sequence[Prepared]) -> Pixels:
+    """In colour if the images have some, since a detector may need it."""
+    mean = sum((image.grey.astype(np.int64) for image in images), np.zeros(images[0].grey.shape)) / len(
+        images
+    )
+    if coloured := [image.colours for image in images if image.colours is not None]:
+        total = sum(coloured, np.zeros((COLOUR_SIDE, COLOUR_SIDE, 3)))
+        colours = at_size(np.rint(total / len(coloured)).astype(np.uint8), (mean.shape[1], mean.shape[0]))
+        mean = (mean - as_grey(colours))[..., None] + colours
+    picture: Pixels = np.rint(mean).clip(0, 255).astype(np.uint8)
+    return picture
+
+
+def checked_boxes(boxes: Any, angles: Any) -> tuple[Floats, Floats]:
+    frames = np.asarray(boxes) if np.size(boxes) else np.empty((0, 4))
+    if frames.shape[1:] != (4,) or frames.dtype.kind not in "iuf":
+        raise ValueError(f"boxes must be numbers of shape (n, 4), not {frames.dtype} of shape {frames.shape}")
+    if not ((np.abs(frames) < 2**31).all() and (frames[:, 2:] >= 1).all()):
+        raise ValueError("boxes must be finite, and at least one pixel wide and high")
+    leans = np.zeros(len(frames)) if angles is None else np.asarray(angles)
+    if leans.shape != (len(frames),) or leans.dtype.kind not in "iuf" or not np.isfinite(leans).all():
+        raise ValueError("angles must be one finite number for each box")
+    return frames.astype(np.float64), leans.astype(np.float64)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from haarwolf.classifier.copies import exact_copies, joined, near_copies
 from haarwolf.classifier.samples import FOLDS
-from haarwolf.images import Grey
+from haarwolf.features.histograms import Prepared
 from haarwolf.search.stages import Indices
 
 MAX_CLASSES = 100
@@ -43,7 +43,7 @@ def checked_labels(y: Any, groups: Any, count: int) -> tuple[NDArray[Any], Indic
 
 
 def group_copies(
-    images: Sequence[Grey], classes: NDArray[Any], labels: Indices, groups: Indices
+    images: Sequence[Prepared], classes: NDArray[Any], labels: Indices, groups: Indices
 ) -> tuple[Indices, Indices]:
     """The groups with all copies of an image in one, and for each image a number that its copies share."""
     exact = exact_copies(images)

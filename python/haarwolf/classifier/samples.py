@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import SVC
 
-from haarwolf.images import Grey
+from haarwolf.features.histograms import Prepared
 from haarwolf.search.optimizers import Floats
 from haarwolf.search.stages import Indices, Split, subsample
 
@@ -18,7 +18,7 @@ FOLDS = 3
 class Samples:
     """``labels`` and ``groups`` are numbered from 0."""
 
-    images: list[Grey]
+    images: list[Prepared]
     labels: Indices
     groups: Indices
     balanced: bool

@@ -1,6 +1,8 @@
 """Choosing the views, gamma and C by validation."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,8 @@ from scipy.stats import loguniform
 from sklearn.metrics import make_scorer
 
 from haarwolf.classifier.samples import Samples, accuracy
-from haarwolf.classifier.views import Describer
-from haarwolf.features.histograms import Features
+from haarwolf.classifier.views import CHROMA_CODES, COLOUR_GRIDS, Describer
+from haarwolf.features.histograms import Features, View
 from haarwolf.search import GreyWolfSearchCV, Stage
 from haarwolf.search.stages import Split
 
@@ -19,12 +21,13 @@ _RANGES = {"gamma": loguniform(1 / 16, 4), "C": loguniform(1, 1000)}
 _GLANCE = (Stage(wolves=4, iterations=2),)
 _VIEW_IMAGES = 1000
 _SEARCH_IMAGES = 2000
+_DISTANCE_ROWS = 200
 
 
 def choose_describer(
     options: Sequence[Describer], samples: Samples, random: np.random.Generator, threads: int, bar: Any
 ) -> Describer:
-    """The option that validates best; the first wins a tie."""
+    """The option that validates best. The first wins a tie."""
     if len(options) == 1:
         return options[0]
     part = samples.part(samples.draw(_VIEW_IMAGES, random))
@@ -35,9 +38,32 @@ def choose_describer(
         score = float(_search(part, points, folds, threads, stages=_GLANCE, random_state=seed).best_score_)
         bar.update()
         # Mirroring halves the model and nearly always helps, so going without must win beyond the noise.
-        return round(score - (0 if option.mirror else (abs(score * (1 - score)) / len(part)) ** 0.5), 9)
+        # So must colour, which can tell classes apart by their light or their background.
+        handicaps = (not option.mirror) + bool(option.colour_views)
+        return round(score - handicaps * math.sqrt(abs(score * (1 - score)) / len(part)), 9)
 
     return max(options, key=merit)
+
+
+def colour_options(
+    grey: Describer, mirrors: Sequence[bool], samples: Samples, threads: int
+) -> list[Describer]:
+    """The grey views with a little colour, with much, and with chroma's patterns too; and colour alone."""
+    some = samples.images[:: -(-len(samples) // _DISTANCE_ROWS)]
+    grey_distance = median_distance(grey(some, threads))
+
+    def with_colour(views: tuple[View, ...], ratio: float) -> Describer:
+        """Their distances become ``ratio`` times those of the grey views."""
+        distance = median_distance(replace(grey, views=views)(some, threads))
+        weight = float(np.clip((ratio * grey_distance / distance) ** 0.5, 1e-3, 1e3))
+        weighted = tuple(replace(view, weight=weight) for view in views)
+        return replace(grey, views=grey.views + weighted)
+
+    blends = (COLOUR_GRIDS, 0.5), (COLOUR_GRIDS, 4), (COLOUR_GRIDS + CHROMA_CODES, 2)
+    return [
+        *(with_colour(views, ratio) for views, ratio in blends),
+        *(replace(grey, views=COLOUR_GRIDS, mirror=mirror) for mirror in mirrors),
+    ]
 
 
 def tune(
@@ -57,7 +83,7 @@ def tune(
 
 def median_distance(points: Features) -> float:
     """The median squared distance between different rows."""
-    distances = pdist(points[:: -(-len(points) // 200)], "sqeuclidean")
+    distances = pdist(points[:: -(-len(points) // _DISTANCE_ROWS)], "sqeuclidean")
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 

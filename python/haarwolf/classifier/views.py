@@ -1,6 +1,6 @@
 """What the classifier sees of an image, and the sets of views that it chooses among."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,8 +11,8 @@ from PIL import Image
 
 from haarwolf import _core
 from haarwolf._state import State, field
-from haarwolf.features.histograms import Features, View, describe, descriptor
-from haarwolf.images import Grey
+from haarwolf.features.histograms import Features, Prepared, View, describe, descriptor
+from haarwolf.images import ImageLike, Pixels, as_grey, as_pixels
 
 Size = tuple[int, int]
 
@@ -34,6 +34,24 @@ _LAYOUT = (
     View((112, 48), (14, 6), radius=2, region=(0.25, 0.3, 0.75, 0.52), smooth=True),
     View(160, 6, radius=2),
 )
+COLOUR_GRIDS = tuple(View(24, cells, smooth=True, channel="colour") for cells in (1, 3, 6))
+CHROMA_CODES = tuple(View(32, 2, radius=2, smooth=True, channel=channel) for channel in ("blue", "red"))
+# The side of the copy that colour views are given. Its chroma has half of it.
+COLOUR_SIDE = 64
+# Channels that differ by no more than this are grey with rounding errors.
+_GREY_SPREAD = 2
+# For each field of a view: its array in a file, the array's kind, and the shape of one entry.
+_ARRAYS = {
+    "size": ("view_sizes", "i", (2,)),
+    "grid": ("view_grids", "i", (2,)),
+    "points": ("view_points", "i", ()),
+    "radius": ("view_radii", "f", ()),
+    "method": ("view_methods", "U", ()),
+    "region": ("view_regions", "f", (4,)),
+    "smooth": ("view_smooth", "b", ()),
+    "channel": ("view_channels", "U", ()),
+    "weight": ("view_weights", "f", ()),
+}
 
 
 @dataclass(frozen=True)
@@ -55,8 +73,12 @@ class Describer:
     def features(self) -> int:
         return self._kernel.features
 
-    def __call__(self, greys: Iterable[Grey], n_jobs: int | None) -> Features:
-        return describe(greys, self._kernel, n_jobs)
+    @property
+    def colour_views(self) -> tuple[View, ...]:
+        return tuple(view for view in self.views if view.channel != "grey")
+
+    def __call__(self, images: Sequence[Prepared], n_jobs: int | None) -> Features:
+        return describe(images, self._kernel, n_jobs)
 
     @cached_property
     def _kernel(self) -> _core.LbpDescriptor:
@@ -66,24 +88,17 @@ class Describer:
         return Describer, (self.size, self.views, self.roots, self.mirror)
 
     def to_state(self) -> State:
-        columns = zip(*(view.settings() for view in self.views), strict=True)
-        names = "regions", "sizes", "points", "radii", "methods", "grids", "smooth"
-        state = {f"view_{name}": np.array(column) for name, column in zip(names, columns, strict=True)}
+        views = [view.checked() for view in self.views]
+        state = {
+            name: np.array([getattr(view, own) for view in views]) for own, (name, *_) in _ARRAYS.items()
+        }
         return {**state, "roots": np.array(self.roots), "mirror": np.array(self.mirror)}
 
     @classmethod
     def from_state(cls, state: Mapping[str, NDArray[Any]], size: Size) -> Self:
         count = len(field(state, "view_points", "i", None))
-        columns = (
-            map(tuple, field(state, "view_sizes", "i", count, 2).tolist()),
-            map(tuple, field(state, "view_grids", "i", count, 2).tolist()),
-            state["view_points"].tolist(),
-            field(state, "view_radii", "f", count).tolist(),
-            field(state, "view_methods", "U", count).tolist(),
-            map(tuple, field(state, "view_regions", "f", count, 4).tolist()),
-            field(state, "view_smooth", "b", count).tolist(),
-        )
-        views = tuple(View(*settings) for settings in zip(*columns, strict=True))
+        columns = [field(state, name, kind, count, *shape).tolist() for name, kind, shape in _ARRAYS.values()]
+        views = tuple(View(*settings).checked() for settings in zip(*columns, strict=True))
         return cls(size, views, bool(field(state, "roots", "b")), bool(field(state, "mirror", "b")))
 
 
@@ -93,10 +108,22 @@ def working_size(shapes: Sequence[tuple[int, ...]]) -> Size:
     return max(1, round(width * shrink)), max(1, round(height * shrink))
 
 
-def at_size(grey: Grey, size: Size) -> Grey:
-    if grey.shape[::-1] == size:
-        return grey
-    return np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.BICUBIC))
+def prepare(image: ImageLike, name: str, size: Size, wants_colour: bool) -> Prepared:
+    pixels = as_pixels(image, name) if wants_colour else as_grey(image, name)
+    if pixels.ndim == 2:
+        return Prepared(at_size(pixels, size))
+    picture = Image.fromarray(pixels)
+    colours = np.asarray(picture.resize((COLOUR_SIDE, COLOUR_SIDE), Image.Resampling.BILINEAR))
+    spread = np.abs(np.diff(colours.reshape(-1, 3).T.astype(np.int16), axis=0)).max()
+    return Prepared(
+        at_size(np.asarray(picture.convert("L")), size), colours if spread > _GREY_SPREAD else None
+    )
+
+
+def at_size(pixels: Pixels, size: Size) -> Pixels:
+    if pixels.shape[1::-1] == size:
+        return pixels
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def named_views(name: str, size: Size) -> tuple[View, ...]:
@@ -116,9 +143,15 @@ def named_views(name: str, size: Size) -> tuple[View, ...]:
     return tuple(_within_reason(view, size) for view in views)
 
 
+def name_of(describer: Describer) -> str:
+    grey = [view.checked() for view in describer.views if view.channel == "grey"]
+    names = (name for name in NAMES if [view.checked() for view in named_views(name, describer.size)] == grey)
+    return " and ".join([next(names, "custom")] * bool(grey) + ["colour"] * bool(describer.colour_views))
+
+
 def _within_reason(view: View, size: Size) -> View:
     """Small images are enlarged at most twice, and get fewer cells."""
-    region, sides, *_, grid, _ = view.settings()
-    spans = np.subtract(region[2:], region[:2]) * size
-    width, height = np.minimum(sides, np.rint(2 * spans).clip(4)).astype(int).tolist()
-    return replace(view, size=(width, height), grid=(min(grid[0], width // 4), min(grid[1], height // 4)))
+    spans = np.subtract(view.region[2:], view.region[:2]) * size
+    width, height = np.minimum(view.size, np.rint(2 * spans).clip(4)).astype(int).tolist()
+    across, down = np.minimum(view.grid, (width // 4, height // 4)).tolist()
+    return replace(view, size=(width, height), grid=(across, down))

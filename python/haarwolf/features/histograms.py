@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Real
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf.features.lbp import checked_operator
-from haarwolf.images import Grey, ImageLike, as_grey, each_image
+from haarwolf.images import Grey, ImageLike, Pixels, as_grey, each_image
 
 Images = Iterable[ImageLike]
 Features = NDArray[np.float32]
@@ -25,7 +26,16 @@ _BATCH_BYTES = 2**26
 
 @dataclass(frozen=True)
 class View:
-    """One way of looking at an image. The fields are those of :class:`LBPHistograms`."""
+    """One way of looking at an image. The first seven fields are those of :class:`LBPHistograms`.
+
+    Attributes
+    ----------
+    channel : {"grey", "blue", "red", "colour"}
+        The first three count LBP codes, on brightness or on one plane of chroma. ``"colour"`` counts
+        eight hues and four greys instead, at a size of up to 256.
+    weight : float
+        What its features are multiplied by.
+    """
 
     size: Sides = 64
     grid: Sides = 8
@@ -34,26 +44,40 @@ class View:
     method: str = "nri_uniform"
     region: Region = WHOLE
     smooth: bool = False
+    channel: str = "grey"
+    weight: float = 1
 
-    def settings(self) -> tuple[list[float], list[int], int, float, str, list[int], bool]:
-        """In the order and the types that the core takes."""
+    def checked(self) -> "View":
+        """With pairs for its sides, and plain numbers. The core checks their ranges."""
         region = np.asarray(self.region)
         if region.shape != (4,) or region.dtype.kind not in "iuf":
             raise ValueError(f"region must be (left, top, right, bottom), not {self.region!r}")
         operator = checked_operator(self.points, self.radius, self.method)
         size, grid = _sides(self.size, "size"), _sides(self.grid, "grid")
-        return region.tolist(), size, *operator, grid, bool(self.smooth)
+        if not (isinstance(self.channel, str) and isinstance(self.weight, Real)):
+            raise ValueError(
+                f"channel must be text and weight a number, not {self.channel!r} and {self.weight!r}"
+            )
+        edges = tuple(region.astype(float).tolist())
+        return View(size, grid, *operator, edges, bool(self.smooth), self.channel, float(self.weight))
+
+
+class Prepared(NamedTuple):
+    """An image as views take it."""
+
+    grey: Grey
+    # A small RGB copy, or None where there is no colour, or none is needed.
+    colours: Pixels | None = None
 
 
 def descriptor(views: Sequence[View], roots: bool = True, mirror: bool = False) -> _core.LbpDescriptor:
-    return _core.LbpDescriptor([view.settings() for view in views], roots, mirror)
+    return _core.LbpDescriptor([view.checked() for view in views], roots, mirror)
 
 
-def describe(greys: Iterable[Grey], kernel: _core.LbpDescriptor, n_jobs: int | None) -> Features:
+def describe(images: Sequence[Prepared], kernel: _core.LbpDescriptor, n_jobs: int | None) -> Features:
     """One row per image."""
-    greys = list(greys)
-    rows = np.empty((len(greys), kernel.features), np.float32)
-    kernel.describe(greys, rows, thread_count(n_jobs))
+    rows = np.empty((len(images), kernel.features), np.float32)
+    kernel.describe(images, rows, thread_count(n_jobs))
     return rows
 
 
@@ -117,8 +141,8 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         kernel = self._descriptor()
         blocks, batch, held = [], [], 0
         for name, image in each_image(X):
-            batch.append(as_grey(image, name))
-            held += batch[-1].nbytes
+            batch.append(Prepared(as_grey(image, name)))
+            held += batch[-1].grey.nbytes
             if held > _BATCH_BYTES:
                 blocks.append(describe(batch, kernel, self.n_jobs))
                 batch, held = [], 0
@@ -146,8 +170,9 @@ class LBPHistograms(TransformerMixin, BaseEstimator):
         return tags
 
 
-def _sides(value: Any, name: str) -> list[int]:
+def _sides(value: Any, name: str) -> tuple[int, int]:
     sides = np.asarray(value)
     if sides.shape not in ((), (2,)) or sides.dtype.kind not in "iu" or (sides < 1).any():
         raise ValueError(f"{name} must be a positive integer or a pair of them, not {value!r}")
-    return [int(side) for side in np.broadcast_to(sides, 2)]
+    across, down = np.broadcast_to(sides, 2).tolist()
+    return across, down

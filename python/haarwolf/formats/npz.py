@@ -9,7 +9,7 @@ import numpy as np
 
 from haarwolf._state import Model, State, field
 
-VERSION = 1
+VERSION = 2
 MAX_UNPACKED_BYTES = 2**31
 
 # The archive names a kind, never a module, so a file cannot choose what is imported.
@@ -75,11 +75,24 @@ def read_arrays(file: BinaryIO) -> State:
     except Exception as error:  # zipfile, zlib and NumPy's header parser each have types of their own.
         raise ValueError(f"the archive is damaged: {error}") from error
     version = int(field(state, "haarwolf_version", "i"))
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise ValueError(
-            f"has format version {version}, and this haarwolf reads version {VERSION}; upgrade it"
+            f"has format version {version}, and this haarwolf reads up to version {VERSION}; upgrade it"
         )
-    return state
+    return _from_version_1(state) if version == 1 else state
+
+
+def _from_version_1(state: State) -> State:
+    """Only classifiers have changed. Their views were all grey, and all counted the same."""
+    if "view_points" not in state:
+        return state
+    count = state["view_points"].size
+    return {
+        **state,
+        "view_channels": np.full(count, "grey"),
+        "view_weights": np.ones(count),
+        "unknown": np.array(True),
+    }
 
 
 def _check_claimed_size(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> None:

@@ -1,18 +1,18 @@
 //! LBP codes and histograms.
 
-use haarwolf_core::image::Size;
-use haarwolf_core::lbp::Region;
-use haarwolf_core::lbp::{self, Descriptor, Operator, Part};
+use haarwolf_core::Error;
+use haarwolf_core::image::{ColourView, Size, YCbCr};
+use haarwolf_core::lbp::{self, Channel, Counted, Descriptor, Grid, Operator, Part, Region};
 use numpy::prelude::*;
-use numpy::{Element, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{Element, PyReadonlyArray2, PyReadonlyArray3, PyReadwriteArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{c_slice, shaped, view};
+use crate::arrays::{Pixels, c_slice, pixels, shaped, view};
 use crate::call::{run, to_python};
 
 #[derive(FromPyObject)]
-enum Pixels<'py> {
+enum GreyLevels<'py> {
     Bytes(PyReadonlyArray2<'py, u8>),
     Deep(PyReadonlyArray2<'py, i16>),
 }
@@ -20,7 +20,7 @@ enum Pixels<'py> {
 /// The codes, in the narrowest unsigned type that holds them.
 #[pyfunction]
 fn lbp_codes<'py>(
-    image: Pixels<'py>,
+    image: GreyLevels<'py>,
     points: u32,
     radius: f64,
     method: &str,
@@ -36,14 +36,14 @@ fn lbp_codes<'py>(
 }
 
 fn codes_as<'py, Code: Element + Copy + Default>(
-    image: &Pixels<'py>,
+    image: &GreyLevels<'py>,
     operator: &Operator,
     threads: usize,
     narrow: impl Fn(u32) -> Code + Send + Sync,
 ) -> PyResult<Bound<'py, PyAny>> {
     match image {
-        Pixels::Bytes(image) => codes_of(image, operator, threads, narrow),
-        Pixels::Deep(image) => codes_of(image, operator, threads, narrow),
+        GreyLevels::Bytes(image) => codes_of(image, operator, threads, narrow),
+        GreyLevels::Deep(image) => codes_of(image, operator, threads, narrow),
     }
 }
 
@@ -59,8 +59,39 @@ fn codes_of<'py, Pixel: Element + Copy + Into<i16>, Code: Element + Copy + Defau
     Ok(shaped(py, codes, (size.height, size.width))?.into_any())
 }
 
-/// Region, size, points, radius, method, grid and smooth.
-type ViewSettings = ([f64; 4], [usize; 2], u32, f64, String, [usize; 2], bool);
+/// The fields of `haarwolf.classifier.View`.
+#[derive(FromPyObject)]
+struct ViewSettings {
+    size: [usize; 2],
+    grid: [usize; 2],
+    points: u32,
+    radius: f64,
+    method: String,
+    region: [f64; 4],
+    smooth: bool,
+    channel: String,
+    weight: f32,
+}
+
+impl ViewSettings {
+    fn part(self, mirror: bool) -> haarwolf_core::Result<Part> {
+        let operator = Operator::new(self.points, self.radius, self.method.parse()?)?;
+        let counted = match self.channel.as_str() {
+            "grey" => Counted::Codes(operator, Channel::Grey),
+            "blue" => Counted::Codes(operator, Channel::Blue),
+            "red" => Counted::Codes(operator, Channel::Red),
+            "colour" => Counted::Colours,
+            other => {
+                let fault = format!("channel must be grey, blue, red or colour, not {other:?}");
+                return Err(Error::Invalid(fault));
+            }
+        };
+        let [size, cells] = [self.size, self.grid].map(|[across, down]| Size::new(across, down));
+        let grid =
+            Grid { region: Region::new(self.region)?, size, cells, smooth: self.smooth, mirror };
+        Ok(Part { grid, counted, weight: self.weight })
+    }
+}
 
 #[pyclass(frozen, module = "haarwolf._core")]
 struct LbpDescriptor(Descriptor);
@@ -69,18 +100,8 @@ struct LbpDescriptor(Descriptor);
 impl LbpDescriptor {
     #[new]
     fn new(views: Vec<ViewSettings>, roots: bool, mirror: bool) -> PyResult<Self> {
-        let parts =
-            views.into_iter().map(|(region, size, points, radius, method, grid, smooth)| {
-                Ok(Part {
-                    region: Region::new(region)?,
-                    size: Size::new(size[0], size[1]),
-                    operator: Operator::new(points, radius, method.parse()?)?,
-                    grid: Size::new(grid[0], grid[1]),
-                    smooth,
-                    mirror,
-                })
-            });
-        let parts: haarwolf_core::Result<_> = parts.collect();
+        let parts: haarwolf_core::Result<_> =
+            views.into_iter().map(|view| view.part(mirror)).collect();
         parts.and_then(|parts| Descriptor::new(parts, roots)).map(Self).map_err(to_python)
     }
 
@@ -89,18 +110,33 @@ impl LbpDescriptor {
         self.0.features()
     }
 
+    /// Each image is its grey pixels and, if it has colour, an RGB copy of any size.
     fn describe(
         &self,
         py: Python<'_>,
-        images: Vec<PyReadonlyArray2<'_, u8>>,
+        images: Vec<(PyReadonlyArray2<'_, u8>, Option<PyReadonlyArray3<'_, u8>>)>,
         mut out: PyReadwriteArray2<'_, f32>,
         threads: usize,
     ) -> PyResult<()> {
-        let images = images.iter().map(view).collect::<PyResult<Vec<_>>>()?;
+        let greys = images.iter().map(|(grey, _)| view(grey)).collect::<PyResult<Vec<_>>>()?;
+        let colours = images.iter().map(|(_, rgb)| rgb.as_ref().map(pixels).transpose());
+        let colours = colours.collect::<PyResult<Vec<_>>>()?;
         let in_order = out.is_c_contiguous();
         let out = out.as_slice_mut().ok().filter(|_| in_order);
         let out = out.ok_or_else(|| PyValueError::new_err("out must be aligned and in C order"))?;
-        run(py, threads, |runtime| self.0.describe(runtime, &images, out))
+        run(py, threads, |runtime| {
+            let converted = runtime.serial().map(&colours, |colours| match colours {
+                Some(Pixels::Rgb(bytes, size)) => {
+                    YCbCr::from_rgb(runtime.serial(), bytes, *size).map(Some)
+                }
+                _ => Ok(None),
+            })?;
+            let images = greys.iter().zip(&converted).map(|(&luma, colours)| ColourView {
+                luma,
+                chroma: colours.as_ref().and_then(|colours| colours.view().chroma),
+            });
+            self.0.describe(runtime, &Vec::from_iter(images), out)
+        })
     }
 }
 

@@ -7,7 +7,7 @@ use crate::image::{Size, View};
 use crate::{Result, ensure};
 
 /// Output pixels carry this many bits below the grey level.
-const FRACTION_BITS: u32 = 7;
+pub(super) const FRACTION_BITS: u32 = 7;
 const WEIGHT_BITS: u32 = 14;
 
 /// The source lines that make each output line. Past the edge, the border line repeats.

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Runtime;
-use crate::image::{Size, View};
+use crate::image::{ColourView, Size, View};
 use crate::simd::SimdLevel;
 
 proptest! {
@@ -17,22 +17,24 @@ proptest! {
         radius in 0.1..9.0,
     ) {
         let image = View::new(&pixels[..width * height], Size::new(width, height)).unwrap();
-        let part = Part {
+        let grid = Grid {
             region: Region::new([left, top, 1.0, 1.0]).unwrap(),
             size: Size::new(side, side + 1),
-            operator: Operator::new(points, radius, Method::NriUniform).unwrap(),
-            grid: Size::new(3, 2),
+            cells: Size::new(3, 2),
             smooth,
             mirror: false,
         };
-        let descriptor = Descriptor::new(vec![part], false).unwrap();
+        let codes = Counted::Codes(Operator::new(points, radius, Method::NriUniform).unwrap(), Channel::Grey);
+        let parts = [codes, Counted::Colours].map(|counted| Part { grid, counted, weight: 1.0 });
+        let image = ColourView { luma: image, chroma: Some([image; 2]) };
+        let descriptor = Descriptor::new(parts.to_vec(), false).unwrap();
         let rows = SimdLevel::available().into_iter().map(|level| {
             let mut row = vec![0.0; descriptor.features()];
             descriptor.describe(Runtime::new(level, 1), &[image], &mut row).unwrap();
             row
         });
         let rows: Vec<_> = rows.collect();
-        prop_assert_eq!(rows[0].iter().sum::<f32>() as usize, side * (side + 1));
+        prop_assert_eq!(rows[0].iter().sum::<f32>().round() as usize, 2 * side * (side + 1));
         prop_assert!(rows.iter().all(|row| row == &rows[0]));
     }
 }
