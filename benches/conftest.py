@@ -2,11 +2,24 @@
 
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 FIGURES = []
+
+
+class Figure(NamedTuple):
+    benchmark: str
+    what: str
+    value: str
+    target: str
+    is_missed: bool
+
+    def __str__(self):
+        verdict = f" ({'MISSED ' if self.is_missed else ''}target: {self.target})" if self.target else ""
+        return f"{self.benchmark}: {self.what}: {self.value}{verdict}"
 
 
 def pytest_addoption(parser):
@@ -30,8 +43,23 @@ def one_thread(monkeypatch):
 
 @pytest.fixture
 def report(request):
-    """report(what, figure, target) adds a row to the closing table."""
-    return lambda what, figure, target="": FIGURES.append((request.node.name, what, figure, target))
+    """report(what, figure, target, is_met) adds a row to the closing table. A miss fails the benchmark."""
+
+    def add(what, figure, target="", is_met=None):
+        assert bool(target) == (is_met is not None), "a target needs its verdict"
+        FIGURES.append(Figure(request.node.name, what, str(figure), target, bool(target) and not is_met))
+
+    return add
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A benchmark runs to its end, so that one miss hides none of its other figures."""
+    first = len(FIGURES)
+    result = yield
+    if missed := [str(figure) for figure in FIGURES[first:] if figure.is_missed]:
+        pytest.fail("\n".join(missed), pytrace=False)
+    return result
 
 
 @pytest.fixture
@@ -56,5 +84,5 @@ def race(benchmark):
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("figures")
-    for name, what, figure, target in FIGURES:
-        terminalreporter.line(f"{name}: {what}: {figure}" + (f" (target: {target})" if target else ""))
+    for figure in FIGURES:
+        terminalreporter.line(str(figure))

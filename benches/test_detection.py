@@ -58,7 +58,7 @@ def test_drop_in_equals_cv2(data, photos, report, monkeypatch):
                 for ours.n_jobs in (1, 2, 5):
                     found = ours.detectMultiScale2(*arguments), ours.detectMultiScale3(*arguments, True)
                     np.testing.assert_equal(found, expected)
-    report(f"{len(paths)} cascades at {', '.join(_core.simd_levels())}", f"all {boxes} boxes equal", "equal")
+    report(f"{len(paths)} cascades at {', '.join(_core.simd_levels())}", f"all {boxes} boxes equal")
 
 
 @pytest.mark.parametrize(("name", "target"), [("default", 8), ("alt", 8), ("alt2", 8), ("lbp", 4)])
@@ -88,6 +88,7 @@ def test_drop_in_speed(name, target, data, photos, benchmark, report, monkeypatc
         f"cv2 takes {peer:.1f} s",
         ", ".join(f"{level} {peer / own:.1f}x" for level, own in seconds.items()),
         f"{target}x",
+        peer / min(seconds.values()) >= target,
     )
 
 
@@ -98,7 +99,12 @@ def test_two_threads(photos, race, report):
         CascadeClassifier(ALT2, n_jobs=2),
     )
     double, single = race(lambda: two.detectMultiScale(image), lambda: one.detectMultiScale(image), rounds=30)
-    report(f"1280x1024 in {1e3 * single:.0f} ms on one thread", f"{single / double:.2f}x on two", "1.7x")
+    report(
+        f"1280x1024 in {1e3 * single:.0f} ms on one thread",
+        f"{single / double:.2f}x on two",
+        "1.7x",
+        single / double >= 1.7,
+    )
 
 
 @pytest.mark.parametrize("model", ["face", ALT2], ids=["face", "alt2"])
@@ -107,26 +113,36 @@ def test_large_photo(model, photos, race, report, tmp_path):
     slow, quick = race(
         lambda: cascade.detect(large, n_jobs=1), lambda: cascade.detect(small, n_jobs=1), rounds=2
     )
-    report(
-        "time per pixel, 48 against 5 megapixels", f"{slow / large.size / (quick / small.size):.2f}x", "1.5x"
-    )
+    growth = slow / large.size / (quick / small.size)
+    report("time per pixel, 48 against 5 megapixels", f"{growth:.2f}x", "1.5x", growth <= 1.5)
     for image in (small, large):
         Image.fromarray(image).convert("RGB").save(tmp_path / "photo.jpg")
         used = run_process([*PROGRAM, "detect", tmp_path / "photo.jpg", "--model", model])
-        report(f"the command on a colour JPEG of {image.size / 1e6:.0f} megapixels", used, "1000 MB")
+        report(
+            f"the command on a colour JPEG of {image.size / 1e6:.0f} megapixels",
+            used,
+            "1000 MB",
+            used.megabytes <= 1000,
+        )
 
 
 @pytest.mark.parametrize(
     ("model", "target"),
-    [("face", "88%, 92%"), (HAAR / "haarcascade_frontalface_alt.xml", "87%, 88.5%")],
+    [("face", (0.88, 0.92)), (HAAR / "haarcascade_frontalface_alt.xml", (0.87, 0.885))],
     ids=["face", "alt"],
 )
 def test_recall(model, target, data, report):
     found = mit_cmu_report(data, hw.load(model))
-    report("at 10 and 48 false", f"{found.recall_at(10):.2%}, {found.recall_at(48):.2%}", target)
-    report(
-        "at the cut-off", "{:.2%} with {} false".format(*found.at_cut_off), "88% with 20" * (model == "face")
-    )
+    for false, least in zip((10, 48), target, strict=True):
+        report(
+            f"at {false} false",
+            f"{found.recall_at(false):.2%}",
+            f"{least:.1%}",
+            found.recall_at(false) >= least,
+        )
+    recall, false = found.at_cut_off
+    verdict = ("88% with 20", recall >= 0.88 and false <= 20) if model == "face" else ()
+    report("at the cut-off", f"{recall:.2%} with {false} false", *verdict)
 
 
 def test_face_speed(data, photos, race, report, tmp_path):
@@ -137,12 +153,13 @@ def test_face_speed(data, photos, race, report, tmp_path):
         lambda: [*map(peer.detectMultiScale, photos)],
         rounds=1,
     )
-    report("exported face in cv2, against alt2", f"{others / own:.1f}x", "1x")
+    report("exported face in cv2, against alt2", f"{others / own:.1f}x", "1x", own <= others)
     used = run_process([*PROGRAM, "detect", data / "mit_cmu/images", "--all", "--model", "face"])
     report(
         f"the whole command's {used.cpu_seconds:.1f} CPU s, against cv2's scans with alt2",
         f"{others / used.cpu_seconds:.1f}x",
         "5x",
+        others / used.cpu_seconds >= 5,
     )
 
 
@@ -156,7 +173,7 @@ def test_one_photo_as_a_process(photos, race, report, tmp_path):
         ),
         rounds=15,
     )
-    report(f"640x480 in {1e3 * own:.0f} ms, against a cv2 script", f"{peer / own:.1f}x", "1x")
+    report(f"640x480 in {1e3 * own:.0f} ms, against a cv2 script", f"{peer / own:.1f}x", "1x", own <= peer)
 
 
 @pytest.mark.parametrize("count", [1000, 10_000])

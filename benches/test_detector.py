@@ -16,7 +16,9 @@ from haarwolf.images import as_pixels, find_images
 
 def train(report, model, *arguments):
     used = run_process([*PROGRAM, "train-detector", *arguments, "-o", model])
-    report("training", f"{used}; a file of {model.stat().st_size / 1e6:.2f} MB", "180 s, 2,000 MB and 1 MB")
+    size = model.stat().st_size / 1e6
+    is_met = used.seconds <= 180 and used.megabytes <= 2000 and size <= 1
+    report("training", f"{used}; a file of {size:.2f} MB", "180 s, 2,000 MB and 1 MB", is_met)
     return hw.load(model)
 
 
@@ -31,32 +33,42 @@ def figures(found):
 def test_bccd(data, race, report, tmp_path):
     detector = train(report, tmp_path / "m.npz", data / "bccd", "--split", "trainval")
     test = hw.read_dataset(data / "bccd", split="test")
-    report("test", figures(hw.evaluate(detector, test)), "0.90; 0.75 and 0.75")
+    found = hw.evaluate(detector, test)
+    is_met = found.ap50 >= 0.9 and min(found.precision, found.recall) >= 0.75
+    report("test", figures(found), "0.90; 0.75 and 0.75", is_met)
     photos, yunet = [as_pixels(photo.image) for photo in test], YuNet(data)
     bgr = list(map(as_bgr, photos))
     ours, peer = race(
         lambda: detector.detect_many(photos, n_jobs=1), lambda: list(map(yunet.detect, bgr)), rounds=3
     )
     report(
-        "detecting", f"{1000 * ours / len(photos):.1f} ms a photo, {peer / ours:.1f}x FaceDetectorYN", "1x"
+        "detecting",
+        f"{1000 * ours / len(photos):.1f} ms a photo, {peer / ours:.1f}x FaceDetectorYN",
+        "1x",
+        ours <= peer,
     )
 
 
-@pytest.mark.parametrize("seed", "012")
-def test_raccoon(seed, data, report, tmp_path):
-    detector = train(report, tmp_path / "m.npz", data / "raccoon", "--seed", seed)
-    report("test", figures(hw.evaluate(detector, data / "raccoon")), "0.80 as the mean of the seeds")
+def test_raccoon(data, report, tmp_path):
+    scores = []
+    for seed in "012":
+        detector = train(report, tmp_path / f"{seed}.npz", data / "raccoon", "--seed", seed)
+        found = hw.evaluate(detector, data / "raccoon")
+        report(f"seed {seed}", figures(found))
+        scores.append(found.ap50)
+    report("the mean", f"{np.mean(scores):.3f}", "0.80", np.mean(scores) >= 0.8)
 
 
 def test_masks(data, report, tmp_path):
     detector = train(report, tmp_path / "m.npz", data / "masks")
-    report("test", figures(hw.evaluate(detector, data / "masks")), "0.70")
+    found = hw.evaluate(detector, data / "masks")
+    report("test", figures(found), "0.70", found.ap50 >= 0.7)
 
 
 def test_cars_from_crops(data, report, tmp_path):
     detector = train(report, tmp_path / "m.npz", data / "cars/cars.info", data / "cars/bg.txt")
     found = hw.evaluate(detector, hw.read_dataset(data / "cars/test/boxes.csv"))
-    report("at 10 false", f"{found.recall_at(10):.1%}", "97%")
+    report("at 10 false", f"{found.recall_at(10):.1%}", "97%", found.recall_at(10) >= 0.97)
     report("at the cut-off", "{:.1%} with {} false".format(*found.at_cut_off))
 
 
@@ -77,16 +89,17 @@ def test_ten_times_the_photos(data, report, tmp_path):
             (tmp_path / "boxes.csv").write_text("\n".join(rows))
             command = ["train-detector", tmp_path / "boxes.csv", "--effort", "0.2", "-o", tmp_path / "m.npz"]
             uses.append(run_process([*PROGRAM, *command]))
-            report(f"{(copy + 1) * len(photos)} photos", uses[-1], "2,000 MB")
-    report("time", f"{uses[1].seconds / uses[0].seconds:.1f}x", "10x at most")
+            report(f"{(copy + 1) * len(photos)} photos", uses[-1], "2,000 MB", uses[-1].megabytes <= 2000)
+    growth = uses[1].seconds / uses[0].seconds
+    report("time", f"{growth:.1f}x", "10x at most", growth <= 10)
 
 
 @pytest.mark.parametrize(
     ("cells", "layers", "target"),
     [
-        (16, [(16, 2), (32, 2), (32, 1), (64, 0)], ""),
-        (16, [(16, 1), (32, 2), (32, 1), (48, 2), (96, 0)], "4,700, as PyTorch has on a Zen 2 core"),
-        (16, [(16, 1), (32, 2), (32, 1), (64, 2), (64, 1), (96, 0)], ""),
+        (16, [(16, 2), (32, 2), (32, 1), (64, 0)], None),
+        (16, [(16, 1), (32, 2), (32, 1), (48, 2), (96, 0)], 4700),
+        (16, [(16, 1), (32, 2), (32, 1), (64, 2), (64, 1), (96, 0)], None),
     ],
     ids=["0.3 million multiply-adds", "1.4 million", "2.1 million"],
 )
@@ -120,4 +133,6 @@ def test_crops_trained_a_second(cells, layers, target, data, report):
     ]
     start = time.perf_counter()
     learner.learn(detector, crops, (0, 200), 1)
-    report("crops a second", f"{200 * learner.BATCH / (time.perf_counter() - start):,.0f}", target)
+    speed = 200 * learner.BATCH / (time.perf_counter() - start)
+    verdict = (f"{target:,}, as PyTorch has on a Zen 2 core", speed >= target) if target else ()
+    report("crops a second", f"{speed:,.0f}", *verdict)

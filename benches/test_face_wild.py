@@ -39,16 +39,17 @@ def rows_of(found):
 
 def test_average_precision(data, detector, faces, photos, report):
     truth = list(faces.values())
-    for min_size, target in ((None, "0.85, 0.82 and 0.71"), (32, "easy within 0.02")):
+
+    def score(min_size):
         found = detector.detect_many(photos, min_score=0, min_size=min_size)
-        report(
-            f"min_size {min_size}",
-            wider.describe(truth, list(map(rows_of, found)), detector.min_score),
-            target,
-        )
+        return wider.describe(truth, list(map(rows_of, found)), detector.min_score)
+
+    (figures, aps), (figures_from_32, aps_from_32) = score(None), score(32)
+    report("by default", figures, "0.85, 0.82 and 0.71", (aps >= (0.85, 0.82, 0.71)).all())
+    report("with min_size=32", figures_from_32, "easy within 0.02", aps_from_32[0] >= aps[0] - 0.02)
     yunet = YuNet(data, 0.02)
     found = [yunet.detect(as_bgr(photo))[:, [0, 1, 2, 3, 14]] for photo in photos]
-    report("YuNet", wider.describe(truth, found, YUNET_CUT_OFF))
+    report("YuNet", wider.describe(truth, found, YUNET_CUT_OFF)[0])
 
 
 def test_speed(data, detector, photos, report):
@@ -71,8 +72,9 @@ def test_speed(data, detector, photos, report):
         1000 * seconds / sum(photo.shape[0] * photo.shape[1] / 1e6 for photo in photos)
     )
     report("ms per megapixel", f"{ours:.1f}; FaceDetectorYN {in_cv2:.1f}; ONNX Runtime {bare:.1f}")
-    report("against those", f"{in_cv2 / ours:.2f}x and {bare / ours:.2f}x", "3x and 1.3x")
-    report("with min_size=32", f"{ours / from_32:.2f}x its own speed", "3x")
+    report("against cv2", f"{in_cv2 / ours:.2f}x", "3x", in_cv2 / ours >= 3)
+    report("against ONNX Runtime", f"{bare / ours:.2f}x", "1.3x", bare / ours >= 1.3)
+    report("with min_size=32", f"{ours / from_32:.2f}x its own speed", "3x", ours / from_32 >= 3)
 
 
 def test_two_threads_on_1080p(detector, photos, race, report):
@@ -82,7 +84,9 @@ def test_two_threads_on_1080p(detector, photos, race, report):
         return lambda: [detector.detect(picture, n_jobs=threads) for picture in pictures]
 
     two, one = race(run(2), run(1))
-    report("two threads", f"{1000 * two / len(pictures):.1f} ms, {one / two:.2f}x one", "1.7x")
+    report(
+        "two threads", f"{1000 * two / len(pictures):.1f} ms, {one / two:.2f}x one", "1.7x", one / two >= 1.7
+    )
 
 
 @pytest.fixture(scope="module")
@@ -107,9 +111,11 @@ def test_landmarks(data, detector, portraits, report):
     (pictures, truths), yunet = portraits, YuNet(data, 0.6)
     ours = [found.landmarks for found in detector.detect_many(pictures)]
     peers = [yunet.detect(as_bgr(picture))[:, 4:14].reshape(-1, 5, 2) for picture in pictures]
-    for name, found, target in (("face-wild", ours, "0.10 with 99%"), ("YuNet from 0.6", peers, "")):
+    for name, found in ("face-wild", ours), ("YuNet from 0.6", peers):
         errors = landmark_errors(found, truths)
-        report(name, f"{errors[errors < 0.5].mean():.3f}, with {np.mean(errors < 0.5):.1%} found", target)
+        error, share = errors[errors < 0.5].mean(), np.mean(errors < 0.5)
+        verdict = ("0.10 with 99%", error <= 0.1 and share >= 0.99) if found is ours else ()
+        report(name, f"{error:.3f}, with {share:.1%} found", *verdict)
     bare = [picture[BORDER:-BORDER, BORDER:-BORDER] for picture in pictures]
     errors = landmark_errors([found.landmarks for found in detector.detect_many(bare)], truths - BORDER)
     report("with no border", f"{errors[errors < 0.5].mean():.3f}, with {np.mean(errors < 0.5):.1%} found")
@@ -121,10 +127,10 @@ def test_half_in_shadow(data, detector, portraits, report):
     for index, (picture, truth) in enumerate(zip(pictures, truths, strict=True)):
         is_dark = (np.arange(picture.shape[1]) < truth[2, 0]) == index % 2
         shaded.append(np.where(is_dark[:, None], picture // 5, picture))
-    for name, boxes, target in (
-        ("face-wild", [found.boxes for found in detector.detect_many(shaded)], "90%"),
-        ("face", [found.boxes for found in hw.load("face").detect_many(shaded, min_size=40)], ""),
-        ("YuNet", [yunet.detect(as_bgr(picture))[:, :4] for picture in shaded], ""),
+    for name, boxes in (
+        ("face-wild", [found.boxes for found in detector.detect_many(shaded)]),
+        ("face", [found.boxes for found in hw.load("face").detect_many(shaded, min_size=40)]),
+        ("YuNet", [yunet.detect(as_bgr(picture))[:, :4] for picture in shaded]),
     ):
         middles = truths.mean(axis=1)
         hits = [
@@ -134,7 +140,9 @@ def test_half_in_shadow(data, detector, portraits, report):
             ).any()
             for own, middle in zip(boxes, middles, strict=True)
         ]
-        report(name, f"{np.mean(hits):.1%} found", target)
+        report(
+            name, f"{np.mean(hits):.1%} found", *("90%", np.mean(hits) >= 0.9) if name == "face-wild" else ()
+        )
 
 
 def as_square(frames, shape):
@@ -161,7 +169,12 @@ def test_mit_cmu(data, detector, report):
     ]
     scored = score_detections(found, hw.Dataset.from_lists(images, boxes), detector.min_score, by_label=False)
     report("squares", "{:.2f} of the mean side, {:.2f} lower".format(*shape))
-    report("at 10 and 48 false", f"{scored.recall_at(10):.1%} and {scored.recall_at(48):.1%}", "95% at 48")
+    report(
+        "at 10 and 48 false",
+        f"{scored.recall_at(10):.1%} and {scored.recall_at(48):.1%}",
+        "95% at 48",
+        scored.recall_at(48) >= 0.95,
+    )
 
 
 def test_one_photo_beside_face(photos, race, report, tmp_path):
@@ -171,7 +184,12 @@ def test_one_photo_beside_face(photos, race, report, tmp_path):
         for name in ("face-wild", "face")
     ]
     ours, cascade = race(*runs, rounds=15)
-    report("the whole process", f"{ours:.3f} s; with face {cascade:.3f} s", "no slower")
+    report(
+        "the whole process",
+        f"{ours:.3f} s; with face {cascade:.3f} s",
+        "no slower, within 3%",
+        ours <= 1.03 * cascade,
+    )
 
 
 def test_200_megapixels(photos, report, tmp_path):

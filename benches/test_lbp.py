@@ -16,4 +16,4 @@ def test_codes(race, one_thread, report, radius, method):
         lambda: local_binary_pattern(image, 8, radius, method),
         rounds=30,
     )
-    report("against scikit-image", f"{peer / ours:.0f}x, {ours * 1e6:.0f} µs", "40x")
+    report("against scikit-image", f"{peer / ours:.0f}x, {ours * 1e6:.0f} µs", "40x", peer / ours >= 40)

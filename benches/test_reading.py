@@ -76,8 +76,9 @@ def test_ten_times_the_annotations(format, report, tmp_path, one_thread):
     (_, small_time, small_memory), (_, large_time, memory) = np.subtract([small, large.result()], read(1))
     report("10,000 photos", f"{small_time:.1f} CPU s, {small_memory:.0f} MB")
     report("100,000 photos", f"{large_time:.1f} CPU s, {memory:.0f} MB")
+    growths = large_time / small_time, memory / small_memory
     report(
-        "growth", f"{large_time / small_time:.1f}x the time, {memory / small_memory:.1f}x the memory", "10x"
+        "growth", "{:.1f}x the time, {:.1f}x the memory".format(*growths), "about 10x", max(growths) < 12.5
     )
 
 
@@ -117,5 +118,9 @@ def test_ap_on_bccd(data, report):
         list(ours.ap_by_class.values()) - theirs.mean(axis=0),
     ]
     report(f"{len(results):,} detections", f"AP50 {ours.ap50:.4f}, AP {ours.ap:.4f}; {seconds}")
-    report("largest difference from pycocotools", f"{np.abs(gaps).max():.1e}", "0.001")
-    assert np.abs(gaps).max() < 0.001
+    report(
+        "largest difference from pycocotools",
+        f"{np.abs(gaps).max():.1e}",
+        "0.001",
+        np.abs(gaps).max() < 0.001,
+    )

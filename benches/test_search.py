@@ -51,7 +51,7 @@ def test_speed(race, faces, one_thread, report):
     peer = RandomizedSearchCV(SVC(), RANGES, n_iter=30, cv=folds, refit=False, random_state=0)
     ours, thirty = race(lambda: wolves(X, y, folds, 0), lambda: peer.fit(X, y), rounds=1)
     figure = f"{10 * thirty / ours:.0f}x: {ours:.1f} s, against ten times {thirty:.0f} s for 30 candidates"
-    report("against RandomizedSearchCV", figure, "50x")
+    report("against RandomizedSearchCV", figure, "50x", 10 * thirty / ours >= 50)
 
 
 def sampled(X, y, folds, sampler):
@@ -89,5 +89,7 @@ def test_quality(benchmark, faces, one_thread, report):
     benchmark.pedantic(run)
     for name, values in scores.items():
         figure = f"{np.mean(values):.1f}% ± {np.std(values, ddof=1):.1f}, {seconds[name] / len(SEEDS):.1f} s"
-        report(name, figure, "" if name == "staged" else "staged within 1 point")
-    report("staged against plain GWO", f"{seconds['plain GWO'] / seconds['staged']:.2f}x", "2x")
+        is_near = np.mean(scores["staged"]) >= np.mean(values) - 1
+        report(name, figure, *() if name == "staged" else ("staged within 1 point", is_near))
+    gain = seconds["plain GWO"] / seconds["staged"]
+    report("staged against plain GWO", f"{gain:.2f}x", "2x", gain >= 2)

@@ -23,7 +23,7 @@ def test_reference_job(data, report, tmp_path):
     seconds = json.loads((folder / "peer.json").read_text())["cpu_seconds"]
     recall = mit_cmu_report(data, hw.load(folder / "peer/cascade.xml")).recall_at(48)
     report("opencv_traincascade", f"{seconds:.0f} CPU s; {recall:.1%} at 48 false")
-    report("speed", f"{seconds / used.cpu_seconds:.0f}x", "50x")
+    report("speed", f"{seconds / used.cpu_seconds:.0f}x", "50x", seconds / used.cpu_seconds >= 50)
 
 
 def test_cars(data, report, tmp_path):
@@ -32,8 +32,8 @@ def test_cars(data, report, tmp_path):
         [*PROGRAM, "train-detector", cars / "cars.info", cars / "bg.txt", "--window", "50x20", "-o", model]
     )
     found = hw.evaluate(hw.load(model), *hw.read_boxes(cars / "test/boxes.csv"))
-    report("training", used, "60 s")
-    report("at 10 false", f"{found.recall_at(10):.1%}", "90%")
+    report("training", used, "60 s", used.seconds <= 60)
+    report("at 10 false", f"{found.recall_at(10):.1%}", "90%", found.recall_at(10) >= 0.9)
     report("at the cut-off", "{:.1%} with {} false".format(*found.at_cut_off))
 
 

@@ -47,12 +47,14 @@ def outcomes(faces, found, level):
 
 
 def describe(faces, found, min_score):
-    parts = []
+    """A line of figures, and each level's average precision."""
+    parts, aps = [], []
     for level, name in enumerate(LEVELS):
         scores, right = outcomes(faces, found, level)
         count = sum((truth[:, 4] <= level).sum() for truth in faces)
         precisions = right.cumsum() / np.arange(1, len(right) + 1)
         ap = np.maximum.accumulate(precisions[::-1])[::-1][right].sum() / count
         kept = right[scores >= min_score]
+        aps.append(ap)
         parts.append(f"{name} AP {ap:.3f}, recall {kept.sum() / count:.3f}")
-    return f"{'; '.join(parts)}; precision {kept.mean():.3f} at {min_score}"
+    return f"{'; '.join(parts)}; precision {kept.mean():.3f} at {min_score}", np.array(aps)

@@ -7,8 +7,8 @@ from measure import mit_cmu_report
 from PIL import Image
 from skimage import data
 
-from haarwolf.plots._figure import new_figure
 from haarwolf.plots.annotate import annotate
+from haarwolf.plots.figure import new_figure
 from haarwolf.plots.reports import plot_recall
 from papers.study import Section, fact, gain, spread, table
 from papers.virtual_sets import LARGEST, PUBLISHED, Replay, original_set, train, virtual_set

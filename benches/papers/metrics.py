@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf.plots._figure import new_figure
+from haarwolf.plots.figure import new_figure
 from haarwolf.plots.samples import plot_samples
 from haarwolf.svm import reduce_expansion
 from papers.study import Section, fact, table
