@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench wheel face face-wild papers
+# A process for each core, whose matrix products then keep to one thread.
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+
+.PHONY: build demo test test-oldest lint bench wheel face face-wild papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -21,7 +24,7 @@ demo: build
 
 test: $(VENV)/dev-tools build
 	cargo test --release --package haarwolf-core
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: $(VENV)/dev-tools build
 	cargo fmt --all --check

@@ -170,3 +170,18 @@ def test_one_classifier_serves_eight_threads_and_pickles():
     shared = pickle.loads(pickle.dumps(opencv.CascadeClassifier(ALT2)))
     with ThreadPoolExecutor(8) as pool:
         assert_same(pool.map(shared.detectMultiScale, images), expected)
+
+
+@pytest.mark.parametrize("path", [ALT2, LBP], ids=["haar", "lbp"])
+def test_nodes_and_umats_give_what_cv2_gives(path):
+    storage, ours, theirs = (
+        cv2.FileStorage(str(path), cv2.FILE_STORAGE_READ),
+        opencv.CascadeClassifier(),
+        cv2.CascadeClassifier(),
+    )
+    assert ours.read(storage.getFirstTopLevelNode()) is theirs.read(storage.getFirstTopLevelNode()) is True
+    assert ours.isOldFormatCascade() is theirs.isOldFormatCascade()
+    expected = theirs.detectMultiScale3(cv2.UMat(astronaut()), outputRejectLevels=True)
+    assert len(expected[0])
+    np.testing.assert_equal(ours.detectMultiScale3(cv2.UMat(astronaut())), expected)
+    assert not ours.read(storage.getNode("missing"))

@@ -8,12 +8,12 @@ from skimage import data
 
 import haarwolf as hw
 from haarwolf.covering.timeline import Timeline
-from haarwolf.video.camera import Camera, Step, thumbnail
+from haarwolf.video.camera import Camera, CameraStep, thumbnail
 from haarwolf.video.detecting import Tracked
 from haarwolf.video.tracking import Tracker
 
-STILL = Step(False, np.zeros(2))
-CUT = Step(True, np.zeros(2))
+STILL = CameraStep(False, np.zeros(2))
+CUT = CameraStep(True, np.zeros(2))
 
 
 def found(*sightings):
@@ -55,7 +55,7 @@ def test_objects_that_cross_keep_their_numbers():
 
 def test_a_jolt_of_the_camera_does_not_swap_neighbours():
     script = [[(0, 0.9), (60, 0.8)]] * 3 + [[(60, 0.9), (120, 0.8)]]
-    assert numbers(script, {3: Step(False, np.array([60.0, 0]))})[-1] == [1, 2]
+    assert numbers(script, {3: CameraStep(False, np.array([60.0, 0]))})[-1] == [1, 2]
 
 
 def steps_of(images):
@@ -124,7 +124,7 @@ def test_gaps_are_filled_and_both_ends_extended_along_the_way(start):
 
 def test_a_gap_follows_the_camera():
     lefts = [0, 0, 80, 80, 0, 0]
-    steps = {2: Step(False, np.array([80.0, 0])), 4: Step(False, np.array([-80.0, 0]))}
+    steps = {2: CameraStep(False, np.array([80.0, 0])), 4: CameraStep(False, np.array([-80.0, 0]))}
     assert all(covered([[(0, 0.9)] * (left == 0) for left in lefts], lefts, steps)[0])
 
 

@@ -5,15 +5,17 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
-from pictures import backgrounds, signs
+from pictures import astronaut, backgrounds, signs
 from PIL import Image
 
 import haarwolf as hw
+from haarwolf._progress import Monitor
 from haarwolf.cli import main
 from haarwolf.training.haar import mining
 from haarwolf.training.haar.cut_off import choose_cut_off
 from haarwolf.training.haar.run import Run
-from haarwolf.training.haar.validation import HeldOutScores
+from haarwolf.training.haar.scenes import Scene, Scenes
+from haarwolf.training.haar.validation import HeldOutScores, score_held_out
 from haarwolf.training.hold_out import hold_out_photos
 
 pytestmark = pytest.mark.filterwarnings("ignore:the cut-off of", "ignore:the cascade learnt")
@@ -176,6 +178,23 @@ def test_the_cut_off_meets_its_rate_and_bears_a_stray_object(megapixels):
             results.append(choose_cut_off(HeldOutScores(np.array([9.0]), scores, megapixels, megapixels)))
     assert np.median(clean) == pytest.approx(np.log(1000), rel=0.1)
     assert np.max(np.divide(strayed, clean)) < 1.4
+
+
+def test_a_cut_off_from_held_out_scenes_gives_its_rate_on_new_ones():
+    """Blotches of noise fool `face` a few times per megapixel, and no two scenes are related."""
+    cascade, rng = hw.load("face"), np.random.default_rng(0)
+
+    def blotches(count):
+        noise = rng.integers(0, 256, (count, 200, 200), np.uint8)
+        return [np.asarray(Image.fromarray(small).resize((1000, 1000), Image.BICUBIC)) for small in noise]
+
+    held_out = [Scene(image, 1000, 1000, np.empty((0, 4))) for image in blotches(60)]
+    face = hw.Photo(astronaut(), cascade.detect(astronaut()).frames[:1])
+    scores = score_held_out(cascade, [face], Scenes([], held_out), 1e-3, 2, Monitor(False))
+    found = cascade.detect_many(blotches(80), min_score=0)
+    new_scores = np.hstack([own.scores for own in found])
+    assert len(new_scores) > 3 * 0.3 * 80
+    assert 0.3 / 1.8 < np.sum(new_scores >= choose_cut_off(scores)) / 80 < 0.3 * 1.8
 
 
 def test_tiny_backgrounds_give_a_strict_cut_off_and_a_warning():

@@ -6,7 +6,15 @@ from numpy.typing import NDArray
 
 __all__ = [
     "ANY_SIDE",
+    "CARRIED_UNIT",
+    "CELL_VALUES",
+    "CONTRAST_FLOOR",
     "LEAF_UNIT",
+    "MATCH_OFFSET",
+    "MATCH_SIZE_RATIO",
+    "MIN_SCALE",
+    "OBJECT_SIDE",
+    "TREES_PER_STAGE",
     "Cascade",
     "Interrupt",
     "LbpDescriptor",
@@ -26,6 +34,7 @@ __all__ = [
     "kernel_matrix",
     "lbp_codes",
     "mine",
+    "output_channels",
     "reduce_set",
     "simd_level",
     "simd_levels",
@@ -36,7 +45,17 @@ __all__ = [
 
 __version__: str
 ANY_SIDE: float
+CARRIED_UNIT: float
+CELL_VALUES: int
+CONTRAST_FLOOR: float
 LEAF_UNIT: float
+MATCH_OFFSET: float
+MATCH_SIZE_RATIO: float
+MIN_SCALE: float
+OBJECT_SIDE: float
+TREES_PER_STAGE: int
+
+def output_channels(classes: int, landmarks: int) -> int: ...
 
 @final
 class Interrupt:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
+from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,8 +32,8 @@ CASCADE_FIND_BIGGEST_OBJECT = 4
 CASCADE_DO_ROUGH_SEARCH = 8
 
 # cv2 returns an empty tuple in place of an empty array.
-Found = NDArray[Any] | tuple[()]
-Size = Sequence[int] | None
+ArrayOrEmpty = NDArray[Any] | tuple[()]
+SizeArgument = Sequence[int] | None
 
 
 class CascadeClassifier:
@@ -63,6 +64,16 @@ class CascadeClassifier:
             self._loaded = str(error)
         return not self.empty()
 
+    def read(self, node: Any) -> bool:
+        """:meth:`load` for a node of a ``cv2.FileStorage``, which may also be YAML or JSON."""
+        root = Element("opencv_storage")
+        root.append(_as_element("cascade", node))
+        return self.load(tostring(root))
+
+    def isOldFormatCascade(self) -> bool:
+        """Never, as in OpenCV 4, which converts the old layout while it loads it."""
+        return False
+
     def empty(self) -> bool:
         return isinstance(self._loaded, str)
 
@@ -79,10 +90,10 @@ class CascadeClassifier:
         scaleFactor: float | None = 1.1,
         minNeighbors: int | None = 3,
         flags: int | None = 0,
-        minSize: Size = None,
-        maxSize: Size = None,
-    ) -> Found:
-        """The boxes, as (n, 4) int32 x, y, width, height. Arrays are uint8: grey, BGR or BGRA."""
+        minSize: SizeArgument = None,
+        maxSize: SizeArgument = None,
+    ) -> ArrayOrEmpty:
+        """The boxes, as (n, 4) int32 x, y, width, height. Arrays and UMats are uint8: grey, BGR or BGRA."""
         return self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)[0]
 
     def detectMultiScale2(
@@ -91,9 +102,9 @@ class CascadeClassifier:
         scaleFactor: float | None = 1.1,
         minNeighbors: int | None = 3,
         flags: int | None = 0,
-        minSize: Size = None,
-        maxSize: Size = None,
-    ) -> tuple[Found, Found]:
+        minSize: SizeArgument = None,
+        maxSize: SizeArgument = None,
+    ) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
         """The boxes, and how many windows each was merged from."""
         return self._detect(image, scaleFactor, minNeighbors, minSize, maxSize)[:2]
 
@@ -103,10 +114,10 @@ class CascadeClassifier:
         scaleFactor: float | None = 1.1,
         minNeighbors: int | None = 3,
         flags: int | None = 0,
-        minSize: Size = None,
-        maxSize: Size = None,
+        minSize: SizeArgument = None,
+        maxSize: SizeArgument = None,
         outputRejectLevels: bool = False,
-    ) -> tuple[Found, Found, Found]:
+    ) -> tuple[ArrayOrEmpty, ArrayOrEmpty, ArrayOrEmpty]:
         """The boxes, the number of stages that each passed, and its best window's last stage sum.
 
         All three come back without ``outputRejectLevels`` too, where cv2 fails an assertion.
@@ -121,8 +132,13 @@ class CascadeClassifier:
         return loaded
 
     def _detect(
-        self, image: ImageLike, factor: float | None, neighbours: int | None, min_size: Size, max_size: Size
-    ) -> tuple[Found, Found, Found, Found]:
+        self,
+        image: ImageLike,
+        factor: float | None,
+        neighbours: int | None,
+        min_size: SizeArgument,
+        max_size: SizeArgument,
+    ) -> tuple[ArrayOrEmpty, ArrayOrEmpty, ArrayOrEmpty, ArrayOrEmpty]:
         cascade = self._cascade()
         factor = 1.1 if factor is None else factor
         if not (isinstance(factor, Real) and factor > 1):
@@ -138,7 +154,9 @@ class CascadeClassifier:
         return (boxes, counts, scores, levels) if len(boxes) else ((), (), (), ())
 
 
-def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = 0.2) -> tuple[Found, Found]:
+def groupRectangles(
+    rectList: ArrayLike, groupThreshold: int, eps: float = 0.2
+) -> tuple[ArrayOrEmpty, ArrayOrEmpty]:
     """The means of the groups of more than ``groupThreshold`` similar boxes, and the groups' sizes."""
     rects = np.asarray(rectList)
     if not rects.size:
@@ -152,7 +170,22 @@ def groupRectangles(rectList: ArrayLike, groupThreshold: int, eps: float = 0.2) 
     return (boxes, counts) if len(boxes) else ((), ())
 
 
-def _pixels(image: ImageLike) -> NDArray[np.uint8]:
+def _as_element(tag: str, node: Any) -> Element:
+    element = Element(tag)
+    if node.isMap():
+        element.extend(_as_element(key, node.getNode(key)) for key in node.keys())  # noqa: SIM118
+        return element
+    items = [node.at(index) for index in range(node.size())] if node.isSeq() else [node]
+    if any(item.isMap() or item.isSeq() for item in items):
+        element.extend(_as_element("_", item) for item in items)
+    else:
+        element.text = " ".join(item.string() if item.isString() else f"{item.real():.17g}" for item in items)
+    return element
+
+
+def _pixels(image: Any) -> NDArray[np.uint8]:
+    if type(image).__name__ == "UMat":
+        image = image.get()
     pixels = image if isinstance(image, np.ndarray) else as_grey(image)
     if pixels.dtype != np.uint8:
         raise ValueError(f"image must be uint8, not {pixels.dtype}")
@@ -168,7 +201,7 @@ def _integer(value: Any, name: str) -> int:
         raise ValueError(f"{name} takes 32-bit integers, not {value!r}") from None
 
 
-def _size(size: Size, name: str) -> tuple[int, int]:
+def _size(size: SizeArgument, name: str) -> tuple[int, int]:
     if size is None:
         return 0, 0
     if np.shape(size) != (2,):

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from haarwolf._state import State, field
+from haarwolf._types import Floats, Indices
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.views import Describer, Size
 from haarwolf.features.histograms import Features, Prepared
-from haarwolf.search.optimizers import Floats
-from haarwolf.search.stages import Indices
 
 _MAX_IMAGES = 3000
 _MAX_DECOYS = 400

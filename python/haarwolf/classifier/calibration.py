@@ -7,9 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from haarwolf._types import Floats, Indices
 from haarwolf.features.histograms import Features
-from haarwolf.search.optimizers import Floats
-from haarwolf.search.stages import Indices
 from haarwolf.svm import ReducedSVC
 
 

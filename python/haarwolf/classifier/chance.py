@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from haarwolf._types import Indices
 from haarwolf.classifier.fitting import HELD_OUT
 from haarwolf.classifier.samples import Samples
-from haarwolf.search.stages import Indices
 
 # The images that gave the score also chose the settings, so luck reaches further than usual.
 _STANDARD_ERRORS = 3

@@ -10,9 +10,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from haarwolf._types import Indices
 from haarwolf.features.histograms import Prepared
 from haarwolf.images import Grey
-from haarwolf.search.stages import Indices
 
 _SIDE = 16
 # Thumbnails of unit length lie this close if they correlate by 0.995, and their 4x4 sketches closer still.

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from haarwolf._parallel import thread_count
 from haarwolf._progress import requested_progress
 from haarwolf._state import State, field, part_of, prefixed
+from haarwolf._types import Floats, Seed
 from haarwolf.classifier.chance import beats_chance
 from haarwolf.classifier.framing import Framer, checked_boxes, mean_picture
 from haarwolf.classifier.head import Answers, Head
@@ -26,7 +27,6 @@ from haarwolf.detection import Cascade, Detector
 from haarwolf.features.histograms import Images, Prepared, View
 from haarwolf.images import ImageLike, as_grey, as_pixels, each_image
 from haarwolf.search import Stage
-from haarwolf.search.optimizers import Floats, Seed
 
 _BATCH = 128
 _LEARNT_NOTHING = "no better than chance, so the model may have learnt nothing"

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from haarwolf._gaussian import to_kernel
+from haarwolf._types import Indices
 from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.samples import Samples, accuracy
 from haarwolf.classifier.tuning import median_distance
@@ -13,7 +15,7 @@ from haarwolf.classifier.views import Describer
 from haarwolf.features.histograms import Features
 from haarwolf.search.folds import fit_capped
 from haarwolf.search.kernels import inner_products, squared_distances
-from haarwolf.search.stages import Indices, Split
+from haarwolf.search.stages import Split
 from haarwolf.svm import ReducedSVC, reduce_svm_path
 
 # The most images in one kernel matrix, which then takes about 1 GB with its copies.
@@ -34,7 +36,7 @@ class Fitted:
 
 
 @dataclass(frozen=True)
-class _Verdict:
+class _Validated:
     """How one size of model, None for the full one, did on held-out images."""
 
     size: int | None
@@ -53,15 +55,15 @@ class Fitter:
         self._gamma = params["gamma"] / median_distance(self._points)
 
     def fit(self, compress: bool, bar: Any) -> Fitted:
-        verdict = self._validate(compress, bar)
+        validated = self._validate(compress, bar)
         if len(self._part) < len(self._samples):
             self._take_hard_images()
             bar.update()
         svm = self._solve(np.arange(len(self._part)))
         del self._products
-        if verdict.size:
-            svm = next(self._reduced(svm, [verdict.size], self._points))
-        return Fitted(svm, verdict.calibration, verdict.score)
+        if validated.size:
+            svm = next(self._reduced(svm, [validated.size], self._points))
+        return Fitted(svm, validated.calibration, validated.score)
 
     def _work_on(self, rows: Indices) -> None:
         self._part = self._samples.part(rows)
@@ -69,9 +71,9 @@ class Fitter:
         self._products = inner_products(self._points, np.float32, centred=True)
 
     def _solve(self, rows: Indices) -> ReducedSVC:
-        kernel = np.multiply(squared_distances(self._products, rows, rows), -self._gamma, dtype=np.float64)
+        kernel = to_kernel(squared_distances(self._products, rows, rows).astype(np.float64), self._gamma)
         svc = self._part.svm(kernel="precomputed", C=self._C, decision_function_shape="ovo")
-        fit_capped(svc, np.exp(kernel, out=kernel), self._part.labels[rows], {})
+        fit_capped(svc, kernel, self._part.labels[rows], {})
         del kernel
         points = self._points if len(rows) == len(self._points) else self._points[rows]
         return ReducedSVC.from_svc(svc, points, gamma=self._gamma)
@@ -80,12 +82,12 @@ class Fitter:
         seed = int(self._random.integers(2**32))
         return reduce_svm_path(svm, sizes, points, random_state=seed, n_jobs=self._threads)
 
-    def _validate(self, compress: bool, bar: Any) -> _Verdict:
-        """The verdict on the fewest vectors that hold up."""
+    def _validate(self, compress: bool, bar: Any) -> _Validated:
+        """The fewest vectors that hold up."""
         folds = self._part.folds(self._random)
         folds = folds[: -(-HELD_OUT // len(folds[0][1]))]
         svms = [self._solve(train) for train, _ in folds]
-        full = self._judge(None, svms, folds)
+        full = self._score_held_out(None, svms, folds)
         largest = min(svm.n_vectors_ for svm in svms) / 2 if compress else 0
         sizes = [size for size in _SIZES if len(svms[0].classes_) <= size <= largest]
         paths = [
@@ -94,7 +96,7 @@ class Fitter:
         ]
         for size in sizes:
             bar.update()
-            small = self._judge(size, [next(path) for path in paths], folds)
+            small = self._score_held_out(size, [next(path) for path in paths], folds)
             if (
                 small.score >= full.score - _MAX_LOSS
                 and np.mean(small.answers != full.answers) <= _MAX_CHANGED
@@ -102,7 +104,9 @@ class Fitter:
                 return small
         return full
 
-    def _judge(self, size: int | None, svms: Sequence[ReducedSVC], folds: Sequence[Split]) -> _Verdict:
+    def _score_held_out(
+        self, size: int | None, svms: Sequence[ReducedSVC], folds: Sequence[Split]
+    ) -> _Validated:
         tests = [test for _, test in folds]
         held_out = np.vstack(
             [margins(svm, self._points[test]) for svm, test in zip(svms, tests, strict=True)]
@@ -110,7 +114,7 @@ class Fitter:
         labels = self._part.labels[np.hstack(tests)]
         calibration = Calibration.fit(held_out, labels, self._part.weights(labels))
         answers = calibration.logits(held_out).argmax(axis=1)
-        return _Verdict(size, calibration, answers, accuracy(labels, answers, self._part.balanced))
+        return _Validated(size, calibration, answers, accuracy(labels, answers, self._part.balanced))
 
     def _take_hard_images(self) -> None:
         """An image far on its own side changes no SVM, so the working set trades those for harder ones."""

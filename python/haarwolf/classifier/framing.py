@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from haarwolf import _core
+from haarwolf._types import Floats
 from haarwolf.classifier.views import COLOUR_SIDE, at_size
 from haarwolf.detection import Cascade, Detector
 from haarwolf.features.histograms import Prepared
 from haarwolf.images import Pixels, as_grey
-from haarwolf.search.optimizers import Floats
 
 # The side at which a Detector is shown a mean image or a box. It is known to hold an object, so a low
 # score will do.

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._state import State, field, part_of, prefixed
+from haarwolf._types import Floats
 from haarwolf.classifier.bounds import Bounds
 from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.fitting import Fitted
 from haarwolf.classifier.views import Describer, Size
 from haarwolf.features.histograms import Prepared
-from haarwolf.search.optimizers import Floats
 from haarwolf.svm import ReducedSVC
 
 

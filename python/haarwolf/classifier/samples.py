@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.svm import SVC
 
+from haarwolf._types import Floats, Indices
 from haarwolf.features.histograms import Prepared
-from haarwolf.search.optimizers import Floats
-from haarwolf.search.stages import Indices, Split, subsample
+from haarwolf.search.stages import Split, subsample
 
 FOLDS = 3
 

@@ -11,11 +11,11 @@ import click
 from haarwolf._files import mark_in
 from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import progress, say
-from haarwolf.cli.console import Failures, Rows, about_file, format_option, input_files, jobs_option
+from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
 from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
 from haarwolf.covering.blurring import MARGIN, MARK_PATTERN, Blurring, mark_for
 from haarwolf.covering.cover import STYLES
-from haarwolf.video.kinds import MEDIA_SUFFIXES, Kind, kind_of
+from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 from haarwolf.video.sources import count_frames
 from haarwolf.video.writing import output_suffix
 
@@ -24,7 +24,7 @@ _FILE_ERRORS = (ImportError, OSError, ValueError)
 
 class _Job(NamedTuple):
     source: Path
-    kind: Kind
+    kind: MediaKind
     destination: Path
 
 
@@ -70,7 +70,7 @@ def blur(
     failures = Failures()
     planned = list(_plan(inputs, output, failures))
     output.mkdir(parents=True, exist_ok=True)
-    rows, counts = Rows(["image", "output", "objects"], row_format), []
+    rows, counts = RowPrinter(["image", "output", "objects"], row_format), []
     with progress(len(planned), "file") as bar:
         for job, result in zip(planned, _run(blurring, planned, thread_count(jobs)), strict=True):
             bar.update()
@@ -132,13 +132,13 @@ def _run(blurring: Blurring, planned: list[_Job], threads: int) -> Iterator[int 
     def write(job: _Job, own_threads: int) -> int | Exception:
         try:
             job.destination.parent.mkdir(parents=True, exist_ok=True)
-            if job.kind is Kind.PHOTO:
+            if job.kind is MediaKind.PHOTO:
                 return blurring.write(job.source, job.destination, own_threads)
             with progress(count_frames(job.source, job.kind), "frame", job.source.name) as bar:
                 return blurring.write(job.source, job.destination, own_threads, bar.update)
         except _FILE_ERRORS as error:
             return error
 
-    for is_photo, jobs in groupby(planned, lambda job: job.kind is Kind.PHOTO):
+    for is_photo, jobs in groupby(planned, lambda job: job.kind is MediaKind.PHOTO):
         run = list(jobs)
         yield from map_on_threads(write, run, threads) if is_photo else (write(job, threads) for job in run)

@@ -6,7 +6,7 @@ import click
 
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress
-from haarwolf.cli.console import Failures, Rows, format_option, input_files, jobs_option
+from haarwolf.cli.console import Failures, RowPrinter, format_option, input_files, jobs_option
 from haarwolf.cli.options import PATH, load_classifier, unknown_option
 
 
@@ -34,7 +34,7 @@ def classify(
 
     failures = Failures()
     paths = list(input_files(inputs, failures))
-    rows = Rows(["image", "label", "confidence"], row_format)
+    rows = RowPrinter(["image", "label", "confidence"], row_format)
     with progress(len(paths), "image") as bar:
         for result in map_images(label, paths, jobs):
             bar.update()

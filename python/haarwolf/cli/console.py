@@ -67,7 +67,7 @@ def input_files(
             yield from found
 
 
-class Rows:
+class RowPrinter:
     """Prints results as CSV or JSON Lines, as they come."""
 
     def __init__(self, columns: Sequence[str], row_format: str = "csv") -> None:

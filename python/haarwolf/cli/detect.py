@@ -12,7 +12,7 @@ import click
 from haarwolf._parallel import map_images, thread_count
 from haarwolf._progress import progress
 from haarwolf.cli.columns import DetectionColumns
-from haarwolf.cli.console import Failures, Rows, about_file, format_option, input_files, jobs_option
+from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
 from haarwolf.cli.detect_task import DetectTask
 from haarwolf.cli.drawings import Drawings, is_drawing
 from haarwolf.cli.options import (
@@ -24,7 +24,7 @@ from haarwolf.cli.options import (
     scan_options,
     unknown_option,
 )
-from haarwolf.video.kinds import MEDIA_SUFFIXES, Kind, kind_of
+from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 
 
 @click.command()
@@ -76,7 +76,7 @@ def detect(
         ]
     drawings = Drawings(draw, paths) if draw else None
     kinds = {path: kind_of(path) for path in paths}
-    has_frames = any(kind is not Kind.PHOTO for kind in kinds.values())
+    has_frames = any(kind is not MediaKind.PHOTO for kind in kinds.values())
     frame_names, frame_of_photo = (["frame", "time", "track"], [0, None, None]) if has_frames else ([], [])
 
     def do_photos(photos: list[Path]) -> None:
@@ -102,9 +102,9 @@ def detect(
         bar.update()
 
     with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "file") as bar:
-        rows = Rows(["image", *columns.names, *frame_names], row_format)
+        rows = RowPrinter(["image", *columns.names, *frame_names], row_format)
         for kind, run in groupby(paths, kinds.get):
-            if kind is Kind.PHOTO:
+            if kind is MediaKind.PHOTO:
                 do_photos(list(run))
             else:
                 for path in run:

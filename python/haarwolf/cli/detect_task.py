@@ -16,7 +16,7 @@ from haarwolf.cli.drawings import Drawings, encode, mark_for
 from haarwolf.detection import Cascade, Detections, Detector
 from haarwolf.images import Pixels, as_pixels
 from haarwolf.video import detect_video
-from haarwolf.video.kinds import Kind
+from haarwolf.video.kinds import MediaKind
 from haarwolf.video.sources import count_frames
 
 Cells = list[list[object]]
@@ -49,7 +49,7 @@ class DetectTask:
         return PhotoResult(rows, encode(_drawn(pixels, found, captions), path) if self.draws else b"")
 
     def frames(
-        self, path: Path, kind: Kind, drawings: Drawings | None, threads: int
+        self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int
     ) -> Iterator[Cells | Exception]:
         """The rows of each frame of a video or a file of pages."""
         try:

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from haarwolf._files import check_writable
 from haarwolf._parallel import map_images
 from haarwolf._progress import progress, say
-from haarwolf.cli.console import Rows, jobs_option
+from haarwolf.cli.console import RowPrinter, jobs_option
 from haarwolf.cli.options import PATH, checked_settings, scan_options
 from haarwolf.datasets import Dataset, Photo, read_for_evaluation
 from haarwolf.datasets.labels import read_labelled
@@ -158,7 +158,7 @@ def _evaluate_classifier(classifier: Any, truth: Path, split: str | None) -> Cla
         classifier.classes_,
     )
     click.echo(f"{report.accuracy:.2%} accuracy on {len(paths)} images")
-    Rows(["true \\ predicted", *report.labels]).write(
+    RowPrinter(["true \\ predicted", *report.labels]).write(
         [label, *counts] for label, counts in zip(report.labels, report.confusion.tolist(), strict=True)
     )
     return report

@@ -19,7 +19,7 @@ from haarwolf.detection import Cascade, Detections, Detector
 from haarwolf.detection.arguments import cut_off
 from haarwolf.images import ImageLike, Pixels, as_pixels
 from haarwolf.video.detecting import Tracked, check_detector, track
-from haarwolf.video.kinds import Kind, kind_of
+from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.painting import Plane
 from haarwolf.video.writing import rewritten
 
@@ -152,7 +152,7 @@ class Blurring:
     ) -> int:
         _check_paths(source, destination)
         with rewritten(source, destination, mark_for(source), threads) as writer:
-            if kind_of(source) is Kind.PHOTO:
+            if kind_of(source) is MediaKind.PHOTO:
                 regions = self.regions_in(source, threads)
                 writer.add_painted(partial(cover, regions, self.style))
                 return len(regions)

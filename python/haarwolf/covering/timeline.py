@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from haarwolf._types import Floats
 from haarwolf.covering.cover import Regions, regions_of
 from haarwolf.video.detecting import Tracked
 from haarwolf.video.tracking import MAX_GAP
-
-Floats = NDArray[np.float64]
 
 # A frame is given this many seconds after it was seen, so that later frames can still add to it.
 _DELAY = 4 * MAX_GAP
@@ -28,12 +26,12 @@ _GOOD_BOXES = 4
 
 
 class _Sighting(NamedTuple):
-    frame: "_Frame"
+    frame: "_PendingFrame"
     region: Floats
 
 
 @dataclass(eq=False)
-class _Frame:
+class _PendingFrame:
     index: int
     seconds: float
     shot: int
@@ -45,7 +43,7 @@ class _Frame:
 
 
 @dataclass
-class _Track:
+class _CoveredTrack:
     first: _Sighting
     # The sightings of the last moment, from which its speed is taken.
     recent: deque[_Sighting]
@@ -64,8 +62,8 @@ class Timeline:
 
     def __init__(self, min_score: float, sure_score: float, margin: float) -> None:
         self._min_score, self._sure_score, self._margin = min_score, sure_score, margin
-        self._frames: deque[_Frame] = deque()
-        self._tracks: dict[int, _Track] = {}
+        self._frames: deque[_PendingFrame] = deque()
+        self._tracks: dict[int, _CoveredTrack] = {}
         self.objects = 0
 
     def regions(self, frames: Iterable[Tracked]) -> Iterator[Regions]:
@@ -80,9 +78,9 @@ class Timeline:
             yield self._pop()
 
     def _add(self, tracked: Tracked) -> None:
-        last = self._frames[-1] if self._frames else _Frame(0, 0, 0, np.zeros(4))
+        last = self._frames[-1] if self._frames else _PendingFrame(0, 0, 0, np.zeros(4))
         camera = last.camera + np.tile(tracked.step.shift, 2)
-        frame = _Frame(tracked.frame.index, tracked.seconds, last.shot + tracked.step.is_cut, camera)
+        frame = _PendingFrame(tracked.frame.index, tracked.seconds, last.shot + tracked.step.is_cut, camera)
         self._frames.append(frame)
         found, numbers = tracked.frame.found, tracked.frame.tracks.tolist()
         for number, region, score in zip(numbers, regions_of(found, self._margin), found.scores, strict=True):
@@ -92,7 +90,7 @@ class Timeline:
                 self._extend_ends(number, track)
 
     def _see(self, number: int, sighting: _Sighting, score: float) -> None:
-        track = self._tracks.setdefault(number, _Track(sighting, deque([sighting])))
+        track = self._tracks.setdefault(number, _CoveredTrack(sighting, deque([sighting])))
         if score >= self._min_score:
             self.objects += not track.good_boxes
             track.good_boxes += 1
@@ -110,7 +108,7 @@ class Timeline:
         while len(track.recent) > 2 and track.recent[1].frame.seconds <= sighting.frame.seconds - _SPEED_SPAN:
             track.recent.popleft()
 
-    def _extend_ends(self, number: int, track: _Track) -> None:
+    def _extend_ends(self, number: int, track: _CoveredTrack) -> None:
         if not track.has_start_extended:
             self._extend(number, track.first, track.recent[-1], -1)
         if not track.has_end_extended:
@@ -125,11 +123,11 @@ class Timeline:
             frame.regions.setdefault(number, _extended(end, inner, frame))
             index += direction
 
-    def _at(self, index: int) -> _Frame | None:
+    def _at(self, index: int) -> _PendingFrame | None:
         place = index - self._frames[0].index
         return self._frames[place] if 0 <= place < len(self._frames) else None
 
-    def _between(self, start: int, stop: int) -> Iterator[_Frame]:
+    def _between(self, start: int, stop: int) -> Iterator[_PendingFrame]:
         return (frame for index in range(start, stop) if (frame := self._at(index)))
 
     def _is_due(self) -> bool:
@@ -150,12 +148,12 @@ class Timeline:
         return np.array(regions).reshape(-1, 4)
 
 
-def _is_past(frame: _Frame, other: _Frame, seconds: float) -> bool:
+def _is_past(frame: _PendingFrame, other: _PendingFrame, seconds: float) -> bool:
     apart = abs(other.index - frame.index)
     return abs(other.seconds - frame.seconds) > seconds and apart > _LEAST_EXTENSION_FRAMES
 
 
-def _filled(before: _Sighting, after: _Sighting, frame: _Frame) -> Floats:
+def _filled(before: _Sighting, after: _Sighting, frame: _PendingFrame) -> Floats:
     share = (frame.index - before.frame.index) / (after.frame.index - before.frame.index)
     straight = before.region + share * (after.region - before.region)
     steady_camera = before.frame.camera + share * (after.frame.camera - before.frame.camera)
@@ -163,7 +161,7 @@ def _filled(before: _Sighting, after: _Sighting, frame: _Frame) -> Floats:
     return _grown_hull([straight, straight + frame.camera - steady_camera], unseen)
 
 
-def _extended(end: _Sighting, inner: _Sighting, frame: _Frame) -> Floats:
+def _extended(end: _Sighting, inner: _Sighting, frame: _PendingFrame) -> Floats:
     """The object may have gone on as it did, or stopped in the picture, or stopped in the scene."""
     elapsed, span = frame.seconds - end.frame.seconds, end.frame.seconds - inner.frame.seconds
     in_scene = end.region + frame.camera - end.frame.camera

@@ -24,7 +24,7 @@ Point = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)
 
 
-class Kind(Enum):
+class MarkKind(Enum):
     OBJECT = auto()
     # One object that need not be found.
     DIFFICULT = auto()
@@ -38,7 +38,7 @@ class Mark(NamedTuple):
     box: Sequence[float] | None
     label: str
     origin: str
-    kind: Kind
+    kind: MarkKind
     points: Mapping[str, Point] | None
     rough: bool
 
@@ -61,7 +61,7 @@ class Marks:
         box: Sequence[float] | None,
         label: str,
         origin: str,
-        kind: Kind = Kind.OBJECT,
+        kind: MarkKind = MarkKind.OBJECT,
         points: Mapping[str, Point] | None = None,
         rough: bool = False,
     ) -> None:
@@ -126,7 +126,7 @@ class Annotations:
             warnings.warn(message, stacklevel=2)
         chosen = [self.photos[key] for key in keys]
         _check_units(chosen)
-        objects = [mark for photo in chosen for mark in photo.marks if mark.kind is Kind.OBJECT]
+        objects = [mark for photo in chosen for mark in photo.marks if mark.kind is MarkKind.OBJECT]
         classes = _ordered({mark.label or UNNAMED for mark in objects}, map(clean_name, self.classes))
         if len(classes) > 1:
             unnamed = [mark.origin for mark in objects if not mark.label]
@@ -170,8 +170,8 @@ def _check_units(photos: list[Marks]) -> None:
 
 
 def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> Photo:
-    objects = [mark for mark in marks.marks if mark.kind is Kind.OBJECT]
-    regions = [mark for mark in marks.marks if mark.kind is not Kind.OBJECT]
+    objects = [mark for mark in marks.marks if mark.kind is MarkKind.OBJECT]
+    regions = [mark for mark in marks.marks if mark.kind is not MarkKind.OBJECT]
     scale = np.array(_scale(marks) if marks.marks else (1, 1), float)
 
     def boxes(own: list[Mark]) -> NDArray[np.float64]:
@@ -190,8 +190,11 @@ def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> 
         landmarks,
         [mark.rough for mark in objects],
         marks.origin,
-        ["" if mark.kind is Kind.REGION and mark.label not in classes else mark.label for mark in regions],
-        [mark.kind is not Kind.DIFFICULT for mark in regions],
+        [
+            "" if mark.kind is MarkKind.REGION and mark.label not in classes else mark.label
+            for mark in regions
+        ],
+        [mark.kind is not MarkKind.DIFFICULT for mark in regions],
         [mark.origin for mark in objects],
     )
 

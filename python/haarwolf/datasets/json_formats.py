@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, Kind, Marks, Point, around
+from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point, around
 from haarwolf.datasets.messages import summary
 from haarwolf.datasets.text import flag, number, read_json, shown
 
@@ -51,11 +51,11 @@ def read_coco(path: Path, annotations: Annotations) -> None:
             category = _key(mark.get("category_id", next(iter(names)) if len(names) == 1 else ""))
             if names and category not in names:
                 raise ValueError(f"no category has the id {shown(category)}")
-            kind = Kind.OBJECT
+            kind = MarkKind.OBJECT
             if flag(mark.get("iscrowd"), "iscrowd"):
-                kind = Kind.CROWD
+                kind = MarkKind.CROWD
             elif flag(mark.get("ignore"), "ignore"):
-                kind = Kind.REGION
+                kind = MarkKind.REGION
             points = _keypoints(mark.get("keypoints"), keypoints.get(category))
             photos[_key(mark["image_id"])].add(
                 _coco_box(mark), names.get(category, category), where, kind, points
@@ -119,7 +119,10 @@ def read_labelme(files: Iterable[Path], annotations: Annotations) -> None:
                 objects.setdefault((_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
             for (label, _), (origin, points) in objects.items():
                 photo.add(
-                    around(points), label, origin, Kind.REGION if label == "__ignore__" else Kind.OBJECT
+                    around(points),
+                    label,
+                    origin,
+                    MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT,
                 )
     if passed_over:
         annotations.warnings.append(

@@ -16,11 +16,11 @@ from haarwolf.datasets.sources import file_sources
 from haarwolf.datasets.splits import TRAIN
 
 Labels = str | Iterable[str] | None
-Window = tuple[int, int] | None
+VecWindow = tuple[int, int] | None
 
 
 def read_dataset(
-    path: StrPath, split: str | None = None, labels: Labels = None, window: Window = None
+    path: StrPath, split: str | None = None, labels: Labels = None, window: VecWindow = None
 ) -> Dataset:
     """Read marked photos, or crops, in whatever format they are.
 
@@ -50,7 +50,7 @@ def read_dataset(
 
 
 def read_for_training(
-    path: StrPath, split: str | None = None, labels: Labels = None, window: Window = None
+    path: StrPath, split: str | None = None, labels: Labels = None, window: VecWindow = None
 ) -> tuple[Dataset, Dataset | None]:
     """The photos to train on, never the test split, and the other photos of the validation split, if any."""
     if _is_vec(path):
@@ -67,7 +67,7 @@ def read_for_training(
 
 
 def read_for_evaluation(
-    path: StrPath, split: str | None = None, labels: Labels = None, window: Window = None
+    path: StrPath, split: str | None = None, labels: Labels = None, window: VecWindow = None
 ) -> Dataset:
     """The test split, or else the validation split, or else all there is."""
     if _is_vec(path):
@@ -93,7 +93,7 @@ def _is_vec(path: StrPath) -> bool:
     return Path(path).suffix.lower() == ".vec" and not Path(path).is_dir()
 
 
-def _read_samples(path: Path, split: str | None, window: Window) -> Dataset:
+def _read_samples(path: Path, split: str | None, window: VecWindow) -> Dataset:
     if split not in (None, ALL, TRAIN):
         raise ValueError(f"{path}: a .vec file has no splits")
     crops = enumerate(read_vec(path, window), 1)

@@ -32,7 +32,7 @@ VOC, LABELME, YOLO, COCO, IMGLAB, TABLE, INFO, CROPS = (
 )  # fmt: skip
 TABLE_SUFFIXES = (".csv", ".tsv")
 
-Reader = Callable[[Annotations], None]
+AnnotationReader = Callable[[Annotations], None]
 FilesReader = Callable[[Sequence[Path], Annotations], None]
 
 
@@ -44,7 +44,7 @@ class Source:
     path: Path
     # None if nothing says.
     split: str | None
-    read: Reader
+    read: AnnotationReader
     # Another name to ask for it by.
     name: str = ""
     is_crops: bool = False

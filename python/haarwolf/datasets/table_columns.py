@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import Path
 
-from haarwolf.datasets.annotations import Annotations, Kind, Point, around
+from haarwolf.datasets.annotations import Annotations, MarkKind, Point, around
 from haarwolf.datasets.tables import Header, Row, Table, read_table
 from haarwolf.datasets.text import flag
 
@@ -17,7 +17,7 @@ _LABEL = (
     "class_id", "category_id", "label_id",
 )  # fmt: skip
 _SPLIT = ("split", "subset", "set")
-_FLAGS = {"ignore": Kind.REGION, "is_crowd": Kind.CROWD, "difficult": Kind.DIFFICULT}
+_FLAGS = {"ignore": MarkKind.REGION, "is_crowd": MarkKind.CROWD, "difficult": MarkKind.DIFFICULT}
 # Where both pairs are there, width and height are the photo's.
 _WIDTH = ("w", "box_width", "bbox_width", "bbox_w", "width")
 _HEIGHT = ("h", "box_height", "bbox_height", "bbox_h", "height")
@@ -30,17 +30,17 @@ _NO_HEADER = (
 )
 
 
-class _Layout(Enum):
+class _BoxColumns(Enum):
     SIZES = auto()
     CORNERS = auto()
     CENTRES = auto()
 
 
 _LAYOUTS = (
-    (_Layout.SIZES, (("x", "bbox_x", "box_x"), ("y", "bbox_y", "box_y"), _WIDTH, _HEIGHT)),
-    (_Layout.CORNERS, (_LEFT, _TOP, ("xmax", "x2", "right"), ("ymax", "y2", "bottom"))),
-    (_Layout.SIZES, (_LEFT, _TOP, _WIDTH, _HEIGHT)),
-    (_Layout.CENTRES, (*_CENTRE, _WIDTH, _HEIGHT)),
+    (_BoxColumns.SIZES, (("x", "bbox_x", "box_x"), ("y", "bbox_y", "box_y"), _WIDTH, _HEIGHT)),
+    (_BoxColumns.CORNERS, (_LEFT, _TOP, ("xmax", "x2", "right"), ("ymax", "y2", "bottom"))),
+    (_BoxColumns.SIZES, (_LEFT, _TOP, _WIDTH, _HEIGHT)),
+    (_BoxColumns.CENTRES, (*_CENTRE, _WIDTH, _HEIGHT)),
 )
 
 
@@ -89,7 +89,7 @@ def read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> No
     folders = annotations.finder.near(table.path)
     images: dict[str, Path] = {}
     # x and y from 0 to 1 might be a corner or a centre, so only the other layouts can be taken as shares.
-    in_shares = columns.layout in (_Layout.CORNERS, _Layout.CENTRES) and all(
+    in_shares = columns.layout in (_BoxColumns.CORNERS, _BoxColumns.CENTRES) and all(
         row.text(at)[:2] in ("", "0", "0.", "0,", "1", "1.", "1,", "-0") or "e-" in row.text(at).lower()
         for row in table
         for at in columns.box
@@ -110,13 +110,13 @@ def read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> No
                 _box(row, columns) if columns.box else None,
                 row.text(columns.label),
                 where,
-                next(kinds, Kind.OBJECT),
+                next(kinds, MarkKind.OBJECT),
                 _points(row, columns),
                 "landmarks" in row.text(columns.model_labelled).casefold(),
             )
 
 
-def _box_columns(header: Header) -> tuple[_Layout | None, list[int]]:
+def _box_columns(header: Header) -> tuple[_BoxColumns | None, list[int]]:
     for layout, names in _LAYOUTS:
         if found := _all_of(header, names):
             return layout, found
@@ -131,9 +131,9 @@ def _all_of(header: Header, names: Iterable[Iterable[str]]) -> list[int]:
 
 def _box(row: Row, columns: Columns) -> list[float]:
     first, second, third, fourth = map(row.number, columns.box)
-    if columns.layout is _Layout.CORNERS:
+    if columns.layout is _BoxColumns.CORNERS:
         return around([(first, second), (third, fourth)])
-    if columns.layout is _Layout.CENTRES:
+    if columns.layout is _BoxColumns.CENTRES:
         return [first - third / 2, second - fourth / 2, third, fourth]
     return [first, second, third, fourth]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from haarwolf.datasets.annotations import Annotations, Kind, around
+from haarwolf.datasets.annotations import Annotations, MarkKind, around
 from haarwolf.datasets.text import flag, number
 
 _FIRST_TAG = re.compile(rb"<!--.*?-->|<([A-Za-z_][\w.-]*)", re.DOTALL)
@@ -30,7 +30,7 @@ def read_voc(files: Iterable[Path], annotations: Annotations) -> None:
             photo.state_size(number(width, "<width>"), number(height, "<height>"))
             for index, item in enumerate(root.iter("object"), 1):
                 difficult = flag(_text(item, "difficult").replace("Unspecified", ""), "<difficult>")
-                kind = Kind.DIFFICULT if difficult else Kind.OBJECT
+                kind = MarkKind.DIFFICULT if difficult else MarkKind.OBJECT
                 photo.add(_voc_box(item), _text(item, "name"), f"{where} object {index}", kind)
 
 
@@ -52,11 +52,11 @@ def read_imglab(path: Path, annotations: Annotations) -> None:
             photo = annotations.photo(annotations.finder.find(image.get("file", ""), folders), where)
             photo.state_size(*_numbers(image, "width", "height", default="0"))
             for place, box in enumerate(image.iterfind("box"), 1):
-                kind = Kind.OBJECT
+                kind = MarkKind.OBJECT
                 if flag(box.get("ignore", ""), "ignore"):
-                    kind = Kind.REGION
+                    kind = MarkKind.REGION
                 elif flag(box.get("difficult", ""), "difficult"):
-                    kind = Kind.DIFFICULT
+                    kind = MarkKind.DIFFICULT
                 points = {part.get("name", ""): _numbers(part, "x", "y") for part in box.iterfind("part")}
                 photo.add(
                     [*_numbers(box, "left", "top"), *_numbers(box, "width", "height")],

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._types import Floats, Indices, Mask
 from haarwolf.datasets import Dataset
 from haarwolf.datasets.messages import listed, refuse
 from haarwolf.detection import Detections
-from haarwolf.evaluation.matching import ANY_CLASS, Boxes, Floats, Indices, Mask, assign, touching
+from haarwolf.evaluation.matching import ANY_CLASS, Boxes, assign, touching
 from haarwolf.evaluation.outcomes import Curve, interpolated_ap
 
 _OVERLAPS = np.linspace(0.5, 0.95, 10)

@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from haarwolf import _core
+from haarwolf._types import Floats, Indices, Mask
 
 # The class of an ignore region that holds for every class.
 ANY_CLASS = -1
-_MAX_OFFSET = 0.3
-_MAX_SIZE_RATIO = 1.5
 _PAIRS_AT_ONCE = 2**20
 
 
@@ -77,9 +74,8 @@ def touching(found: Boxes, truth: Boxes) -> Pairs:
     shared = (np.minimum(place + size, true_place + true_size) - np.maximum(place, true_place)).prod(axis=1)
     area, ratios = size.prod(axis=1), size / true_size
     offsets = np.hypot(*((place + size / 2 - true_place) / true_size - 0.5).T)
-    near = (offsets <= _MAX_OFFSET) & ((ratios >= 1 / _MAX_SIZE_RATIO) & (ratios <= _MAX_SIZE_RATIO)).all(
-        axis=1
-    )
+    is_like_in_size = (ratios >= 1 / _core.MATCH_SIZE_RATIO) & (ratios <= _core.MATCH_SIZE_RATIO)
+    near = (offsets <= _core.MATCH_OFFSET) & is_like_in_size.all(axis=1)
     return Pairs(
         detections,
         truths,

@@ -4,21 +4,36 @@ import copy
 import math
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Protocol, overload
 
 from haarwolf._files import StrPath
 from haarwolf.datasets import Dataset, read_for_evaluation
 from haarwolf.datasets.labels import read_labelled
 from haarwolf.datasets.messages import listed
 from haarwolf.datasets.photo import UNNAMED
+from haarwolf.detection import Cascade, Detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.images import ImageLike, image_list
 
+Data = Dataset | Iterable[ImageLike] | StrPath
 
+
+class Classifier(Protocol):
+    def predict(self, images: Any, /) -> Any: ...
+
+
+@overload
+def evaluate(
+    model: Classifier, images: Data, truth: Iterable[Any] | None = None, **settings: Any
+) -> ClassificationReport: ...
+@overload
+def evaluate(
+    model: Detector | Cascade, images: Data, truth: Iterable[Any] | None = None, **settings: Any
+) -> DetectionReport: ...
 def evaluate(
     model: Any,
-    images: Dataset | Iterable[ImageLike] | StrPath,
+    images: Data,
     truth: Iterable[Any] | None = None,
     **settings: Any,
 ) -> DetectionReport | ClassificationReport:
@@ -37,7 +52,7 @@ def evaluate(
     is_detector = hasattr(model, "detect_many")
     if not (is_detector or hasattr(model, "predict")):
         raise ValueError(f"model must be a detector or a classifier, not {type(model).__name__}")
-    data: Dataset | Iterable[ImageLike] | StrPath = images
+    data: Data = images
     if truth is None and isinstance(images, str | os.PathLike):
         data = read_for_evaluation(images) if is_detector else read_labelled(images, for_training=False).crops
     if isinstance(data, Dataset):

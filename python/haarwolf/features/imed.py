@@ -24,10 +24,10 @@ from haarwolf.images import ImageLike, as_grey
 MAX_SIDE = 4096
 SIGMA_RANGE = (1e-3, 1e3)
 
-Images = ImageLike | Sequence[ImageLike] | ArrayLike
+ImagesOrArrays = ImageLike | Sequence[ImageLike] | ArrayLike
 
 
-def imed_transform(images: Images, sigma: float = 1.0, *, n_jobs: int | None = None) -> NDArray[Any]:
+def imed_transform(images: ImagesOrArrays, sigma: float = 1.0, *, n_jobs: int | None = None) -> NDArray[Any]:
     """The standardizing transform, after which plain distance is IMED.
 
     Parameters
@@ -48,7 +48,9 @@ def imed_transform(images: Images, sigma: float = 1.0, *, n_jobs: int | None = N
     return _standardize(_as_pixels(images, "images"), sigma, n_jobs, "images")
 
 
-def imed_distance(a: Images, b: Images, sigma: float = 1.0, *, n_jobs: int | None = None) -> Any:
+def imed_distance(
+    a: ImagesOrArrays, b: ImagesOrArrays, sigma: float = 1.0, *, n_jobs: int | None = None
+) -> Any:
     """IMED (not squared) between two images, an image and a stack, or two stacks pair by pair.
 
     The arguments are as in :func:`imed_transform`. Returns a float, or an array of shape (n,).

@@ -15,9 +15,9 @@ _MAX_ELEMENTS = 2_000_000
 CUT_OFF_TAG = "haarwolfMinScore"
 
 Number = TypeVar("Number", int, float)
-Columns = defaultdict[str, list[Any]]
+StageLists = defaultdict[str, list[Any]]
 # Three rectangles, their weights, and whether they are tilted.
-Feature = tuple[list[list[int]], list[float], bool]
+XmlFeature = tuple[list[list[int]], list[float], bool]
 
 
 def read_cascade(data: bytes) -> Cascade:
@@ -67,7 +67,7 @@ def _read_new(model: Element) -> Stages:
     features = [
         _haar_feature(item) if kind == "HAAR" else _lbp_feature(item) for item in _child(model, "features")
     ]
-    columns: Columns = defaultdict(list)
+    columns: StageLists = defaultdict(list)
     for number, stage in enumerate(_child(model, "stages")):
         trees = _child(stage, "weakClassifiers")
         columns["stage_sizes"].append(len(trees))
@@ -84,7 +84,7 @@ def _read_new(model: Element) -> Stages:
     return Stages.build(window, kind.lower(), False, columns)
 
 
-def _add_new_tree(columns: Columns, tree: Element, features: list[Feature], lbp: bool) -> None:
+def _add_new_tree(columns: StageLists, tree: Element, features: list[XmlFeature], lbp: bool) -> None:
     words = _word(tree, "internalNodes").split()
     width = 11 if lbp else 4
     if not words or len(words) % width:
@@ -108,7 +108,7 @@ def _add_new_tree(columns: Columns, tree: Element, features: list[Feature], lbp:
 
 def _read_old(model: Element) -> Stages:
     """Like OpenCV, this ignores <parent> and <next>, and runs a branching cascade as one chain."""
-    columns: Columns = defaultdict(list)
+    columns: StageLists = defaultdict(list)
     for stage in _child(model, "stages"):
         trees = _child(stage, "trees")
         columns["stage_sizes"].append(len(trees))
@@ -137,12 +137,12 @@ def _old_side(node: Element, side: str) -> tuple[int, float]:
     return child, 0
 
 
-def _add_feature(columns: Columns, feature: Feature) -> None:
+def _add_feature(columns: StageLists, feature: XmlFeature) -> None:
     for name, value in zip(("rects", "weights", "tilted"), feature, strict=True):
         columns[name].append(value)
 
 
-def _haar_feature(feature: Element) -> Feature:
+def _haar_feature(feature: Element) -> XmlFeature:
     terms = [(item.text or "").split() for item in _child(feature, "rects")]
     if not 1 <= len(terms) <= 3 or any(len(term) != 5 for term in terms):
         raise ValueError("<rects> must hold one to three rectangles, each as x y width height weight")
@@ -152,7 +152,7 @@ def _haar_feature(feature: Element) -> Feature:
     return rects, _parse([term[4] for term in terms], float, "rects"), tilted
 
 
-def _lbp_feature(feature: Element) -> Feature:
+def _lbp_feature(feature: Element) -> XmlFeature:
     return [_numbers(feature, "rect", int, 4), [0] * 4, [0] * 4], [0] * 3, False
 
 

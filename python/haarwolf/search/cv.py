@@ -14,13 +14,14 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.parallel import Parallel, delayed
 
 from haarwolf._parallel import configured_jobs
 from haarwolf._progress import requested_progress
+from haarwolf._sklearn import BaseSearchCV, check_params
+from haarwolf._types import Floats, Indices, Seed
 from haarwolf.search.folds import (
     Fold,
     Outcome,
@@ -32,10 +33,10 @@ from haarwolf.search.folds import (
     weightless_rows,
 )
 from haarwolf.search.kernels import KernelFold, kernel_folds
-from haarwolf.search.optimizers import Floats, Seed, grey_wolf
+from haarwolf.search.optimizers import grey_wolf
 from haarwolf.search.results import Trial, tabulate
-from haarwolf.search.space import Distributions, Params, Space
-from haarwolf.search.stages import PAPER_STAGES, Indices, Split, Stage, thin_splits
+from haarwolf.search.space import Distributions, ParameterSpace, Params
+from haarwolf.search.stages import PAPER_STAGES, Split, Stage, thin_splits
 
 
 class GreyWolfSearchCV(BaseSearchCV):
@@ -104,8 +105,8 @@ class GreyWolfSearchCV(BaseSearchCV):
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, **fit_params: Any) -> Self:
         """Run the search. ``groups`` goes to the splitter and the rest to the estimator's ``fit``."""
-        self._validate_params()
-        space = Space(self.param_distributions)
+        check_params(self, self.get_params(deep=False))
+        space = ParameterSpace(self.param_distributions)
         stages = self._checked_stages(space)
         scorers, self._followed = self._scorers()
         X, y, groups = indexable(X, y, groups)
@@ -145,7 +146,7 @@ class GreyWolfSearchCV(BaseSearchCV):
         self,
         number: int,
         stage: Stage,
-        space: Space,
+        space: ParameterSpace,
         folds: Sequence[Fold],
         start: Floats | None,
         random: np.random.Generator,
@@ -181,7 +182,7 @@ class GreyWolfSearchCV(BaseSearchCV):
         ).x
         return best
 
-    def _checked_stages(self, space: Space) -> Sequence[Stage]:
+    def _checked_stages(self, space: ParameterSpace) -> Sequence[Stage]:
         stages = PAPER_STAGES if self.stages is None else self.stages
         if not (isinstance(stages, Sequence) and stages and all(isinstance(one, Stage) for one in stages)):
             raise ValueError(f"stages must be a list of haarwolf.search.Stage, not {stages!r}")

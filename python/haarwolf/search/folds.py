@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import get_tags
 
+from haarwolf._sklearn import take, takes_sample_weight
+from haarwolf._types import Indices
 from haarwolf.search.space import Params
-from haarwolf.search.stages import Indices
 
 Scorers = Mapping[str, Callable[..., float]]
 
@@ -42,12 +43,12 @@ class Task:
     raises: bool
 
     def labels(self, rows: Indices) -> Any:
-        return None if self.y is None else _safe_indexing(self.y, rows)
+        return None if self.y is None else take(self.y, rows)
 
     def fit_params_for(self, rows: Indices) -> Params:
         samples = length(self.X)
         return {
-            name: _safe_indexing(value, rows) if length(value) == samples else value
+            name: take(value, rows) if length(value) == samples else value
             for name, value in self.fit_params.items()
         }
 
@@ -71,9 +72,9 @@ class Fold:
     def prepare(self, params: Params) -> tuple[Any, Any, Any, Params]:
         """The candidate, its training and test inputs, and the arguments of its ``fit``."""
         model = configured(self.estimator, params)
-        parts = [_safe_indexing(self.task.X, rows) for rows in (self.train, self.test)]
+        parts = [take(self.task.X, rows) for rows in (self.train, self.test)]
         if get_tags(model).input_tags.pairwise:
-            parts = [_safe_indexing(part, self.train, axis=1) for part in parts]
+            parts = [take(part, self.train, axis=1) for part in parts]
         return model, parts[0], parts[1], self.task.fit_params_for(self.train)
 
     def _evaluate(self, params: Params) -> Outcome:
@@ -96,9 +97,7 @@ class Fold:
         y, weights = self.task.labels(rows), self.task.fit_params_for(rows).get("sample_weight")
         scores = {}
         for name, scorer in self.task.scorers.items():
-            weighted = weights is not None and (
-                scorer is plain_accuracy or getattr(scorer, "_accept_sample_weight", bool)()
-            )
+            weighted = weights is not None and (scorer is plain_accuracy or takes_sample_weight(scorer))
             extra = {"sample_weight": weights} if weighted else {}
             scores[f"{side}_{name}"] = float(scorer(model, X, y, **extra))
         return scores

@@ -10,12 +10,14 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, check_array
-from sklearn.utils._param_validation import validate_parameter_constraints
+from sklearn.utils import check_array
 
+from haarwolf._gaussian import to_distances, to_kernel
+from haarwolf._sklearn import check_params, is_own_score, take
+from haarwolf._types import Indices
 from haarwolf.search.folds import SVMS, Fold, Outcome, Task, length, plain_accuracy
-from haarwolf.search.space import Params, Space
-from haarwolf.search.stages import Indices, Split
+from haarwolf.search.space import ParameterSpace, Params
+from haarwolf.search.stages import Split
 
 _KERNELS = ("rbf", "linear", "poly", "sigmoid")
 # Multiplications per matrix product, so that Ctrl-C is seen between them.
@@ -40,13 +42,12 @@ class KernelFold(Fold):
 
     def prepare(self, params: Params) -> tuple[Any, Any, Any, Params]:
         svm, changes = copy(self.estimator), self._own(params)
-        validate_parameter_constraints(svm._parameter_constraints, changes, type(svm).__name__)
+        check_params(svm, changes)
         vars(svm).update(changes)
         scale = 1 / (self.n_features * self.variance) if self.variance else 1.0
         gamma = {"scale": scale, "auto": 1 / self.n_features}.get(svm.gamma, svm.gamma)
         if svm.kernel == "rbf":
-            kernel = self.distances * -gamma
-            np.exp(kernel, out=kernel)
+            kernel = to_kernel(self.distances.copy(), gamma)
         elif svm.kernel == "linear":
             kernel = self.products
         else:
@@ -66,7 +67,7 @@ def _as_given(kernel: Any, _: Any) -> Any:
 
 
 def kernel_folds(
-    estimator: Any, space: Space, task: Task, splits: Sequence[Split], max_bytes: float
+    estimator: Any, space: ParameterSpace, task: Task, splits: Sequence[Split], max_bytes: float
 ) -> list[Fold] | None:
     """The folds of the fast path, or None where only the plain path gives the right scores or fits."""
     svm, prefix = estimator, ""
@@ -90,27 +91,26 @@ def kernel_folds(
 
     # Workers need the labels and weights, and of X only its length.
     light = replace(task, X=range(length(task.X) or 0))
-    if is_classifier(svm) and [type(one).__name__ for one in task.scorers.values()] == ["_PassthroughScorer"]:
+    if is_classifier(svm) and all(map(is_own_score, task.scorers.values())):
         light = replace(light, scorers=dict.fromkeys(task.scorers, plain_accuracy))
     steps = estimator[:-1] if prefix and len(estimator) > 1 else None
     folds: list[Fold] = []
-    try:
-        svm._validate_params()
-        shared = None if steps else _Products(_safe_indexing(task.X, used))
-        for train, test in splits:
-            rows = np.hstack([train, test])
-            source = shared or _Products(_transformed(steps, task, train, test))
-            order = np.searchsorted(used, rows) if shared else np.arange(len(rows))
-            columns = order[: len(train)]
-            matrices = (
-                source.matrix[np.ix_(order, columns)] if needs_products else None,
-                squared_distances(source.matrix, order, columns) if needs_distances else None,
-            )
-            folds.append(
-                KernelFold(svm, light, train, test, prefix, *matrices, source.width, source.variance(columns))
-            )
-    except Exception:  # The plain path meets the same fault, and reports it as error_score asks.
-        return None
+    check_params(
+        svm, {name: own for name, own in svm.get_params().items() if prefix + name not in space.names}
+    )
+    shared = None if steps else _Products(take(task.X, used))
+    for train, test in splits:
+        rows = np.hstack([train, test])
+        source = shared or _Products(_transformed(steps, task, train, test))
+        order = np.searchsorted(used, rows) if shared else np.arange(len(rows))
+        columns = order[: len(train)]
+        matrices = (
+            source.matrix[np.ix_(order, columns)] if needs_products else None,
+            squared_distances(source.matrix, order, columns) if needs_distances else None,
+        )
+        folds.append(
+            KernelFold(svm, light, train, test, prefix, *matrices, source.width, source.variance(columns))
+        )
     return folds
 
 
@@ -129,11 +129,8 @@ def inner_products(X: Any, dtype: Any = np.float64, centred: bool = False) -> An
 
 
 def squared_distances(products: Any, rows: Indices, columns: Indices) -> Any:
-    distances, norms = products[np.ix_(rows, columns)], products.diagonal()
-    distances *= -2
-    distances += norms[rows, np.newaxis]
-    distances += norms[columns]
-    return np.maximum(distances, 0, out=distances)
+    lengths = products.diagonal()
+    return to_distances(products[np.ix_(rows, columns)], lengths[rows], lengths[columns])
 
 
 class _Products:
@@ -157,7 +154,7 @@ def _kernels(branch: Any, prefix: str, svm: Any) -> list[Any]:
 def _transformed(steps: Any, task: Task, train: Indices, test: Indices) -> Any:
     steps = clone(steps)
     parts = [
-        steps.fit_transform(_safe_indexing(task.X, train), task.labels(train)),
-        steps.transform(_safe_indexing(task.X, test)),
+        steps.fit_transform(take(task.X, train), task.labels(train)),
+        steps.transform(take(task.X, test)),
     ]
     return sparse.vstack(parts) if sparse.issparse(parts[0]) else np.vstack(parts)

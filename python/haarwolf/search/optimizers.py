@@ -10,11 +10,10 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.optimize import Bounds, OptimizeResult
 
-Floats = NDArray[np.float64]
-Seed = int | np.random.Generator | np.random.RandomState | None
+from haarwolf._types import Floats, Seed
 
 
 def grey_wolf(
@@ -56,7 +55,7 @@ def grey_wolf(
         shape (iterations, agents, n_dimensions) and ``history_fun`` of shape (iterations, agents).
     """
     check_pack(agents, iterations, leaders, eta)
-    run = _Run(cost, bounds, vectorized)
+    run = _Progress(cost, bounds, vectorized)
     random = np.random.default_rng(random_state)
     wolves = run.first_positions(agents, x0, random)
     run.evaluate(wolves)
@@ -94,7 +93,7 @@ def particle_swarm(
     for name, pair in ("inertia", inertia), ("acceleration", acceleration):
         if np.shape(pair) != (2,) or not all(isinstance(v, Real) and 0 <= v < math.inf for v in pair):
             raise ValueError(f"{name} must be two numbers that are not negative, not {pair!r}")
-    run = _Run(cost, bounds, vectorized)
+    run = _Progress(cost, bounds, vectorized)
     random = np.random.default_rng(random_state)
     particles = run.first_positions(agents, x0, random)
     own_best, own_cost = particles.copy(), run.evaluate(particles)
@@ -121,7 +120,7 @@ def check_pack(agents: Any, iterations: Any, leaders: Any = 1, eta: Any = 1) -> 
         raise ValueError(f"eta must be a positive number, not {eta!r}")
 
 
-class _Run:
+class _Progress:
     """Evaluates positions of the scaled box, and remembers them all."""
 
     def __init__(self, cost: Callable[[Floats], Any], bounds: Any, vectorized: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf.search.optimizers import Floats
+from haarwolf._types import Floats
 
 Params = dict[str, Any]
 Distributions = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -14,7 +14,7 @@ Distributions = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 _TAIL = 1e-3
 
 
-class Space:
+class ParameterSpace:
     """One axis per parameter, measured in quantiles. A list of dicts has one more, to choose the dict."""
 
     def __init__(self, distributions: Distributions) -> None:

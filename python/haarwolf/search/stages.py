@@ -7,11 +7,10 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from haarwolf._types import Indices
 from haarwolf.search.optimizers import check_pack
 
-Indices = NDArray[np.intp]
 Split = tuple[Indices, Indices]
 
 # No stage takes fewer than this from a class that has them, on either side of a fold.

@@ -14,7 +14,6 @@ To compare several sizes, :func:`reduce_svm_path` does the costly preparation on
     for small in reduce_svm_path(exact, [8, 16, 32], X=X_train): ...
 
 Vectors are float32 if ``X_train`` is, so a model takes about ``4 * n_features * n_vectors`` bytes.
-Joint refinement overfits where features outnumber samples, so it is skipped there.
 """
 
 from haarwolf.svm.classifier import ReducedSVC, reduce_svm, reduce_svm_path

@@ -11,6 +11,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from haarwolf._parallel import thread_count
+from haarwolf._sklearn import fitted_gamma
 from haarwolf._state import State, field
 from haarwolf.svm import checks
 from haarwolf.svm.compression import Compressed, Compressor
@@ -102,7 +103,7 @@ class ReducedSVC(ClassifierMixin, BaseEstimator):
         elif gamma is not None:
             raise ValueError("gamma is only for an svc with a precomputed kernel")
         else:
-            gamma = svc._gamma  # The only place that holds the value of "scale".
+            gamma = fitted_gamma(svc)
             vectors = dense(svc.support_vectors_).astype(np.float64 if rows is None else rows.dtype)
         machine = machine_of(svc, vectors, checks.positive(gamma, "gamma"))
         settings = _svc_settings(svc)

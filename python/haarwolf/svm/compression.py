@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from haarwolf._gaussian import Array
 from haarwolf.svm import checks
-from haarwolf.svm.fitting import Array, Expansion, Probes, close_gap, fit_outputs, lower_error
+from haarwolf.svm.fitting import Expansion, Probes, close_gap, fit_outputs, lower_error
 from haarwolf.svm.machine import Machine
 from haarwolf.svm.reduced_set import MAX_VECTORS, in_kernel_widths, reduce_expansion
 from haarwolf.svm.span import Span

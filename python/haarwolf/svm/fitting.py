@@ -7,13 +7,12 @@ overfitted.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-Array = NDArray[Any]
+from haarwolf._gaussian import Array, to_distances, to_kernel
 
 _RIDGE = 1e-9
 # Two vectors that nearly coincide would otherwise get huge coefficients of opposite signs.
@@ -33,14 +32,13 @@ class Probes:
     def __init__(self, rows: Array, values: Array) -> None:
         self.rows = rows
         self.values = values
-        self._lengths = np.vecdot(rows, rows)[:, None]
+        self._lengths = np.vecdot(rows, rows)
 
     def kernel(self, vectors: Array) -> Array:
         vectors = vectors.astype(np.float32)
-        exponents: Array = self.rows @ (2 * vectors.T) - self._lengths - np.vecdot(vectors, vectors)
-        # The floor keeps products clear of slow subnormal numbers.
-        np.exp(exponents.clip(-40, 0, out=exponents), out=exponents)
-        return exponents.astype(np.float64)
+        distances = to_distances(self.rows @ vectors.T, self._lengths, np.vecdot(vectors, vectors))
+        # The limit keeps products clear of slow subnormal numbers.
+        return to_kernel(np.minimum(distances, 40, out=distances)).astype(np.float64)
 
     def pull(self, vectors: Array, weights: Array) -> Array:
         """For each vector, the weighted sum of the steps from it to the rows."""
@@ -75,7 +73,7 @@ def fit_outputs(vectors: Array, probes: Probes) -> Expansion:
 def match(vectors: Array, support: Probes, probes: Probes | None = None, gap_weight: float = 1) -> Match:
     """The loss is the weighted gap, less the full SVM's own constant part, plus the error on ``probes``."""
     lengths = np.vecdot(vectors, vectors)
-    among = np.exp(np.minimum(2 * vectors @ vectors.T - lengths - lengths[:, None], 0))
+    among = to_kernel(to_distances(vectors @ vectors.T, lengths, lengths))
     to_support = support.kernel(vectors)
     normal = gap_weight * (among + _GAP_RIDGE * np.eye(len(vectors)))
     wanted = gap_weight * to_support.T @ support.values

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from haarwolf._gaussian import to_distances, to_kernel
+
 MAX_COEFFICIENTS = 2**27
 # Values in one block of rows: few enough to stay in the cache between passes.
 _BLOCK_VALUES = 2**16
@@ -26,20 +28,17 @@ class Machine:
 
     def decide(self, rows: NDArray[Any]) -> NDArray[Any]:
         """The pairwise decision values, with the kernel in the precision of ``rows``."""
-        origin, vectors, offsets = self._single if rows.dtype == np.float32 else self._double
+        origin, vectors, own_lengths = self._single if rows.dtype == np.float32 else self._double
         decisions = np.empty((len(rows), len(self.intercepts)))
-        step = max(_BLOCK_VALUES // rows.shape[1], min(len(offsets), 512))
+        step = max(_BLOCK_VALUES // rows.shape[1], min(len(own_lengths), 512))
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, len(rows), step):
                 block = rows[start : start + step] - origin
                 lengths = np.vecdot(block, block)
                 if not np.isfinite(lengths).all():
                     raise ValueError("X holds NaN, infinity or values too large to square")
-                exponents = block @ vectors
-                exponents -= offsets
-                exponents -= self.gamma * lengths[:, None]
-                np.minimum(exponents, 0, out=exponents)
-                decisions[start : start + step] = np.exp(exponents, out=exponents) @ self.coefficients
+                kernel = to_kernel(to_distances(block @ vectors, lengths, own_lengths), self.gamma)
+                decisions[start : start + step] = kernel @ self.coefficients
         return decisions + self.intercepts  # type: ignore[no-any-return]
 
     def class_scores(self, decisions: NDArray[Any]) -> NDArray[Any]:
@@ -74,9 +73,8 @@ class Machine:
         # Far from the origin, distances made of inner products would cancel.
         origin = self.vectors.mean(axis=0, dtype=np.float64).astype(dtype)
         vectors = (self.vectors - origin).astype(dtype, copy=False)
-        offsets = self.gamma * np.vecdot(vectors, vectors)
-        vectors *= 2 * self.gamma
-        return origin, np.ascontiguousarray(vectors.T) if vectors.size < 2**20 else vectors.T, offsets
+        lengths = np.vecdot(vectors, vectors)
+        return origin, np.ascontiguousarray(vectors.T) if vectors.size < 2**20 else vectors.T, lengths
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without the cached arrays, which would multiply a pickle's size.

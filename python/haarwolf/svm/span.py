@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from haarwolf.svm.fitting import Array
+from haarwolf._gaussian import Array
 
 
 @dataclass(frozen=True)

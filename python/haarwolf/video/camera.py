@@ -27,7 +27,7 @@ _STANDS_OUT = 5
 _REMEMBERED = 8
 
 
-class Step(NamedTuple):
+class CameraStep(NamedTuple):
     is_cut: bool
     # How far the picture's content moved, in pixels across and down.
     shift: NDArray[np.float64]
@@ -47,12 +47,12 @@ class Camera:
         self._last: tuple[Thumbnail, Spectrum, tuple[int, int]] | None = None
         self._differences: deque[float] = deque(maxlen=_REMEMBERED)
 
-    def step(self, small: Thumbnail, size: tuple[int, int]) -> Step:
+    def step(self, small: Thumbnail, size: tuple[int, int]) -> CameraStep:
         """From the last frame to this one, whose width and height are ``size``."""
         spectrum = np.fft.rfft2(small * _WINDOW)
         last, self._last = self._last, (small, spectrum, size)
         if last is None or last[2] != size:
-            return Step(True, np.zeros(2))
+            return CameraStep(True, np.zeros(2))
         shift = _shift(last[1], spectrum)
         across, down = np.rint(shift).astype(int).tolist()
         difference = min(_difference(last[0], small, *offset) for offset in {(0, 0), (across, down)})
@@ -60,9 +60,9 @@ class Camera:
         if difference > min(_CERTAIN_CUT, _LEAST_CUT + _STANDS_OUT * usual):
             # In a run of fast motion, the next frames are not cuts as well.
             self._differences.append(difference / _STANDS_OUT)
-            return Step(True, np.zeros(2))
+            return CameraStep(True, np.zeros(2))
         self._differences.append(difference)
-        return Step(False, shift * size / _SIDE)
+        return CameraStep(False, shift * size / _SIDE)
 
 
 def _shift(before: Spectrum, after: Spectrum) -> NDArray[np.float64]:

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._parallel import map_on_threads, thread_count
+from haarwolf._types import Floats
 from haarwolf.detection import Cascade, Detections, Detector
 from haarwolf.detection.arguments import cut_off
 from haarwolf.images import Pixels
-from haarwolf.video.camera import Camera, Step, Thumbnail, thumbnail
+from haarwolf.video.camera import Camera, CameraStep, Thumbnail, thumbnail
 from haarwolf.video.sources import TimedPixels, VideoSource, is_file, read_frames
-from haarwolf.video.tracking import Floats, Tracker
+from haarwolf.video.tracking import Tracker
 
 # A box with this share of the cut-off may continue a track.
 _WEAK_SHARE = 0.4
@@ -51,7 +52,7 @@ class Tracked(NamedTuple):
     frame: VideoFrame
     # The frame's time, or what stands in for it.
     seconds: float
-    step: Step
+    step: CameraStep
 
 
 class _Scanned(NamedTuple):

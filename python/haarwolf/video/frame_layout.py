@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from haarwolf.images import Pixels
 
-Samples = NDArray[np.uint8 | np.uint16]
+PlaneSamples = NDArray[np.uint8 | np.uint16]
 
 # What a frame says of its colours. Its other notes, such as captions and camera data, are never copied.
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
@@ -57,7 +57,7 @@ class FrameLayout:
         return copy
 
 
-def planes_of(frame: av.VideoFrame) -> list[Samples]:
+def planes_of(frame: av.VideoFrame) -> list[PlaneSamples]:
     """Views of a planar frame's samples, without the padding at the end of each row."""
     sample = np.dtype("<u2" if frame.format.components[0].bits > 8 else np.uint8)
     return [

@@ -16,15 +16,15 @@ MEDIA_SUFFIXES = IMAGE_SUFFIXES | _VIDEO_SUFFIXES
 _JPEG_START = b"\xff\xd8\xff"
 
 
-class Kind(Enum):
+class MediaKind(Enum):
     PHOTO = auto()
     PAGES = auto()
     VIDEO = auto()
 
 
-def kind_of(path: Path) -> Kind:
+def kind_of(path: Path) -> MediaKind:
     """By its content or, if that says nothing, its suffix. Reading it then reports what is wrong."""
-    by_suffix = Kind.VIDEO if path.suffix.lower() in _VIDEO_SUFFIXES else Kind.PHOTO
+    by_suffix = MediaKind.VIDEO if path.suffix.lower() in _VIDEO_SUFFIXES else MediaKind.PHOTO
     try:
         # A pipe can be read only once.
         if not path.is_file():
@@ -32,7 +32,11 @@ def kind_of(path: Path) -> Kind:
         with open_input(path) as file:
             start = file.read(16)
         if starts_like_video(start):
-            return Kind.VIDEO
-        return Kind.PHOTO if start.startswith(_JPEG_START) or describe_pages(path)[1] == 1 else Kind.PAGES
+            return MediaKind.VIDEO
+        return (
+            MediaKind.PHOTO
+            if start.startswith(_JPEG_START) or describe_pages(path)[1] == 1
+            else MediaKind.PAGES
+        )
     except (OSError, ValueError):
         return by_suffix

@@ -13,7 +13,7 @@ from haarwolf._files import StrPath
 from haarwolf.images import ImageLike, Pixels, as_pixels, each_image
 from haarwolf.images.files import decode_pages, describe_pages
 from haarwolf.images.pixels import picture_pixels
-from haarwolf.video.kinds import Kind, kind_of
+from haarwolf.video.kinds import MediaKind, kind_of
 
 VideoSource = StrPath | Iterable[ImageLike]
 
@@ -31,13 +31,13 @@ def is_file(source: VideoSource) -> bool:
 def read_frames(source: VideoSource) -> Generator[TimedPixels]:
     if isinstance(source, str | os.PathLike) and is_file(source):
         path = Path(source)
-        return _video_frames(path) if kind_of(path) is Kind.VIDEO else _pages(path)
+        return _video_frames(path) if kind_of(path) is MediaKind.VIDEO else _pages(path)
     return (TimedPixels(None, as_pixels(image, name)) for name, image in each_image(source, "source"))
 
 
-def count_frames(path: Path, kind: Kind) -> int | None:
+def count_frames(path: Path, kind: MediaKind) -> int | None:
     """For a progress bar. A video's header may be a little off, or silent."""
-    if kind is not Kind.VIDEO:
+    if kind is not MediaKind.VIDEO:
         return describe_pages(path)[1]
     require_pyav(path)
     from haarwolf.video.decoding import VideoReader

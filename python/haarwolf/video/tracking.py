@@ -10,10 +10,10 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._types import Floats
 from haarwolf.detection import Detections
-from haarwolf.video.camera import Step
+from haarwolf.video.camera import CameraStep
 
-Floats = NDArray[np.float64]
 Follow = Callable[[Floats], Detections]
 
 # A track ends when its object has not been seen for this long, and for this many frames.
@@ -66,7 +66,7 @@ class Tracker:
         self._numbers = count(1)
 
     def update(
-        self, found: Detections, time: float, step: Step, follow: Follow | None
+        self, found: Detections, time: float, step: CameraStep, follow: Follow | None
     ) -> tuple[Detections, NDArray[np.int64]]:
         """The boxes that belong to tracks, best first, and their numbers.
 
@@ -90,7 +90,7 @@ class Tracker:
         rows = sorted(owners, key=lambda row: (-found.scores[row], row))
         return found._rows(rows), np.array([owners[row].number for row in rows], np.int64)
 
-    def _advance(self, time: float, step: Step) -> None:
+    def _advance(self, time: float, step: CameraStep) -> None:
         for track in self._tracks:
             track.place[:2] += step.shift
             track.missed_frames += 1

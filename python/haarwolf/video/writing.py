@@ -5,15 +5,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from haarwolf._files import atomic_write
-from haarwolf.video.kinds import Kind, kind_of
+from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.page_writer import PageWriter, page_suffix
 from haarwolf.video.painting import Writer
 from haarwolf.video.sources import require_pyav
 
 
-def output_suffix(source: Path, kind: Kind) -> str:
+def output_suffix(source: Path, kind: MediaKind) -> str:
     """The source's own suffix if that format can be written, and otherwise that of a like one."""
-    if kind is not Kind.VIDEO:
+    if kind is not MediaKind.VIDEO:
         return page_suffix(source)
     require_pyav(source)
     from haarwolf.video.video_writer import video_suffix
@@ -26,7 +26,7 @@ def rewritten(source: Path, destination: Path, comment: str, threads: int) -> It
     """A writer that must be given each of the source's frames. The file appears only when it is whole."""
     with atomic_write(destination) as file:
         writer: Writer
-        if kind_of(source) is Kind.VIDEO:
+        if kind_of(source) is MediaKind.VIDEO:
             require_pyav(source)
             from haarwolf.video.video_writer import VideoWriter
 

@@ -1,6 +1,6 @@
 //! NumPy arrays as the core's slices and views, and back.
 
-use haarwolf_core::image::{Size, View};
+use haarwolf_core::image::{GreyView, Size};
 use numpy::ndarray::{Dimension, IntoDimension};
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyReadonlyArray, PyReadonlyArray2, PyReadonlyArray3};
@@ -18,21 +18,21 @@ pub fn c_slice<'a, T: Element, D: Dimension>(
     slice.ok_or_else(|| PyValueError::new_err(format!("{name} must be aligned and in C order")))
 }
 
-pub fn view<'a>(image: &'a PyReadonlyArray2<'_, u8>) -> PyResult<View<'a>> {
+pub fn view<'a>(image: &'a PyReadonlyArray2<'_, u8>) -> PyResult<GreyView<'a>> {
     let size = Size::new(image.shape()[1], image.shape()[0]);
-    View::new(c_slice(image, "image")?, size).map_err(to_python)
+    GreyView::new(c_slice(image, "image")?, size).map_err(to_python)
 }
 
 /// An array of rows, columns and one or three channels.
 pub enum Pixels<'a> {
-    Grey(View<'a>),
+    Grey(GreyView<'a>),
     Rgb(&'a [u8], Size),
 }
 
 pub fn pixels<'a>(image: &'a PyReadonlyArray3<'_, u8>) -> PyResult<Pixels<'a>> {
     let (size, bytes) = (Size::new(image.shape()[1], image.shape()[0]), c_slice(image, "image")?);
     if image.shape()[2] == 1 {
-        View::new(bytes, size).map(Pixels::Grey).map_err(to_python)
+        GreyView::new(bytes, size).map(Pixels::Grey).map_err(to_python)
     } else {
         Ok(Pixels::Rgb(bytes, size))
     }

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use haarwolf_core::monitor::Monitor;
 use haarwolf_core::simd::SimdLevel;
+use haarwolf_core::stop_signal::StopSignal;
 use haarwolf_core::{Error, Runtime};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyValueError};
 use pyo3::prelude::*;
@@ -55,8 +55,8 @@ pub fn run<T: Send>(
         _ => WATCHED.with_borrow(|interrupted| interrupted.load(Ordering::Relaxed)),
     };
     let result = py.detach(|| {
-        let monitor = Monitor::new(&should_stop);
-        work(Runtime { simd, threads, monitor: Some(&monitor) })
+        let stop_signal = StopSignal::new(&should_stop);
+        work(Runtime { simd, threads, stop_signal: Some(&stop_signal) })
     });
     raised.into_inner().map_or_else(|| result.map_err(to_python), Err)
 }

@@ -2,7 +2,7 @@
 
 use haarwolf_core::detect::haar::{CONTRAST_FLOOR, Detector, Settings, score_crops};
 use haarwolf_core::haar::Rect;
-use haarwolf_core::image::{Size, View};
+use haarwolf_core::image::{GreyView, Size};
 use haarwolf_core::opencv::{self, Group};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyReadonlyArray3};
@@ -96,7 +96,7 @@ impl Cascade {
             opencv::detect(
                 &self.0.cascade,
                 runtime,
-                View::new(grey.as_deref().unwrap_or(pixels), size)?,
+                GreyView::new(grey.as_deref().unwrap_or(pixels), size)?,
                 settings,
             )
         })?;

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod call;
+mod constants;
 mod crop;
 mod detections;
 mod haar;
@@ -19,6 +20,7 @@ mod two_step;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
+    constants::register(module)?;
     crop::register(module)?;
     haar::register(module)?;
     imed::register(module)?;

@@ -1,7 +1,7 @@
 //! Reduced sets and the Gaussian kernel.
 
 use haarwolf_core::imed::Transform;
-use haarwolf_core::reduced_set::{Plan, Rows, reduce};
+use haarwolf_core::reduced_set::{Points, ReductionSettings, reduce};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
@@ -12,7 +12,7 @@ use crate::imed::Roots;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Settings<'py> {
+struct SettingsArgument<'py> {
     max_vectors: usize,
     min_j: f64,
     starts: usize,
@@ -23,7 +23,7 @@ struct Settings<'py> {
     seed: u64,
 }
 
-type Found<'py> = (
+type ReductionArrays<'py> = (
     Bound<'py, PyArray2<f32>>,
     Bound<'py, PyArray2<f64>>,
     Bound<'py, PyArray1<f64>>,
@@ -36,11 +36,19 @@ fn reduce_set<'py>(
     py: Python<'py>,
     points: PyReadonlyArray2<'py, f32>,
     alphas: PyReadonlyArray2<'py, f64>,
-    settings: Settings<'py>,
+    settings: SettingsArgument<'py>,
     threads: usize,
-) -> PyResult<Found<'py>> {
-    let Settings { max_vectors, min_j, starts, max_iterations, non_negative, bounds, roots, seed } =
-        settings;
+) -> PyResult<ReductionArrays<'py>> {
+    let SettingsArgument {
+        max_vectors,
+        min_j,
+        starts,
+        max_iterations,
+        non_negative,
+        bounds,
+        roots,
+        seed,
+    } = settings;
     let transform = match &roots {
         Some((a, b)) => {
             Some(Transform::new(c_slice(a, "roots")?, c_slice(b, "roots")?).map_err(to_python)?)
@@ -48,8 +56,16 @@ fn reduce_set<'py>(
         None => None,
     };
     let imed = transform.as_ref();
-    let plan =
-        Plan { max_vectors, min_j, starts, max_iterations, non_negative, bounds, imed, seed };
+    let plan = ReductionSettings {
+        max_vectors,
+        min_j,
+        starts,
+        max_iterations,
+        non_negative,
+        bounds,
+        imed,
+        seed,
+    };
     let (width, outputs) = (points.shape()[1], alphas.shape()[0]);
     let (points, alphas) = (c_slice(&points, "points")?, c_slice(&alphas, "alphas")?);
     let found = run(py, threads, |runtime| reduce(points, width, alphas, &plan, runtime))?;
@@ -72,7 +88,7 @@ fn kernel_matrix(
 ) -> PyResult<()> {
     let width = points.shape()[1];
     let (points, out) = (c_slice(&points, "points")?, out.as_slice_mut()?);
-    run(py, threads, |runtime| Rows::new(points, width)?.kernel_matrix(out, runtime))
+    run(py, threads, |runtime| Points::new(points, width)?.kernel_matrix(out, runtime))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

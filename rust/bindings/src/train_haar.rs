@@ -14,7 +14,7 @@ use crate::call::{run, to_python};
 use crate::haar::Cascade;
 use crate::named_arrays::to_dict;
 
-type Windows<'py> = Bound<'py, PyArray3<u8>>;
+type WindowStack<'py> = Bound<'py, PyArray3<u8>>;
 type ScoredWindows<'py> = (PyReadonlyArray3<'py, u8>, PyReadonlyArray1<'py, f64>);
 /// Boxes as x, y, width and height.
 type Frames = Vec<[f64; 4]>;
@@ -23,7 +23,7 @@ fn upright(frames: Frames) -> Vec<Detection> {
     frames.into_iter().map(Detection::from_frame).collect()
 }
 
-fn stack(py: Python<'_>, pixels: Vec<u8>, window: Size) -> PyResult<Windows<'_>> {
+fn stack(py: Python<'_>, pixels: Vec<u8>, window: Size) -> PyResult<WindowStack<'_>> {
     let count = pixels.len() / window.area();
     shaped(py, pixels, [count, window.height, window.width])
 }
@@ -43,7 +43,7 @@ fn cut_windows<'py>(
     counts: [usize; 2],
     mirror: bool,
     seed: u64,
-) -> PyResult<(Windows<'py>, Windows<'py>)> {
+) -> PyResult<(WindowStack<'py>, WindowStack<'py>)> {
     let (py, image, window) = (image.py(), view(&image)?, Size::new(window.0, window.1));
     let (objects, ignore) = (upright(boxes), upright(ignore));
     let jitter = Jitter { window, mirror, seed };
@@ -69,7 +69,7 @@ fn mine<'py>(
     background: PyReadonlyArray2<'py, u8>,
     keep_out: Frames,
     visit: VisitPlan,
-) -> PyResult<(Windows<'py>, usize, u64)> {
+) -> PyResult<(WindowStack<'py>, usize, u64)> {
     let (py, background) = (background.py(), view(&background)?);
     let VisitPlan { orientation, min_scale, share, limit, seed } = visit;
     let keep_out = upright(keep_out);

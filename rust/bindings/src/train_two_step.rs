@@ -32,7 +32,7 @@ fn to_step(name: &str) -> PyResult<Step> {
 }
 
 #[pyclass(frozen, module = "haarwolf._core")]
-struct TreeSamples(core::Windows);
+struct TreeSamples(core::WindowSamples);
 
 #[pyclass(frozen, module = "haarwolf._core")]
 struct NetworkSamples(core::Crops);

@@ -1,8 +1,7 @@
 //! Detecting with the two-step detector.
 
-use haarwolf_core::channels::LEAF_UNIT;
 use haarwolf_core::detect::Detection;
-use haarwolf_core::detect::two_step::{ANY_SIDE, Detector, Model, Settings};
+use haarwolf_core::detect::two_step::{Detector, Model, Settings};
 use haarwolf_core::image::{ColourView, YCbCr};
 use numpy::{PyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -62,7 +61,5 @@ impl TwoStep {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("ANY_SIDE", ANY_SIDE)?;
-    module.add("LEAF_UNIT", LEAF_UNIT)?;
     module.add_class::<TwoStep>()
 }

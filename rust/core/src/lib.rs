@@ -1,12 +1,12 @@
 //! The core of haarwolf. Each module uses only the layers before it:
-//! `aligned`, `error`, `monitor`, `random`, `arrays` < `simd`, `parallel` < `image`
+//! `aligned`, `error`, `stop_signal`, `random`, `arrays` < `simd`, `parallel` < `image`
 //! < `lbp`, `imed`, `net`, `reduced_set` < `channels`, `haar` < `detect`, `opencv` < `train`.
 
 pub mod aligned;
 pub mod arrays;
 pub mod error;
-pub mod monitor;
 pub mod random;
+pub mod stop_signal;
 
 pub mod parallel;
 pub mod simd;

@@ -7,21 +7,21 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use crate::Result;
-use crate::monitor::{Monitor, POLL_INTERVAL};
 use crate::simd::SimdLevel;
+use crate::stop_signal::{POLL_INTERVAL, StopSignal};
 
 /// How a call runs. None of it changes a result.
 #[derive(Clone, Copy)]
 pub struct Runtime<'a> {
     pub simd: SimdLevel,
     pub threads: usize,
-    pub monitor: Option<&'a Monitor<'a>>,
+    pub stop_signal: Option<&'a StopSignal<'a>>,
 }
 
 impl Runtime<'_> {
     /// A runtime that cannot be cancelled.
     pub fn new(simd: SimdLevel, threads: usize) -> Self {
-        Self { simd, threads, monitor: None }
+        Self { simd, threads, stop_signal: None }
     }
 
     /// The same runtime on one thread, for use inside a task.
@@ -31,7 +31,7 @@ impl Runtime<'_> {
 
     /// Fails once the caller has cancelled. Tasks longer than about 0.1 s call it themselves.
     pub fn check(&self) -> Result<()> {
-        self.monitor.map_or(Ok(()), Monitor::check)
+        self.stop_signal.map_or(Ok(()), StopSignal::check)
     }
 
     /// Runs `work` on every task.
@@ -85,7 +85,7 @@ impl Runtime<'_> {
                 loop {
                     match receiver.recv_timeout(POLL_INTERVAL) {
                         Ok(part) => break done.extend(part),
-                        // Only this thread sees signals; the others learn of them from the monitor.
+                        // Only this thread sees signals; the others learn of them from the stop signal.
                         Err(mpsc::RecvTimeoutError::Timeout) => drop(self.check()),
                         Err(mpsc::RecvTimeoutError::Disconnected) => break,
                     }
@@ -118,8 +118,9 @@ mod tests {
 
     #[test]
     fn cancelling_reaches_every_thread() {
-        let monitor = Monitor::new(&|| true);
-        let runtime = Runtime { simd: SimdLevel::best(), threads: 3, monitor: Some(&monitor) };
+        let stop_signal = StopSignal::new(&|| true);
+        let runtime =
+            Runtime { simd: SimdLevel::best(), threads: 3, stop_signal: Some(&stop_signal) };
         let endless = runtime.map(0..3, |_| -> Result<()> {
             loop {
                 runtime.check()?;

@@ -3,7 +3,7 @@
 use haarwolf_core::arrays::Arrays;
 use haarwolf_core::detect::SizeLimit;
 use haarwolf_core::detect::haar::{Detector, Settings};
-use haarwolf_core::image::{Size, View};
+use haarwolf_core::image::{GreyView, Size};
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Result, Runtime};
 
@@ -33,7 +33,11 @@ fn the_core_alone_finds_clips_and_cuts_off() -> Result<()> {
     let in_spot = |at: usize| (8..32).contains(&(at % 120)) && (30..54).contains(&(at / 120));
     let pixels: Vec<u8> = (0..size.area()).map(|at| if in_spot(at) { 220 } else { 20 }).collect();
     let detect = |settings| {
-        detector.detect(Runtime::new(SimdLevel::best(), 1), View::new(&pixels, size)?, &settings)
+        detector.detect(
+            Runtime::new(SimdLevel::best(), 1),
+            GreyView::new(&pixels, size)?,
+            &settings,
+        )
     };
 
     let found = detect(Settings::default())?;

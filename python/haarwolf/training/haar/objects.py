@@ -21,11 +21,10 @@ from haarwolf.training.survey import Fingerprint
 MIN_OBJECTS = 10
 _MIN_SHARE_INSIDE = 0.7
 _MAX_SHAPE_MISMATCH = 2.0
-_MIN_CONTRAST = 2.0
 
 
 @dataclass(frozen=True)
-class Windows:
+class ObjectWindows:
     positives: Grey
     # On an object, but too far off in place or size.
     misplaced: Grey
@@ -63,7 +62,7 @@ def choose_window(photos: dict[Fingerprint, Photo]) -> tuple[int, int]:
     return round(20 * max(shape, 1)), round(20 / min(shape, 1))
 
 
-def cut_windows(photos: Sequence[Photo], recipe: Recipe, threads: int, monitor: Monitor) -> Windows:
+def cut_windows(photos: Sequence[Photo], recipe: Recipe, threads: int, monitor: Monitor) -> ObjectWindows:
     """Reads the photos one by one and keeps only the windows."""
     cuts = _cut_each(photos, recipe, threads, monitor)
     left_out = [fault for cut in cuts for fault in cut.left_out]
@@ -78,7 +77,7 @@ def cut_windows(photos: Sequence[Photo], recipe: Recipe, threads: int, monitor: 
         parts = _split_only_photo(max((cut.usable for cut in cuts), key=lambda photo: len(photo.boxes)))
         cuts, held = _cut_each(parts, recipe, threads, monitor), np.array([False, True])
     training, validation = ([cuts[index] for index in np.flatnonzero(side)] for side in (~held, held))
-    return Windows(
+    return ObjectWindows(
         positives=np.concatenate([cut.good for cut in training]),
         misplaced=np.concatenate([cut.bad for cut in training]),
         held_out=np.concatenate([cut.good for cut in validation]),
@@ -177,7 +176,7 @@ def _fault(box: list[float], image: Grey, window: tuple[int, int]) -> str | None
         return f"too much of it lies outside the {image.shape[1]}x{image.shape[0]} image"
     if not 1 / _MAX_SHAPE_MISMATCH <= (width / height) / (window[0] / window[1]) <= _MAX_SHAPE_MISMATCH:
         return f"{width:g}x{height:g} is far from the shape of the {window[0]}x{window[1]} window"
-    if image[max(int(y), 0) : int(y + height), max(int(x), 0) : int(x + width)].std() < _MIN_CONTRAST:
+    if image[max(int(y), 0) : int(y + height), max(int(x), 0) : int(x + width)].std() < _core.CONTRAST_FLOOR:
         return "it has next to no contrast"
     return None
 

@@ -15,7 +15,7 @@ from haarwolf._state import State, field
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey
 from haarwolf.training.haar.mining import MIN_NEGATIVES, Miner, Supply
-from haarwolf.training.haar.objects import Windows, spread
+from haarwolf.training.haar.objects import ObjectWindows, spread
 from haarwolf.training.haar.recipe import Recipe
 
 # A stage may always lose the first share of the held-out windows, and up to the second to reach
@@ -27,14 +27,13 @@ _MISPLACED_SHARE = 0.2
 # The stages before this one see every window of an image, and are kept for the common ones.
 _MISPLACED_FROM_STAGE = 3
 # Sums are multiples of this, so a threshold half of it lower is beyond any rounding.
-_UNIT = 2**-12
 
 
 class Run:
     """Everything that changes from stage to stage."""
 
     def __init__(
-        self, recipe: Recipe, windows: Windows, miner: Miner, threads: int, monitor: Monitor
+        self, recipe: Recipe, windows: ObjectWindows, miner: Miner, threads: int, monitor: Monitor
     ) -> None:
         self._recipe, self._windows, self._miner = recipe, windows, miner
         self._threads, self._monitor = threads, monitor
@@ -61,7 +60,7 @@ class Run:
         unbounded = self.stages.with_stage(trees, -1e9)
         held_out, pool = self._sums(unbounded, self._windows.held_out), self._sums(unbounded, self.pool)
         mark = self._pass_mark(held_out[np.isfinite(held_out)], pool)
-        self.stages = self.stages.with_stage(trees, mark - _UNIT / 2)
+        self.stages = self.stages.with_stage(trees, mark - _core.CARRIED_UNIT / 2)
         false_rate = float(np.mean(pool >= mark))
         self.supply.rate *= max(false_rate, 1e-3)
         self.pool = self.pool[pool >= mark]
@@ -93,9 +92,11 @@ class Run:
             mark = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
         else:
             mark = np.clip(
-                np.quantile(pool, 1 - self._recipe.false_rate, method="lower") + _UNIT, safe, boldest
+                np.quantile(pool, 1 - self._recipe.false_rate, method="lower") + _core.CARRIED_UNIT,
+                safe,
+                boldest,
             )
-        return math.floor(mark / _UNIT) * _UNIT
+        return math.floor(mark / _core.CARRIED_UNIT) * _core.CARRIED_UNIT
 
     def _sums(self, stages: Stages, windows: Grey) -> NDArray[np.float64]:
         return stages.scanner().sums(windows, self._threads)

@@ -22,7 +22,13 @@ from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.haar.cut_off import choose_cut_off, report
 from haarwolf.training.haar.enhance import virtual_windows
 from haarwolf.training.haar.mining import Miner
-from haarwolf.training.haar.objects import MIN_OBJECTS, Windows, choose_window, cut_windows, merge_copies
+from haarwolf.training.haar.objects import (
+    MIN_OBJECTS,
+    ObjectWindows,
+    choose_window,
+    cut_windows,
+    merge_copies,
+)
 from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import choose_scenes
@@ -173,7 +179,9 @@ def _check_enough(count: int, what: str) -> None:
         )
 
 
-def _enhance(run: Run, recipe: Recipe, windows: Windows, miner: Miner, sampler: Any, threads: int) -> None:
+def _enhance(
+    run: Run, recipe: Recipe, windows: ObjectWindows, miner: Miner, sampler: Any, threads: int
+) -> None:
     pilot = Run(recipe, windows, miner, threads, Monitor(verbose=False))
     pilot.refill()
     negatives = pilot.pool

@@ -79,7 +79,7 @@ def _object_score(cascade: Cascade, image: Grey, box: NDArray[np.float64], threa
     start = np.maximum(box[:2] - size / 2, 0).astype(int)
     end = np.ceil(box[:2] + 1.5 * size).astype(int)
     # No smaller than a scan starts by default, unless the object is.
-    smallest = max(size.min() / _SIZE_RANGE, min(window, size.min()), window / 4)
+    smallest = max(size.min() / _SIZE_RANGE, min(window, size.min()), window * _core.MIN_SCALE)
     found = cascade.detect(
         image[start[1] : end[1], start[0] : end[0]],
         min_size=smallest,

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf import _core
+from haarwolf._types import Floats
 from haarwolf.datasets import Dataset
 from haarwolf.detection.detector import ANY_SIDE
 
-Floats = NDArray[np.float64]
-
-# The trees see an object at this mean side, so a smaller one needs an enlarged picture.
-_NATIVE_SIDE = 16.0
 _LEAST_SIDE = 6.0
 _MAX_SHAPES = 6
 _MAX_SHAPE = 64.0
@@ -80,7 +78,7 @@ def _least_side(sides: Floats) -> float:
     few = np.quantile(sides, 0.03)
     # A short list may well miss the smallest.
     margin = 1.1 + 2 / np.sqrt(len(sides))
-    return float(max(few / min(margin, 1.5), min(1.35 * few, _NATIVE_SIDE), _LEAST_SIDE))
+    return float(max(few / min(margin, 1.5), min(1.35 * few, _core.OBJECT_SIDE), _LEAST_SIDE))
 
 
 def _shapes(log_shapes: list[Floats]) -> tuple[float, ...]:

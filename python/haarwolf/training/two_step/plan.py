@@ -8,7 +8,6 @@ import numpy as np
 
 from haarwolf import _core
 
-_TREES_PER_STAGE = 8
 # A round's samples are held in memory: about 2 KB each.
 _MAX_SAMPLES = 140_000
 _STEPS = {"screen": 3000, "verifier": 3600}
@@ -31,7 +30,7 @@ _WINDOWS_PER_STEP = {"screen": 80_000, "verifier": 300_000}
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkPlan:
     # The crop's side, in cells of 2x2 pixels.
     cells: int
     # Each layer's channels and stride; a stride of 0 is a dense layer. The outputs follow.
@@ -84,8 +83,8 @@ class NetworkRound(Round):
 
 
 @dataclass(frozen=True)
-class Plan:
-    networks: dict[str, Network]
+class TrainingPlan:
+    networks: dict[str, NetworkPlan]
     rounds: list[TreeRound | NetworkRound]
     # The log odds by which the trees' marks are raised once they are grown.
     strictness: float
@@ -96,13 +95,13 @@ class Plan:
     screen_weight: float
 
 
-def make_plan(effort: float, objects: int, classes: int, windows_per_photo: float) -> Plan:
+def make_plan(effort: float, objects: int, classes: int, windows_per_photo: float) -> TrainingPlan:
     # More objects and more classes have more to teach, though not in proportion.
     need = max(min(objects / 150, 1) ** 0.4, (objects / 5000) ** 0.5, (classes / 8) ** 0.5)
     work = effort * need
     size = "large" if work >= _LARGE_FROM_WORK else "small"
     networks = {
-        name: Network(*_LAYERS[size][name], max(round(steps * work), 8), objects)
+        name: NetworkPlan(*_LAYERS[size][name], max(round(steps * work), 8), objects)
         for name, steps in _STEPS.items()
     }
     stages = int(np.clip(round(20 * work**0.4), 2, 64))
@@ -116,7 +115,9 @@ def make_plan(effort: float, objects: int, classes: int, windows_per_photo: floa
     screen_share = min(0.25 * leniency**0.3 * doubt, 0.5)
     # Well-trained trees can afford to be stricter with the smallest windows, which are most of the work.
     strictness = float(np.clip(math.log(work) / 2.5, 0, 1)) / leniency
-    return Plan(networks, rounds, strictness, screen_share, tree_weight=0.5, screen_weight=0.4 * doubt**0.5)
+    return TrainingPlan(
+        networks, rounds, strictness, screen_share, tree_weight=0.5, screen_weight=0.4 * doubt**0.5
+    )
 
 
 def _tree_rounds(work: float, stages: int, pass_rate: float) -> list[TreeRound]:
@@ -133,7 +134,7 @@ def _tree_rounds(work: float, stages: int, pass_rate: float) -> list[TreeRound]:
         drawn = round(6000 * size**0.6)
         tries = round(1500 * size**0.6 / (1 + start) ** 0.6)
         windows = round(min(2 * samples / (rates[start - 1] if start else 1), 60e6 * size))
-        search = (end - start) * _TREES_PER_STAGE * (4 * (tries + 200) * drawn * 6e-10 + samples * 2e-7)
+        search = (end - start) * _core.TREES_PER_STAGE * (4 * (tries + 200) * drawn * 6e-10 + samples * 2e-7)
         cost = search + samples * 2e-5 + windows * 5e-9
         shrinkage = 1 - 0.5 * min(start / 16, 1)
         positives = samples * 2 // 5
@@ -145,7 +146,7 @@ def _tree_rounds(work: float, stages: int, pass_rate: float) -> list[TreeRound]:
     return rounds
 
 
-def _network_rounds(name: str, network: Network) -> list[NetworkRound]:
+def _network_rounds(name: str, network: NetworkPlan) -> list[NetworkRound]:
     crops_per_step = _core.Learner.BATCH / _USES[name]
     count = max(
         min(_MIN_ROUNDS[name], network.steps // 50 + 1),
@@ -160,8 +161,8 @@ def _network_rounds(name: str, network: Network) -> list[NetworkRound]:
     return rounds
 
 
-def _multiply_adds(network: Network) -> int:
-    side, inputs, total = network.cells, 6, 0
+def _multiply_adds(network: NetworkPlan) -> int:
+    side, inputs, total = network.cells, _core.CELL_VALUES, 0
     for channels, stride in network.layers:
         taps, side = (9, math.ceil(side / stride)) if stride else (side * side, 1)
         total += taps * inputs * channels * side * side

@@ -11,11 +11,11 @@ from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field
 from haarwolf.detection.detector import core_detector
 from haarwolf.training.seeds import seed_for
-from haarwolf.training.two_step.plan import NetworkRound, Plan, Round, TreeRound
+from haarwolf.training.two_step.plan import NetworkRound, Round, TrainingPlan, TreeRound
 from haarwolf.training.two_step.scenes import Scenes
 from haarwolf.training.two_step.waves import Waves
 
-Samples = TypeVar("Samples")
+Cuttings = TypeVar("Cuttings")
 Visit = tuple[float, float, int, int]
 
 _STEPS_PER_CALL = 100
@@ -28,7 +28,7 @@ class Run:
     """Everything that changes from round to round. ``arrays`` are a whole model at all times."""
 
     def __init__(
-        self, plan: Plan, arrays: State, scenes: Scenes, held_out: Scenes, seed: int, threads: int
+        self, plan: TrainingPlan, arrays: State, scenes: Scenes, held_out: Scenes, seed: int, threads: int
     ) -> None:
         self._plan, self._scenes, self._held_out = plan, scenes, held_out
         self._seed, self._threads = seed, threads
@@ -75,7 +75,7 @@ class Run:
         if current.network == "screen" and current.steps.stop == self._plan.networks["screen"].steps:
             self.arrays["screen_mark"] = self._screen_mark(self.arrays, _TRAINING_SHARE)
 
-    def _visit(self, current: Round, cut: Callable[[_core.Scene, Visit], Samples]) -> list[Samples]:
+    def _visit(self, current: Round, cut: Callable[[_core.Scene, Visit], Cuttings]) -> list[Cuttings]:
         wave = self._waves.next(current, self.done)
         areas = self._scenes.areas[wave]
         positives = current.positives / self._scenes.weights[wave].sum()
@@ -83,7 +83,7 @@ class Run:
         negatives = current.negatives * np.sqrt(areas) / np.sqrt(areas).sum()
         windows = np.ceil(current.windows * areas / areas.sum())
 
-        def visit(turn: int, _threads: int) -> Samples:
+        def visit(turn: int, _threads: int) -> Cuttings:
             seed = seed_for(self._seed, f"visit {self.done}", turn)
             return cut(self._scenes[wave[turn]], (positives, negatives[turn], int(windows[turn]), seed))
 

@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from haarwolf import _core
 from haarwolf._files import StrPath
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
@@ -18,7 +19,7 @@ from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.seeds import checked_seed
 from haarwolf.training.two_step.geometry import Geometry, measure_geometry, mirrored_landmarks
 from haarwolf.training.two_step.material import gather_material
-from haarwolf.training.two_step.plan import Plan, make_plan
+from haarwolf.training.two_step.plan import TrainingPlan, make_plan
 from haarwolf.training.two_step.run import Run
 from haarwolf.training.two_step.scenes import CACHE_BYTES, Scenes
 from haarwolf.training.two_step.validation import Validation, validate
@@ -140,10 +141,10 @@ def train_and_validate(
     return Detector({**arrays, "min_score": np.array(result.report.min_score)}), result
 
 
-def _first_arrays(data: Dataset, geometry: Geometry, plan: Plan, pairs: list[int] | None) -> State:
+def _first_arrays(data: Dataset, geometry: Geometry, plan: TrainingPlan, pairs: list[int] | None) -> State:
     """A model with no trees yet, and without its networks' parameters."""
     points = len(data.landmark_names)
-    outputs = 16 * math.ceil((5 + len(data.classes) + 2 * points) / 16)
+    outputs = _core.output_channels(len(data.classes), points)
     arrays = {
         "classes": np.array(data.classes),
         "landmark_names": np.array(data.landmark_names, str),

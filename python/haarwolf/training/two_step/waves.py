@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from haarwolf.training.seeds import seed_for
-from haarwolf.training.two_step.plan import Plan, Round
+from haarwolf.training.two_step.plan import Round, TrainingPlan
 from haarwolf.training.two_step.scenes import Scenes
 
 # A few photos are each visited several times in a round, at other scales.
@@ -19,7 +19,7 @@ _WINDOWS_PER_NEGATIVE = 2000
 class Waves:
     """Runs of an endless list of the photos, in which every lap has an order of its own."""
 
-    def __init__(self, scenes: Scenes, plan: Plan, seed: int) -> None:
+    def __init__(self, scenes: Scenes, plan: TrainingPlan, seed: int) -> None:
         self._scenes, self._seed = scenes, seed
         self._all_windows = sum(each.windows for each in plan.rounds)
         self.visited = 0

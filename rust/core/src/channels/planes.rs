@@ -23,7 +23,7 @@ pub(super) const ROW: usize = (PLANES + 1) * STRIDE;
 const FIRST_CHROMA: usize = 8;
 const NEIGHBOURS: usize = 2 * MARGIN + 1;
 /// Added to the local contrast, in hundredths of a grey level, so that noise stays small.
-const CONTRAST_FLOOR: f32 = 250.0;
+const NOISE_FLOOR: f32 = 250.0;
 /// Room for the margins and for a last vector that runs past them.
 const PADDED: usize = STRIDE + 64;
 
@@ -235,7 +235,7 @@ fn cell_values<S: Simd>(
 #[inline(always)]
 fn gain_of<S: Simd>(simd: S, contrast: S::i32s) -> S::i32s {
     let contrast: S::f32s = contrast.to_float();
-    (S::f32s::splat(simd, (1 << 22) as f32) / (contrast + CONTRAST_FLOOR)).to_int()
+    (S::f32s::splat(simd, (1 << 22) as f32) / (contrast + NOISE_FLOOR)).to_int()
 }
 
 /// The upper 16 bits of each product, which the compiler finds as one instruction.

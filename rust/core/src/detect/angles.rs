@@ -1,7 +1,7 @@
 //! Finding objects that lean: the picture is turned so that they stand upright, and scanned again.
 
 use super::Detection;
-use crate::image::{ColourView, Cropper, Frame, Image, Octaves, Size, View, YCbCr};
+use crate::image::{ColourView, Cropper, Frame, GreyView, Image, Octaves, Size, YCbCr};
 use crate::{Result, Runtime, ensure};
 
 const MAX_ANGLES: usize = 360;
@@ -64,7 +64,7 @@ impl Turn {
     }
 
     /// One of the plane's pixels is `pitch` of the picture's wide.
-    fn turn_plane(&self, runtime: Runtime<'_>, plane: View<'_>, pitch: usize) -> Result<Image> {
+    fn turn_plane(&self, runtime: Runtime<'_>, plane: GreyView<'_>, pitch: usize) -> Result<Image> {
         let size = Size::new(self.turned.width.div_ceil(pitch), self.turned.height.div_ceil(pitch));
         let (source, mut pixels) = (Octaves::new(runtime.simd, plane), vec![0; size.area()]);
         let bands = pixels.chunks_mut(ROWS_PER_TASK * size.width).enumerate();

@@ -9,7 +9,20 @@ pub struct Detection {
     pub score: f64,
 }
 
+/// The face papers' rule for finding an object: how far apart the centres may lie, in the object's
+/// sides, and the factor by which each side may differ.
+pub const MATCH_OFFSET: f64 = 0.3;
+pub const MATCH_SIZE_RATIO: f64 = 1.5;
+
 impl Detection {
+    pub fn finds(&self, object: &Self) -> bool {
+        let apart =
+            [0, 1].map(|axis| (self.centre[axis] - object.centre[axis]) / object.size[axis]);
+        let sizes = 1.0 / MATCH_SIZE_RATIO..=MATCH_SIZE_RATIO;
+        apart[0].hypot(apart[1]) <= MATCH_OFFSET
+            && (0..2).all(|axis| sizes.contains(&(self.size[axis] / object.size[axis])))
+    }
+
     /// An upright box with no score, from its x, y, width and height.
     pub fn from_frame([x, y, width, height]: [f64; 4]) -> Self {
         Self {

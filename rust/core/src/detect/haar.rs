@@ -7,8 +7,8 @@ use super::{
     suppress_overlaps,
 };
 use crate::arrays::Arrays;
-use crate::haar::{Cascade, Grid, Model, Plan, Verdict};
-use crate::image::{Octaves, Size, View};
+use crate::haar::{Cascade, LevelGrid, Model, ScanPlan, Verdict};
+use crate::image::{GreyView, Octaves, Size};
 use crate::{Result, Runtime, ensure};
 
 /// Low enough for dim objects, and above the noise of a flat area.
@@ -67,7 +67,7 @@ impl Detector {
     pub fn detect(
         &self,
         runtime: Runtime<'_>,
-        image: View<'_>,
+        image: GreyView<'_>,
         settings: &Settings,
     ) -> Result<Vec<Found>> {
         let range =
@@ -91,7 +91,7 @@ impl Detector {
 fn accepted_windows(
     cascade: &Cascade,
     runtime: Runtime<'_>,
-    image: View<'_>,
+    image: GreyView<'_>,
     turn: Turn,
     scales: &[f64],
 ) -> Result<Vec<Detection>> {
@@ -141,19 +141,19 @@ pub(crate) fn plan<'a>(
     octaves: &'a Octaves<'_>,
     image: Size,
     scales: &[f64],
-) -> Plan<'a> {
+) -> ScanPlan<'a> {
     let origins = |image_side: usize, window_side: usize, scale: f64| {
         let overhang = (window_side as f64 * OVERHANG) as i64;
         -overhang..(image_side as f64 / scale) as i64 + overhang + 1 - window_side as i64
     };
-    let grids = scales.iter().map(|&scale| Grid {
+    let grids = scales.iter().map(|&scale| LevelGrid {
         image: octaves.scaled([scale; 2]),
         scale,
         columns: origins(image.width, model.window.width, scale),
         rows: origins(image.height, model.window.height, scale),
         coarse: true,
     });
-    Plan {
+    ScanPlan {
         grids: grids.collect(),
         contrast_floor: CONTRAST_FLOOR,
         // By then about one window in a thousand is left, so the closer look costs little.

@@ -1,7 +1,7 @@
 //! What a window that a Haar or LBP cascade accepts is worth.
 
 use super::merge::BARE_VOTE;
-use crate::haar::{Model, Stage, leaves};
+use crate::haar::{CascadeStage, Model, leaves};
 
 /// How far a sum clears the last stage, in a unit that is alike for all cascades: the spread that
 /// the sum would have if each weak classifier picked its leaf at random.
@@ -23,7 +23,7 @@ impl Margin {
             variance += leaves(tree).map(|leaf| (leaf - own_mean).powi(2)).sum::<f64>() / count;
             greatest += leaves(tree).fold(f64::MIN, f64::max);
         }
-        let pass_mark = model.stages.last().map_or(0.0, Stage::pass_mark);
+        let pass_mark = model.stages.last().map_or(0.0, CascadeStage::pass_mark);
         Self { pass_mark, mean, spread: f64::sqrt(variance).max(1e-6), greatest }
     }
 

@@ -1,6 +1,6 @@
 //! From the many windows that an object sets off to one scored box.
 
-use super::Detection;
+use super::{Detection, group_overlapping};
 use crate::{Result, Runtime};
 
 /// Windows that overlap a better one by this much, as intersection over union, are the same object.
@@ -14,36 +14,23 @@ pub(super) const BARE_VOTE: f64 = 0.1;
 
 /// Gathers windows round the best ones. A group's box is the mean of its votes, and its score their sum.
 pub fn merge_windows(runtime: Runtime<'_>, mut windows: Vec<Detection>) -> Result<Vec<Detection>> {
+    // Votes are added from left to right, so that a sum's last bits do not depend on the scan's order.
     windows.sort_by(|a, b| a.centre[0].total_cmp(&b.centre[0]));
-    let mut best_first: Vec<usize> = (0..windows.len()).collect();
-    best_first.sort_by(|&a, &b| windows[b].score.total_cmp(&windows[a].score));
-    let mut taken = vec![false; windows.len()];
-    let mut merged = Vec::new();
-    for seed_index in best_first {
-        if taken[seed_index] {
-            continue;
-        }
-        runtime.check()?;
-        let seed = windows[seed_index];
-        let reach = seed.size[0].max(seed.size[1]);
-        let first = windows.partition_point(|window| window.centre[0] < seed.centre[0] - reach);
-        let end = windows.partition_point(|window| window.centre[0] <= seed.centre[0] + reach);
-        let mut total = Detection { angle: seed.angle, ..Detection::default() };
-        for (window, taken) in windows[first..end].iter().zip(&mut taken[first..end]) {
-            if !*taken && seed.overlap(window) >= SAME_OBJECT {
-                *taken = true;
-                let vote = BARE_VOTE + window.score;
-                total.score += vote;
-                for axis in 0..2 {
-                    total.centre[axis] += vote * window.centre[axis];
-                    total.size[axis] += vote * window.size[axis];
-                }
+    let merged = group_overlapping(runtime, &windows, SAME_OBJECT)?.into_iter().map(|mut group| {
+        let mut total = Detection { angle: windows[group[0]].angle, ..Detection::default() };
+        group.sort_unstable();
+        for window in group.into_iter().map(|index| &windows[index]) {
+            let vote = BARE_VOTE + window.score;
+            total.score += vote;
+            for axis in 0..2 {
+                total.centre[axis] += vote * window.centre[axis];
+                total.size[axis] += vote * window.size[axis];
             }
         }
         let mean = |sums: [f64; 2]| sums.map(|sum| sum / total.score);
-        merged.push(Detection { centre: mean(total.centre), size: mean(total.size), ..total });
-    }
-    Ok(merged)
+        Detection { centre: mean(total.centre), size: mean(total.size), ..total }
+    });
+    Ok(merged.collect())
 }
 
 /// Sorts best first, and drops each detection that a better one mostly covers or lies within.
@@ -68,4 +55,70 @@ pub fn suppress_overlaps(
         }
     }
     Ok(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::simd::SimdLevel;
+
+    /// A square's left, top and side in whole pixels, and its score.
+    type Square = (u32, u32, u32, f64);
+
+    fn squares() -> impl Strategy<Value = Vec<Square>> {
+        prop::collection::vec((0..30u32, 0..30u32, 3..30u32, 0.0..30.0), 0..40)
+    }
+
+    fn detection(&(x, y, side, score): &Square) -> Detection {
+        Detection { score, ..Detection::from_frame([x, y, side, side].map(f64::from)) }
+    }
+
+    fn pixels_in_both(a: &Square, b: &Square) -> u32 {
+        let along = |a_start: u32, b_start: u32| {
+            (a_start..a_start + a.2).filter(|at| (b_start..b_start + b.2).contains(at)).count()
+                as u32
+        };
+        along(a.0, b.0) * along(a.1, b.1)
+    }
+
+    proptest! {
+        #[test]
+        fn merging_equals_the_naive_loop(mut free in squares()) {
+            let merged = merge_windows(Runtime::new(SimdLevel::best(), 1), free.iter().map(detection).collect());
+            let mut merged = merged.unwrap().into_iter();
+            free.sort_by(|a, b| b.3.total_cmp(&a.3));
+            while let Some(&best) = free.first() {
+                let group: Vec<Square>;
+                (group, free) = free.iter().partition(|other| {
+                    let both = pixels_in_both(&best, other);
+                    5 * both >= 2 * (best.2.pow(2) + other.2.pow(2) - both)
+                });
+                let score: f64 = group.iter().map(|square| 0.1 + square.3).sum();
+                let mean = |part: fn(&Square) -> u32| {
+                    group.iter().map(|square| (0.1 + square.3) * f64::from(part(square))).sum::<f64>() / score
+                };
+                let found = merged.next().unwrap();
+                let expected = [mean(|own| own.0), mean(|own| own.1), mean(|own| own.2), mean(|own| own.2)];
+                prop_assert!((found.score - score).abs() < 1e-9);
+                prop_assert!(found.frame().iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9));
+            }
+            prop_assert!(merged.next().is_none());
+        }
+
+        #[test]
+        fn a_box_is_dropped_exactly_when_a_better_kept_one_hides_it(all in squares()) {
+            let runtime = Runtime::new(SimdLevel::best(), 1);
+            let kept = suppress_overlaps(runtime, all.iter().map(detection).collect(), 15.0).unwrap();
+            let is_kept = |square: &Square| kept.iter().any(|own| own.score == square.3);
+            for square in &all {
+                let is_hidden = all.iter().filter(|other| other.3 > square.3 && is_kept(other)).any(|better| {
+                    let (shorter, longer) = (better.2.min(square.2), better.2.max(square.2));
+                    2 * pixels_in_both(better, square) >= shorter.pow(2) && (square.3 < 15.0 || longer < 2 * shorter)
+                });
+                prop_assert_eq!(is_kept(square), !is_hidden);
+            }
+        }
+    }
 }

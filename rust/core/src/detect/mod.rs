@@ -12,7 +12,7 @@ pub mod two_step;
 
 pub use angles::{Turn, distinct_angles};
 pub use cut_off::{Found, apply_cut_off};
-pub use detection::Detection;
+pub use detection::{Detection, MATCH_OFFSET, MATCH_SIZE_RATIO};
 pub use groups::group_overlapping;
 pub use merge::{merge_windows, suppress_overlaps};
-pub use scales::{ScaleRange, SizeLimit, scale_ladder};
+pub use scales::{MIN_SCALE, ScaleRange, SizeLimit, scale_ladder};

@@ -7,7 +7,7 @@ use crate::{Result, ensure};
 
 const MAX_LEVELS: usize = 10_000;
 /// The picture is enlarged by at most the inverse of this.
-const MIN_SCALE: f64 = 0.25;
+pub const MIN_SCALE: f64 = 0.25;
 
 /// A limit on a box, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,6 +1,6 @@
 //! A model as the flat arrays that it is saved as, and back. docs/formats.md describes each array.
 
-use super::model::{Child, HaarFeature, Model, Node, Rect, Rule, Stage, Tree};
+use super::model::{CascadeStage, Child, HaarFeature, Model, Node, Rect, Rule, Tree};
 use crate::arrays::Arrays;
 use crate::image::Size;
 use crate::{Result, ensure};
@@ -16,7 +16,7 @@ impl Model {
         let stages = stages.into_iter().zip(thresholds);
         Ok(Self {
             window: Size::new(width, height),
-            stages: stages.map(|(trees, &threshold)| Stage { trees, threshold }).collect(),
+            stages: stages.map(|(trees, &threshold)| CascadeStage { trees, threshold }).collect(),
             carried: arrays.scalar::<u8>("carried")? != 0,
         })
     }

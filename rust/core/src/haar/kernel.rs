@@ -4,18 +4,18 @@ use fearless_simd::prelude::*;
 use fearless_simd::u8x16;
 
 use super::model::{LBP_CELLS, Model};
-use super::program::{Outcome, Program, Step};
+use super::program::{Branch, NodeStep, Program};
 pub use super::program::{Probe, Shape};
 
 /// The integrals of one vector of windows.
 #[derive(Clone, Copy)]
-pub struct Windows<'a, S: Simd> {
+pub struct WindowVector<'a, S: Simd> {
     /// From the first window's origin on.
     integrals: &'a [i32],
     norms: S::f32s,
 }
 
-impl<'a, S: Simd> Windows<'a, S> {
+impl<'a, S: Simd> WindowVector<'a, S> {
     #[inline(always)]
     pub fn new(simd: S, integrals: &'a [i32], norms: &[f32]) -> Self {
         Self { integrals, norms: S::f32s::from_slice(simd, &norms[..S::f32s::LEN]) }
@@ -116,7 +116,7 @@ impl<'a, S: Simd> Windows<'a, S> {
     /// # Safety
     /// `self` covers the reach of the step's probe, whose shape is `shape`.
     #[inline(always)]
-    unsafe fn go_left(self, shape: Shape, step: &Step, sets: &[[u8; 32]]) -> S::mask32s {
+    unsafe fn go_left(self, shape: Shape, step: &NodeStep, sets: &[[u8; 32]]) -> S::mask32s {
         if shape != Shape::Lbp {
             // SAFETY: the caller's promise.
             return unsafe { self.haar(shape, &step.probe) }.simd_lt(step.threshold);
@@ -187,7 +187,7 @@ impl<'a, S: Simd, const VECTORS: usize> Kernel<'a, S, VECTORS> {
     pub fn run(
         &mut self,
         stage_index: usize,
-        windows: &[Windows<'_, S>; VECTORS],
+        windows: &[WindowVector<'_, S>; VECTORS],
         sums: &mut [S::i32s; VECTORS],
         mut live: [u32; VECTORS],
     ) -> [u32; VECTORS] {
@@ -204,7 +204,7 @@ impl<'a, S: Simd, const VECTORS: usize> Kernel<'a, S, VECTORS> {
         for run in &stage.stumps {
             with_constant!(shape = run[0].probe.shape, {
                 for step in run {
-                    let Outcome::Leaf(gain) = step.outcomes[0] else { continue };
+                    let Branch::Leaf(gain) = step.outcomes[0] else { continue };
                     for (windows, sum) in windows.iter().zip(sums.iter_mut()) {
                         // SAFETY: the program's reach, asserted above, bounds every step's.
                         *sum += unsafe { windows.go_left(shape, step, sets) }.to_vector() & gain;
@@ -248,10 +248,10 @@ impl<'a, S: Simd, const VECTORS: usize> Kernel<'a, S, VECTORS> {
     }
 
     #[inline(always)]
-    fn outcome(&self, outcome: Outcome) -> [S::i32s; VECTORS] {
+    fn outcome(&self, outcome: Branch) -> [S::i32s; VECTORS] {
         match outcome {
-            Outcome::Leaf(value) => [S::i32s::splat(self.simd, value); VECTORS],
-            Outcome::Node(node) => self.node_values[usize::from(node)],
+            Branch::Leaf(value) => [S::i32s::splat(self.simd, value); VECTORS],
+            Branch::Node(node) => self.node_values[usize::from(node)],
         }
     }
 }

@@ -20,14 +20,14 @@ pub enum Order {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Layout {
+pub struct IntegralLayout {
     pub order: Order,
     pub stride: usize,
     /// The length of the upright integral. The tilted one follows it.
     pub plane: usize,
 }
 
-impl Layout {
+impl IntegralLayout {
     pub fn new(order: Order, window: Size) -> Self {
         let (stride, rows) = match order {
             // Patches are built four columns at a time.
@@ -52,30 +52,5 @@ impl Layout {
             Order::Patch => x * PATCH_LANES,
         };
         column + y as usize * self.stride + usize::from(tilted) * self.plane
-    }
-}
-
-/// Zeroed values that start on a cache line, so that aligned loads never straddle two.
-pub struct Aligned {
-    values: Vec<i32>,
-    start: usize,
-}
-
-impl Aligned {
-    pub fn new(length: usize) -> Self {
-        let mut values = vec![0; length + 16];
-        let start = values.as_ptr().addr().wrapping_neg() % 64 / size_of::<i32>();
-        values.truncate(start + length);
-        Self { values, start }
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> &[i32] {
-        &self.values[self.start..]
-    }
-
-    #[inline(always)]
-    pub fn get_mut(&mut self) -> &mut [i32] {
-        &mut self.values[self.start..]
     }
 }

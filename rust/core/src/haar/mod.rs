@@ -13,10 +13,12 @@ mod validate;
 
 pub use arrays::tree_arrays;
 pub use layout::TILE;
-pub use model::{CARRIED_UNIT, Child, HaarFeature, Model, Node, Rect, Rule, Stage, Tree, leaves};
-pub use plan::{Grid, Plan};
+pub use model::{
+    CARRIED_UNIT, CascadeStage, Child, HaarFeature, Model, Node, Rect, Rule, Tree, leaves,
+};
+pub use plan::{LevelGrid, ScanPlan};
 pub use scan::{Cascade, FirstStageRule, Hit, Verdict};
-pub use tile::{Block, BlockRows};
+pub use tile::{BlockRows, WindowBlock};
 pub use validate::check_window;
 
 #[cfg(test)]

@@ -71,13 +71,13 @@ pub struct Node {
 pub type Tree = Vec<Node>;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stage {
+pub struct CascadeStage {
     pub trees: Vec<Tree>,
-    /// As OpenCV stores it; see [`Stage::pass_mark`].
+    /// As OpenCV stores it; see [`CascadeStage::pass_mark`].
     pub threshold: f32,
 }
 
-impl Stage {
+impl CascadeStage {
     /// The least sum that passes.
     pub fn pass_mark(&self) -> f64 {
         f64::from(self.threshold - 1e-5)
@@ -135,7 +135,7 @@ impl Rule {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Model {
     pub window: Size,
-    pub stages: Vec<Stage>,
+    pub stages: Vec<CascadeStage>,
     /// Whether a stage's sum starts from the previous stage's, and not from zero as in OpenCV.
     pub carried: bool,
 }

@@ -8,10 +8,11 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, i32x16, u8x16};
 
-use super::kernel::{Kernel, Windows, lanes, literal_sum, norm};
-use super::layout::{Aligned, Layout, Order, PATCH_LANES};
+use super::kernel::{Kernel, WindowVector, lanes, literal_sum, norm};
+use super::layout::{IntegralLayout, Order, PATCH_LANES};
 use super::model::{Model, inner_rect};
 use super::program::Program;
+use crate::aligned::Aligned;
 use crate::image::{Size, integral};
 
 /// Pixel rows are read in whole pieces of this length.
@@ -22,8 +23,8 @@ const PIECE: usize = 16;
 pub struct Candidate {
     /// The index of its top-left pixel.
     pub origin: usize,
-    /// Zero until it is measured.
-    pub norm: f32,
+    /// `None` until it is measured. An LBP cascade does not use it.
+    pub norm: Option<f32>,
     /// The sum of the last stage that it entered, in that stage's units.
     pub sum: i32,
     pub passed: usize,
@@ -31,18 +32,20 @@ pub struct Candidate {
     pub score: f64,
 }
 
-/// Rows of pixels that windows are cut from: crops one after another, or a tile with room at its end.
+/// The pixels that windows are cut from.
 #[derive(Clone, Copy)]
-pub struct Sheet<'a> {
-    pub pixels: &'a [u8],
-    pub stride: usize,
+pub enum Sheet<'a> {
+    /// Of the window's size, one after another.
+    Crops(&'a [u8]),
+    /// With room at its end.
+    Tile { pixels: &'a [u8], stride: usize },
 }
 
 pub struct Patch {
     window: Size,
     tilted: bool,
-    pub layout: Layout,
-    integrals: Aligned,
+    pub layout: IntegralLayout,
+    integrals: Aligned<i32>,
     crops: Vec<u8>,
     diagonals: Vec<i32>,
     norms: [f32; PATCH_LANES],
@@ -50,8 +53,8 @@ pub struct Patch {
 
 impl Patch {
     pub fn new(window: Size, tilted: bool) -> Self {
-        let layout = Layout::new(Order::Patch, window);
-        let integrals = Aligned::new(layout.plane * (1 + usize::from(tilted)));
+        let layout = IntegralLayout::new(Order::Patch, window);
+        let integrals = Aligned::zeros(layout.plane * (1 + usize::from(tilted)));
         let crops = vec![0; window.area() * PATCH_LANES + PIECE];
         Self {
             window,
@@ -74,29 +77,31 @@ impl Patch {
     ) {
         let Size { width, height } = self.window;
         let stride = self.layout.stride;
-        let (mut pixels, mut origins) = (sheet.pixels, *origins);
-        if sheet.stride == width {
-            // Crops come from far memory, which is several times faster read one crop after another.
-            for (lane, origin) in origins.iter_mut().enumerate() {
-                let area = self.window.area();
-                self.crops[lane * area..][..area].copy_from_slice(&pixels[*origin..][..area]);
-                *origin = lane * area;
+        let mut origins = *origins;
+        let (pixels, pixel_stride) = match sheet {
+            Sheet::Tile { pixels, stride } => (pixels, stride),
+            Sheet::Crops(pixels) => {
+                // Crops come from far memory, which is several times faster read one crop after another.
+                for (lane, origin) in origins.iter_mut().enumerate() {
+                    let area = self.window.area();
+                    self.crops[lane * area..][..area].copy_from_slice(&pixels[*origin..][..area]);
+                    *origin = lane * area;
+                }
+                (&self.crops[..], width)
             }
-            pixels = &self.crops;
-        }
-        let extent = (height - 1) * sheet.stride + width.next_multiple_of(PIECE);
+        };
+        let extent = (height - 1) * pixel_stride + width.next_multiple_of(PIECE);
         assert!(origins.iter().all(|origin| origin + extent <= pixels.len()));
         let mut squares = i32x16::splat(simd, 0);
         for y in 0..height {
-            let (above, row) =
-                self.integrals.get_mut()[y * stride..][..2 * stride].split_at_mut(stride);
+            let (above, row) = self.integrals[y * stride..][..2 * stride].split_at_mut(stride);
             let (above, row) =
                 (&above.as_chunks::<PATCH_LANES>().0[1..], &mut row.as_chunks_mut().0[1..]);
             let mut row_sum = i32x16::splat(simd, 0);
             for left in (0..width).step_by(PIECE) {
                 // SAFETY: every window's last piece was asserted to lie in `pixels`.
                 let words =
-                    unsafe { transpose(simd, &pixels[y * sheet.stride + left..], &origins) };
+                    unsafe { transpose(simd, &pixels[y * pixel_stride + left..], &origins) };
                 let quads = row[left..]
                     .as_chunks_mut::<4>()
                     .0
@@ -121,7 +126,7 @@ impl Patch {
             self.measure(squares.to_array());
         }
         if self.tilted {
-            let (upright, tilted) = self.integrals.get_mut().split_at_mut(self.layout.plane);
+            let (upright, tilted) = self.integrals.split_at_mut(self.layout.plane);
             integral::tilt::<PATCH_LANES>(
                 upright,
                 tilted,
@@ -138,7 +143,7 @@ impl Patch {
         let inner = inner_rect(self.window);
         let [a, b, c, d] = inner
             .corners(false)
-            .map(|(x, y)| &self.integrals.get()[self.layout.offset(x, y, false)..][..PATCH_LANES]);
+            .map(|(x, y)| &self.integrals[self.layout.offset(x, y, false)..][..PATCH_LANES]);
         let area = f64::from(inner.width * inner.height);
         for lane in 0..PATCH_LANES {
             self.norms[lane] = norm(area, a[lane] + b[lane] - c[lane] - d[lane], squares[lane]);
@@ -147,8 +152,8 @@ impl Patch {
 
     /// The vector of windows that starts at `lane`.
     #[inline(always)]
-    pub fn windows<S: Simd>(&self, simd: S, lane: usize) -> Windows<'_, S> {
-        Windows::new(simd, &self.integrals.get()[lane..], &self.norms[lane..])
+    pub fn windows<S: Simd>(&self, simd: S, lane: usize) -> WindowVector<'_, S> {
+        WindowVector::new(simd, &self.integrals[lane..], &self.norms[lane..])
     }
 
     /// Takes the candidates, which have all passed `stages.start` stages, as far as each gets.
@@ -169,15 +174,15 @@ impl Patch {
             let (mut origins, mut sums) = ([group[0].origin; PATCH_LANES], [0; PATCH_LANES]);
             for (lane, candidate) in group.iter().enumerate() {
                 (origins[lane], sums[lane], self.norms[lane]) =
-                    (candidate.origin, candidate.sum, candidate.norm);
+                    (candidate.origin, candidate.sum, candidate.norm.unwrap_or_default());
             }
             let mut live = (1u32 << group.len()) - 1;
             match max_norm {
-                Some(max_norm) if group[0].norm == 0.0 => {
+                Some(max_norm) if group[0].norm.is_none() => {
                     self.load::<S, true>(simd, sheet, &origins);
                     for (lane, candidate) in group.iter_mut().enumerate() {
-                        candidate.norm = self.norms[lane];
-                        live &= !(u32::from(candidate.norm > max_norm) << lane);
+                        candidate.norm = Some(self.norms[lane]);
+                        live &= !(u32::from(self.norms[lane] > max_norm) << lane);
                     }
                 }
                 _ => self.load::<S, false>(simd, sheet, &origins),
@@ -215,7 +220,7 @@ impl Patch {
                             model,
                             program,
                             stages.end - 1,
-                            &self.integrals.get()[lane..],
+                            &self.integrals[lane..],
                             self.norms[lane],
                         )
                     };

@@ -9,7 +9,7 @@ const MAX_POSITIONS: u64 = 1 << 35;
 
 /// Window origins on one level of the pyramid.
 #[derive(Debug, Clone)]
-pub struct Grid<'a> {
+pub struct LevelGrid<'a> {
     pub image: Scaled<'a>,
     /// Pixels of the whole image per pixel of this level.
     pub scale: f64,
@@ -19,7 +19,7 @@ pub struct Grid<'a> {
     pub coarse: bool,
 }
 
-impl Grid<'_> {
+impl LevelGrid<'_> {
     pub fn positions(&self) -> u64 {
         let length = |range: &Range<i64>| (range.end - range.start).max(0) as u64;
         length(&self.columns).saturating_mul(length(&self.rows))
@@ -27,15 +27,15 @@ impl Grid<'_> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Plan<'a> {
-    pub grids: Vec<Grid<'a>>,
+pub struct ScanPlan<'a> {
+    pub grids: Vec<LevelGrid<'a>>,
     /// A Haar cascade rejects windows whose standard deviation is not above this.
     pub contrast_floor: f64,
     /// On coarse grids, the eight neighbours of a window that passes this many stages are visited too.
     pub refine_after: Option<usize>,
 }
 
-impl Plan<'_> {
+impl ScanPlan<'_> {
     pub(super) fn check_size(&self) -> Result<()> {
         let positions =
             self.grids.iter().fold(0, |sum: u64, grid| sum.saturating_add(grid.positions()));

@@ -1,8 +1,8 @@
 //! A model compiled for one memory layout: corner offsets, merged corners and integer leaves.
 
-use super::layout::Layout;
+use super::layout::IntegralLayout;
 use super::model::{
-    CARRIED_UNIT, Child, HaarFeature, Model, Rect, Rule, Stage, Tree, leaves, sum_bound,
+    CARRIED_UNIT, CascadeStage, Child, HaarFeature, Model, Rect, Rule, Tree, leaves, sum_bound,
 };
 
 /// How the corners `a, b, c...` of a [`Probe`] combine.
@@ -33,7 +33,7 @@ pub struct Probe {
 
 impl Probe {
     /// OpenCV's own arithmetic, which suits any feature.
-    pub fn literal(feature: &HaarFeature, layout: Layout) -> Self {
+    pub fn literal(feature: &HaarFeature, layout: IntegralLayout) -> Self {
         let mut probe = Self { shape: Shape::Pair, corners: [0; 12], weights: [0.0; 3], factor: 0 };
         for (index, (rect, weight)) in feature.terms().enumerate() {
             let corners = rect
@@ -46,7 +46,7 @@ impl Probe {
         probe
     }
 
-    pub fn lbp(cell: Rect, layout: Layout) -> Self {
+    pub fn lbp(cell: Rect, layout: IntegralLayout) -> Self {
         let mut corners = [0; 12];
         for line in 0..4 {
             corners[line] = layout.offset(cell.x + line as i32 * cell.width, 0, false) as u32;
@@ -57,7 +57,7 @@ impl Probe {
 
     /// The feature with shared corners merged, and whether its value is negated. Only for integer
     /// weights and sums below 2^24, where floats round nothing and so agree with integers.
-    fn merged(feature: &HaarFeature, layout: Layout) -> Option<(Self, bool)> {
+    fn merged(feature: &HaarFeature, layout: IntegralLayout) -> Option<(Self, bool)> {
         let pixels =
             |rect: Rect| (rect.width * rect.height * (1 + i32::from(feature.tilted))).max(1);
         let bound: f64 = feature
@@ -107,29 +107,29 @@ impl Probe {
 
 /// What a node gives the windows on one side.
 #[derive(Debug, Clone, Copy)]
-pub enum Outcome {
+pub enum Branch {
     Leaf(i32),
     /// What that node of the same tree gave them.
     Node(u8),
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Step {
+pub struct NodeStep {
     pub probe: Probe,
     pub threshold: f32,
     /// The index of an LBP node's set of codes.
     pub set: u32,
-    pub outcomes: [Outcome; 2],
+    pub outcomes: [Branch; 2],
     /// The node's number in its tree. Children run before parents, so 0 ends a tree.
     pub node: u8,
 }
 
 pub struct StageProgram {
     /// Runs of one-node trees of one shape. Each adds its left outcome to the windows that go left.
-    pub stumps: Vec<Vec<Step>>,
+    pub stumps: Vec<Vec<NodeStep>>,
     /// The sum of the stumps' right leaves.
     pub bias: i32,
-    pub trees: Vec<Step>,
+    pub trees: Vec<NodeStep>,
     /// The value of one integer unit.
     pub unit: f64,
     /// Whether no leaf was rounded.
@@ -140,7 +140,7 @@ pub struct StageProgram {
 }
 
 pub struct Program {
-    pub layout: Layout,
+    pub layout: IntegralLayout,
     pub stages: Vec<StageProgram>,
     pub sets: Vec<[u8; 32]>,
     /// The furthest offset that any step reads.
@@ -149,7 +149,7 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn new(model: &Model, layout: Layout) -> Self {
+    pub fn new(model: &Model, layout: IntegralLayout) -> Self {
         let mut program =
             Self { layout, stages: Vec::new(), sets: Vec::new(), reach: 0, largest_tree: 0 };
         program.stages =
@@ -157,7 +157,7 @@ impl Program {
         program
     }
 
-    fn compile_stage(&mut self, stage: &Stage, carried: bool) -> StageProgram {
+    fn compile_stage(&mut self, stage: &CascadeStage, carried: bool) -> StageProgram {
         let finest = (sum_bound(&stage.trees).max(1e-30).log2().ceil() - 29.0).exp2();
         let unit = if carried { CARRIED_UNIT } else { finest };
         let exact = stage.trees.iter().flat_map(leaves).all(|leaf| (leaf / unit).fract() == 0.0);
@@ -166,10 +166,10 @@ impl Program {
         let mark = (stage.pass_mark() / unit).ceil();
 
         // Integer sums allow any order, and like shapes in a row keep branches predictable.
-        let mut trees: Vec<Vec<Step>> =
+        let mut trees: Vec<Vec<NodeStep>> =
             stage.trees.iter().map(|tree| self.compile_tree(tree, unit)).collect();
         trees.sort_by_cached_key(|steps| {
-            let is_leaf = |outcome| matches!(outcome, Outcome::Leaf(_));
+            let is_leaf = |outcome| matches!(outcome, Branch::Leaf(_));
             steps
                 .iter()
                 .map(|step| (step.outcomes.map(is_leaf), step.probe.shape))
@@ -177,11 +177,11 @@ impl Program {
         });
         let (mut stumps, mut deeper, mut bias) = (Vec::new(), Vec::new(), 0);
         for steps in trees {
-            if let [stump @ Step { outcomes: [Outcome::Leaf(left), Outcome::Leaf(right)], .. }] =
+            if let [stump @ NodeStep { outcomes: [Branch::Leaf(left), Branch::Leaf(right)], .. }] =
                 steps[..]
             {
-                stumps.push(Step {
-                    outcomes: [Outcome::Leaf(left - right), Outcome::Leaf(0)],
+                stumps.push(NodeStep {
+                    outcomes: [Branch::Leaf(left - right), Branch::Leaf(0)],
                     ..stump
                 });
                 bias += right;
@@ -193,7 +193,7 @@ impl Program {
             node_count: stumps.len() + deeper.len(),
             stumps: stumps
                 .chunk_by(|a, b| a.probe.shape == b.probe.shape)
-                .map(<[Step]>::to_vec)
+                .map(<[NodeStep]>::to_vec)
                 .collect(),
             bias,
             trees: deeper,
@@ -203,12 +203,12 @@ impl Program {
         }
     }
 
-    fn compile_tree(&mut self, tree: &Tree, unit: f64) -> Vec<Step> {
+    fn compile_tree(&mut self, tree: &Tree, unit: f64) -> Vec<NodeStep> {
         self.largest_tree = self.largest_tree.max(tree.len());
         let steps = tree.iter().enumerate().rev().map(|(index, node)| {
             let mut outcomes = node.children.map(|child| match child {
-                Child::Leaf(value) => Outcome::Leaf((f64::from(value) / unit).round() as i32),
-                Child::Node(next) => Outcome::Node(next as u8),
+                Child::Leaf(value) => Branch::Leaf((f64::from(value) / unit).round() as i32),
+                Child::Node(next) => Branch::Node(next as u8),
             });
             let set = self.sets.len() as u32;
             let (probe, threshold) = match node.rule {
@@ -228,7 +228,7 @@ impl Program {
                 }
             };
             self.reach = self.reach.max(probe.reach());
-            Step { probe, threshold, set, outcomes, node: index as u8 }
+            NodeStep { probe, threshold, set, outcomes, node: index as u8 }
         });
         steps.collect()
     }

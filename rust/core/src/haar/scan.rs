@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fearless_simd::prelude::*;
 
-use super::layout::{Layout, Order, TILE};
+use super::layout::{IntegralLayout, Order, TILE};
 use super::model::{Model, Rule, inner_rect};
 use super::patches::{Candidate, Patch, Sheet};
-use super::plan::{Grid, Plan};
+use super::plan::{LevelGrid, ScanPlan};
 use super::program::Program;
-use super::tile::{BlockRows, Tile};
+use super::tile::{BlockRows, TileScanner};
 use super::validate::check_model;
 use crate::image::Size;
 use crate::simd::dispatch;
@@ -34,7 +34,7 @@ pub struct Hit {
 
 impl Hit {
     /// The window's x, y, width and height in the whole image.
-    pub fn frame(&self, plan: &Plan<'_>, window: Size) -> [f64; 4] {
+    pub fn frame(&self, plan: &ScanPlan<'_>, window: Size) -> [f64; 4] {
         [self.x as f64, self.y as f64, window.width as f64, window.height as f64]
             .map(|length| length * plan.grids[self.grid].scale)
     }
@@ -70,7 +70,7 @@ pub struct Cascade {
 }
 
 struct Scratch {
-    tile: Tile,
+    tile: TileScanner,
     patch: Patch,
     candidates: Vec<Candidate>,
     neighbours: Vec<Candidate>,
@@ -99,7 +99,7 @@ impl Cascade {
     fn compiled(&self, order: Order) -> (&Model, &Program) {
         let slot = &self.programs[order as usize];
         let program = slot.get().unwrap_or_else(|| {
-            let program = Program::new(&self.model, Layout::new(order, self.model.window));
+            let program = Program::new(&self.model, IntegralLayout::new(order, self.model.window));
             slot.get_or_init(|| program)
         });
         (&self.model, program)
@@ -117,7 +117,7 @@ impl Cascade {
     }
 
     /// The hits by grid, then row, then column.
-    pub fn scan(&self, runtime: Runtime<'_>, plan: &Plan<'_>) -> Result<Vec<Hit>> {
+    pub fn scan(&self, runtime: Runtime<'_>, plan: &ScanPlan<'_>) -> Result<Vec<Hit>> {
         self.scan_with_rule::<KeepAll>(runtime, plan)
     }
 
@@ -125,7 +125,7 @@ impl Cascade {
     pub fn scan_with_rule<R: FirstStageRule + Default>(
         &self,
         runtime: Runtime<'_>,
-        plan: &Plan<'_>,
+        plan: &ScanPlan<'_>,
     ) -> Result<Vec<Hit>> {
         plan.check_size()?;
         let tile_rows: Vec<TileRow> = (plan.grids.iter().enumerate())
@@ -133,10 +133,10 @@ impl Cascade {
                 grid.rows.clone().step_by(TILE.height).map(move |top| TileRow { grid: index, top })
             })
             .collect();
-        let positions: u64 = plan.grids.iter().map(Grid::positions).sum();
+        let positions: u64 = plan.grids.iter().map(LevelGrid::positions).sum();
         let threads = runtime.threads.min(1 + (positions / POSITIONS_PER_THREAD) as usize);
         let scratch = || Scratch {
-            tile: Tile::new(self.model.window, self.tilted),
+            tile: TileScanner::new(self.model.window, self.tilted),
             patch: Patch::new(self.model.window, self.tilted),
             candidates: Vec::new(),
             neighbours: Vec::new(),
@@ -173,7 +173,7 @@ impl Cascade {
     fn scan_tile(
         &self,
         runtime: Runtime<'_>,
-        plan: &Plan<'_>,
+        plan: &ScanPlan<'_>,
         (grid_index, corner): (usize, [i64; 2]),
         rule: &mut dyn FirstStageRule,
         Scratch { tile, patch, candidates, neighbours }: &mut Scratch,
@@ -215,7 +215,7 @@ impl Cascade {
             (corner[0] + x, corner[1] + y)
         };
         if refine_after.is_some() {
-            list_neighbours(candidates, tile.sheet().stride, neighbours);
+            list_neighbours(candidates, tile.pixel_stride(), neighbours);
             neighbours.retain(|neighbour| {
                 let (x, y) = locate(neighbour);
                 grid.columns.contains(&x) && grid.rows.contains(&y)
@@ -246,7 +246,7 @@ impl Cascade {
 
     /// Whether the lanes that the next stage would waste cost less than transposing. A wasted lane
     /// counts twice, because the stage after would waste it again.
-    fn stays_dense(&self, runtime: Runtime<'_>, tile: &Tile, stage: usize) -> bool {
+    fn stays_dense(&self, runtime: Runtime<'_>, tile: &TileScanner, stage: usize) -> bool {
         let (lanes, windows) = dispatch!(runtime.simd, _simd => tile.live_counts());
         let nodes = self.compiled(Order::Patch).1.stages[stage].node_count;
         (lanes - windows) * nodes * 2 < windows * self.transposing_cost()
@@ -306,7 +306,7 @@ impl Cascade {
         ensure!(crops.len().is_multiple_of(window.area()), "crops must have the window's size");
         let (stages, max_norm) =
             (&self.compiled(Order::Patch).1.stages, self.max_norm(contrast_floor));
-        let sheet = Sheet { pixels: crops, stride: window.width };
+        let sheet = Sheet::Crops(crops);
         let mut candidates: Vec<Candidate> = (0..crops.len())
             .step_by(window.area())
             .map(|origin| Candidate { origin, ..Candidate::default() })
@@ -319,7 +319,7 @@ impl Cascade {
             },
         )?;
         let verdict = |candidate: &Candidate| {
-            let flat = max_norm.is_some_and(|max_norm| candidate.norm > max_norm);
+            let flat = candidate.norm.zip(max_norm).is_some_and(|(norm, max_norm)| norm > max_norm);
             let sum = stages
                 .get(candidate.passed)
                 .map_or(candidate.score, |stage| f64::from(candidate.sum) * stage.unit);
@@ -343,7 +343,7 @@ fn list_neighbours(candidates: &[Candidate], stride: usize, neighbours: &mut Vec
 
 /// Several vectors share the cost of reading each node.
 #[inline(always)]
-fn run_dense<S: Simd>(simd: S, tile: &mut Tile, compiled: (&Model, &Program), stage: usize) {
+fn run_dense<S: Simd>(simd: S, tile: &mut TileScanner, compiled: (&Model, &Program), stage: usize) {
     tile.run_stage::<S, 4>(simd, compiled, stage);
 }
 

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::Runtime;
-use crate::image::{Scaled, Size, View};
+use crate::image::{GreyView, Scaled, Size};
 use crate::opencv::SkipRule;
 use crate::simd::SimdLevel;
 
@@ -35,7 +35,7 @@ fn random_rule(rng: &mut ChaCha8Rng, window: Size, lbp: bool) -> Rule {
         let trees = vec![vec![Node { rule, children: [Child::Leaf(0.0); 2] }]];
         if Cascade::new(Model {
             window,
-            stages: vec![Stage { trees, threshold: 0.0 }],
+            stages: vec![CascadeStage { trees, threshold: 0.0 }],
             carried: false,
         })
         .is_ok()
@@ -59,7 +59,7 @@ fn random_model(rng: &mut ChaCha8Rng, lbp: bool, carried: bool) -> Model {
         };
         (0..count).map(node).collect()
     };
-    let stage = |index: usize| Stage {
+    let stage = |index: usize| CascadeStage {
         trees: (0..2 + 4 * index).map(|_| tree(rng)).collect(),
         threshold: -0.2,
     };
@@ -132,15 +132,63 @@ proptest! {
             .filter_map(|(y, x)| outcome(x, y).filter(|&(passed, _)| passed == 4).map(|(_, score)| Hit { grid: 0, x, y, score }))
             .collect();
 
-        let image = Scaled { source: View::new(&pixels, IMAGE).unwrap(), ratio: [1.0; 2] };
-        let grids = vec![Grid { image, scale: 1.0, columns, rows, coarse }];
-        let plan = Plan { grids, contrast_floor: 10.0, refine_after };
+        let image = Scaled { source: GreyView::new(&pixels, IMAGE).unwrap(), ratio: [1.0; 2] };
+        let grids = vec![LevelGrid { image, scale: 1.0, columns, rows, coarse }];
+        let plan = ScanPlan { grids, contrast_floor: 10.0, refine_after };
         let cascade = Cascade::new(model.clone()).unwrap();
         for level in SimdLevel::available() {
             let scan = if skips { Cascade::scan_with_rule::<SkipRule> } else { Cascade::scan };
             prop_assert_eq!(&scan(&cascade, Runtime::new(level, 1), &plan).unwrap(), &expected);
         }
     }
+}
+
+/// Windows on either side of a tile's edge, and round the corner where four tiles meet.
+#[test]
+fn refinement_crosses_the_edges_of_tiles() {
+    let size = Size::new(TILE.width + 30, TILE.height + 30);
+    let mut at_edges = 0;
+    for seed in 0..6 {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let model = random_model(&mut rng, false, seed % 2 == 0);
+        let pixels = Vec::from_iter((0..size.area()).map(|_| rng.random::<u8>()));
+        let outcome = |x: i64, y: i64| {
+            let pixel = |right: i32, down: i32| {
+                pixels[(y as usize + down as usize) * size.width + x as usize + right as usize]
+                    .into()
+            };
+            run_naively(&model, pixel, false)
+        };
+        let [columns, rows] =
+            [TILE.width, TILE.height].map(|edge| edge as i64 - 6..edge as i64 + 6);
+        let mut expected = Vec::new();
+        for (y, x) in rows.clone().flat_map(|y| columns.clone().map(move |x| (y, x))) {
+            let mut coarse = (0..9).map(|near| (x + near % 3 - 1, y + near / 3 - 1));
+            let is_visited = coarse.any(|(x, y)| {
+                x % 2 == 0 && y % 2 == 0 && outcome(x, y).is_some_and(|(passed, _)| passed >= 2)
+            });
+            if let Some((4, score)) = outcome(x, y).filter(|_| is_visited) {
+                expected.push(Hit { grid: 0, x, y, score });
+                at_edges += usize::from(x + 1 == TILE.width as i64 || y + 1 == TILE.height as i64);
+            }
+        }
+        let image = Scaled { source: GreyView::new(&pixels, size).unwrap(), ratio: [1.0; 2] };
+        let grid = LevelGrid {
+            image,
+            scale: 1.0,
+            columns: 0..columns.end + 4,
+            rows: 0..rows.end + 4,
+            coarse: true,
+        };
+        let plan = ScanPlan { grids: vec![grid], contrast_floor: 10.0, refine_after: Some(2) };
+        let cascade = Cascade::new(model.clone()).unwrap();
+        for level in SimdLevel::available() {
+            let mut hits = cascade.scan(Runtime::new(level, 2), &plan).unwrap();
+            hits.retain(|hit| columns.contains(&hit.x) && rows.contains(&hit.y));
+            assert_eq!(hits, expected);
+        }
+    }
+    assert!(at_edges > 10, "{at_edges}");
 }
 
 #[test]

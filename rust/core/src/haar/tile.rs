@@ -2,17 +2,18 @@
 
 use fearless_simd::prelude::*;
 
-use super::kernel::{Kernel, Windows, lanes, norm};
-use super::layout::{Aligned, Layout, Order, TILE};
+use super::kernel::{Kernel, WindowVector, lanes, norm};
+use super::layout::{IntegralLayout, Order, TILE};
 use super::model::{Model, inner_rect};
 use super::patches::{Candidate, Sheet};
 use super::program::Program;
+use crate::aligned::Aligned;
 use crate::image::resize::{ROW_CHUNK, Resizer};
 use crate::image::{Scaled, Size, integral};
 
 /// One vector of neighbouring windows.
 #[derive(Debug, Clone, Copy)]
-pub struct Block {
+pub struct WindowBlock {
     /// The first window's row of pixels, and its place among the windows that the row has.
     pub row: u16,
     pub column: u16,
@@ -21,43 +22,43 @@ pub struct Block {
     pub failed: u16,
 }
 
-impl Block {
+impl WindowBlock {
     /// Where the first window's origin lies in the integrals, the norms and the sums.
     #[inline(always)]
-    fn base(self, layout: Layout) -> usize {
+    fn base(self, layout: IntegralLayout) -> usize {
         usize::from(self.row) * layout.stride + usize::from(self.column)
     }
 }
 
 /// A tile's blocks, row by row from the left. Those with no window to try are absent.
 pub struct BlockRows<'a> {
-    pub blocks: &'a mut [Block],
+    pub blocks: &'a mut [WindowBlock],
     /// The windows in a block, and in a whole row of the tile.
     pub lanes: usize,
     pub columns: usize,
 }
 
-pub struct Tile {
+pub struct TileScanner {
     window: Size,
     tilted: bool,
     resizer: Resizer,
     /// With a margin of one pixel, for the neighbours of windows at the tile's edge.
     pixels: Vec<u8>,
     pixel_stride: usize,
-    layout: Layout,
-    integrals: Aligned,
-    squares: Aligned,
+    layout: IntegralLayout,
+    integrals: Aligned<i32>,
+    squares: Aligned<i32>,
     diagonals: Vec<i32>,
     norms: Vec<f32>,
     sums: Vec<i32>,
-    blocks: Vec<Block>,
+    blocks: Vec<WindowBlock>,
     /// The windows in a block.
     lanes: usize,
 }
 
-impl Tile {
+impl TileScanner {
     pub fn new(window: Size, tilted: bool) -> Self {
-        let layout = Layout::new(Order::Dense, window);
+        let layout = IntegralLayout::new(Order::Dense, window);
         let pixel_stride = (layout.stride + 2).next_multiple_of(ROW_CHUNK);
         Self {
             window,
@@ -66,8 +67,8 @@ impl Tile {
             pixels: vec![0; pixel_stride * (TILE.height + window.height + 2)],
             pixel_stride,
             layout,
-            integrals: Aligned::new(layout.plane * (1 + usize::from(tilted))),
-            squares: Aligned::new(layout.plane),
+            integrals: Aligned::zeros(layout.plane * (1 + usize::from(tilted))),
+            squares: Aligned::zeros(layout.plane),
             diagonals: Vec::new(),
             norms: vec![0.0; layout.stride * TILE.height],
             sums: vec![0; layout.stride * TILE.height],
@@ -77,7 +78,12 @@ impl Tile {
     }
 
     pub fn sheet(&self) -> Sheet<'_> {
-        Sheet { pixels: &self.pixels, stride: self.pixel_stride }
+        Sheet::Tile { pixels: &self.pixels, stride: self.pixel_stride }
+    }
+
+    /// How far apart the origins of two windows lie when one is right above the other.
+    pub fn pixel_stride(&self) -> usize {
+        self.pixel_stride
     }
 
     /// A candidate's origin, from the tile's first one.
@@ -98,7 +104,7 @@ impl Tile {
         simd: S,
         image: Scaled<'_>,
         (corner, extent): ([i64; 2], Size),
-        layout: Layout,
+        layout: IntegralLayout,
         max_norm: Option<f32>,
     ) {
         (self.layout, self.lanes) = (layout, S::i32s::LEN);
@@ -130,7 +136,7 @@ impl Tile {
                     live &= norms.simd_le(max_norm).to_bitmask() as u32;
                 }
                 if live != 0 {
-                    self.blocks.push(Block {
+                    self.blocks.push(WindowBlock {
                         row: y as u16,
                         column: column as u16,
                         live: live as u16,
@@ -146,17 +152,15 @@ impl Tile {
         let (stride, split) = (self.layout.stride, self.step() == 2);
         for y in 0..size.height {
             let pixels = &self.pixels[(y + 1) * self.pixel_stride + 1..];
-            let (above, row) =
-                self.integrals.get_mut()[y * stride..][..2 * stride].split_at_mut(stride);
+            let (above, row) = self.integrals[y * stride..][..2 * stride].split_at_mut(stride);
             integral::next_row::<S, false>(simd, pixels, size.width, split, above, row);
             if with_squares {
-                let (above, row) =
-                    self.squares.get_mut()[y * stride..][..2 * stride].split_at_mut(stride);
+                let (above, row) = self.squares[y * stride..][..2 * stride].split_at_mut(stride);
                 integral::next_row::<S, true>(simd, pixels, size.width, split, above, row);
             }
         }
         if self.tilted {
-            let (upright, tilted) = self.integrals.get_mut().split_at_mut(self.layout.plane);
+            let (upright, tilted) = self.integrals.split_at_mut(self.layout.plane);
             let entries = (size.width + 1, size.height + 1);
             integral::tilt::<1>(upright, tilted, stride, entries, split, &mut self.diagonals);
         }
@@ -167,8 +171,8 @@ impl Tile {
         let inner = inner_rect(self.window);
         let area = f64::from(inner.width * inner.height);
         let corners = inner.corners(false).map(|(x, y)| row + self.layout.offset(x, y, false));
-        let sums = corners.map(|start| &self.integrals.get()[start..][..count]);
-        let squares = corners.map(|start| &self.squares.get()[start..][..count]);
+        let sums = corners.map(|start| &self.integrals[start..][..count]);
+        let squares = corners.map(|start| &self.squares[start..][..count]);
         for (x, out) in self.norms[row..][..count].iter_mut().enumerate() {
             let rect = |[a, b, c, d]: [&[i32]; 4]| {
                 a[x].wrapping_add(b[x]).wrapping_sub(c[x]).wrapping_sub(d[x])
@@ -187,16 +191,17 @@ impl Tile {
     ) {
         let width = S::i32s::LEN;
         let mut kernel = Kernel::<S, VECTORS>::new(simd, model, program);
-        let integrals = self.integrals.get();
+        let integrals = &self.integrals[..];
         for group in self.blocks.chunks_mut(VECTORS) {
-            let mut windows = [Windows::new(simd, integrals, &self.norms); VECTORS];
+            let mut windows = [WindowVector::new(simd, integrals, &self.norms); VECTORS];
             let mut sums = [S::i32s::splat(simd, 0); VECTORS];
             let mut live = [0; VECTORS];
             for vector in 0..VECTORS {
-                let block = group.get(vector).copied().unwrap_or(Block { live: 0, ..group[0] });
+                let block =
+                    group.get(vector).copied().unwrap_or(WindowBlock { live: 0, ..group[0] });
                 let base = block.base(self.layout);
                 live[vector] = block.live.into();
-                windows[vector] = Windows::new(simd, &integrals[base..], &self.norms[base..]);
+                windows[vector] = WindowVector::new(simd, &integrals[base..], &self.norms[base..]);
                 if model.carried && stage > 0 {
                     sums[vector] = S::i32s::from_slice(simd, &self.sums[base..][..width]);
                 }
@@ -244,7 +249,7 @@ impl Tile {
             for lane in lanes(block.live.into()) {
                 out.push(Candidate {
                     origin: (y + 1) * self.pixel_stride + (column + lane) * self.step() + 1,
-                    norm: self.norms[base + lane],
+                    norm: Some(self.norms[base + lane]),
                     sum: if passed == 0 { 0 } else { self.sums[base + lane] },
                     passed,
                     score: 0.0,

@@ -1,7 +1,7 @@
 //! Colour pictures as planes: brightness, and blue and red chroma at half the resolution.
 
 use super::resize::halve;
-use super::{Image, Size, View};
+use super::{GreyView, Image, Size};
 use crate::simd::{SimdLevel, dispatch};
 use crate::{Result, Runtime, ensure};
 
@@ -19,12 +19,12 @@ pub struct YCbCr {
 
 #[derive(Debug, Clone, Copy)]
 pub struct ColourView<'a> {
-    pub luma: View<'a>,
-    pub chroma: Option<[View<'a>; 2]>,
+    pub luma: GreyView<'a>,
+    pub chroma: Option<[GreyView<'a>; 2]>,
 }
 
-impl<'a> From<View<'a>> for ColourView<'a> {
-    fn from(luma: View<'a>) -> Self {
+impl<'a> From<GreyView<'a>> for ColourView<'a> {
+    fn from(luma: GreyView<'a>) -> Self {
         Self { luma, chroma: None }
     }
 }

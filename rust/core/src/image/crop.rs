@@ -129,11 +129,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::image::View;
+    use crate::image::GreyView;
     use crate::simd::SimdLevel;
 
     fn cropped(step: [f64; 2], degrees: f64, width: usize) -> [u8; 6] {
-        let image = View::new(&[1, 2, 3, 4, 5, 6], Size::new(3, 2)).unwrap();
+        let image = GreyView::new(&[1, 2, 3, 4, 5, 6], Size::new(3, 2)).unwrap();
         let (frame, mut out) = (Frame { centre: [1.5, 1.0], step, degrees }, [0; 6]);
         Cropper::default().crop(&Octaves::new(SimdLevel::best(), image), frame, width, &mut out);
         out
@@ -160,7 +160,7 @@ mod tests {
             let ramp = Vec::from_iter((0..1usize << 16).map(|index| (index >> (8 * axis)) as u8));
             let frame = Frame { centre, step, degrees };
             for level in SimdLevel::available() {
-                let image = Octaves::new(level, View::new(&ramp, Size::new(256, 256)).unwrap());
+                let image = Octaves::new(level, GreyView::new(&ramp, Size::new(256, 256)).unwrap());
                 let mut out = [0; 60];
                 Cropper::default().crop(&image, frame, 10, &mut out);
                 for (index, &pixel) in out.iter().enumerate() {

@@ -11,4 +11,4 @@ pub use colour::{ColourView, NEUTRAL, YCbCr};
 pub use crop::{Cropper, Frame, colour_crop_length};
 pub use octaves::{Octaves, Picture, ScaledColour};
 pub use resize::Scaled;
-pub use view::{Image, Size, View};
+pub use view::{GreyView, Image, Size};

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::resize::{Scaled, halve};
-use super::{ColourView, Image, Size, View};
+use super::{ColourView, GreyView, Image, Size};
 use crate::simd::{SimdLevel, dispatch};
 
 /// Halvings along one axis, after which even the largest image is one pixel.
@@ -14,13 +14,13 @@ const TOLERATED_STRETCH: f64 = 1.42;
 /// Each halving is made when it is first needed.
 pub struct Octaves<'a> {
     level: SimdLevel,
-    full: View<'a>,
+    full: GreyView<'a>,
     /// By the number of halvings across, and then down.
     halvings: Vec<[OnceLock<Image>; OCTAVES]>,
 }
 
 impl<'a> Octaves<'a> {
-    pub fn new(level: SimdLevel, full: View<'a>) -> Self {
+    pub fn new(level: SimdLevel, full: GreyView<'a>) -> Self {
         Self { level, full, halvings: (0..OCTAVES).map(|_| Default::default()).collect() }
     }
 
@@ -38,7 +38,7 @@ impl<'a> Octaves<'a> {
         Scaled { source: self.halved(octave), ratio }
     }
 
-    fn halved(&self, [across, down]: [usize; 2]) -> View<'_> {
+    fn halved(&self, [across, down]: [usize; 2]) -> GreyView<'_> {
         if (across, down) == (0, 0) {
             return self.full;
         }

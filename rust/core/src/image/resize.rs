@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, u8x64, u16x8, u32x16};
 
-use super::{Image, Size, View};
+use super::{GreyView, Image, Size};
 use crate::aligned::Aligned;
 
 /// An output row may be written up to the next multiple of this many pixels.
@@ -12,7 +12,7 @@ pub const ROW_CHUNK: usize = 64;
 /// An image at another scale. It has no edge: past the source, border pixels repeat.
 #[derive(Debug, Clone, Copy)]
 pub struct Scaled<'a> {
-    pub source: View<'a>,
+    pub source: GreyView<'a>,
     /// Source pixels per scaled pixel, across and down.
     pub ratio: [f64; 2],
 }
@@ -210,7 +210,7 @@ const UNCENTRE_AND_ROUND: i32 = 0x8000 * 256 + 0x8000;
 
 /// The means of pairs of pixels across, down or both. An odd last row or column is paired with itself.
 #[inline(always)]
-pub fn halve(image: View<'_>, [across, down]: [bool; 2]) -> Image {
+pub fn halve(image: GreyView<'_>, [across, down]: [bool; 2]) -> Image {
     let (Size { width, height }, half) = (image.size(), image.size().halved());
     let size =
         Size::new(if across { half.width } else { width }, if down { half.height } else { height });
@@ -278,7 +278,7 @@ mod tests {
             left in -9..20i64,
             out_width in 1..150usize,
         ) {
-            let source = View::new(&pixels[..width * height], Size::new(width, height)).unwrap();
+            let source = GreyView::new(&pixels[..width * height], Size::new(width, height)).unwrap();
             let scaled = Scaled { source, ratio: [ratio, ratio * 0.9] };
             for level in SimdLevel::available() {
                 let mut out = vec![0; 192 * 6];
@@ -293,7 +293,7 @@ mod tests {
 
     #[test]
     fn halving_pairs_an_odd_edge_with_itself() {
-        let image = View::new(&[0, 10, 20, 30, 40, 51, 60, 70, 80], Size::new(3, 3)).unwrap();
+        let image = GreyView::new(&[0, 10, 20, 30, 40, 51, 60, 70, 80], Size::new(3, 3)).unwrap();
         assert_eq!(halve(image, [true, true]).view().pixels(), [20, 36, 65, 80]);
         assert_eq!(halve(image, [true, false]).view().pixels(), [5, 20, 35, 51, 65, 80]);
         assert_eq!(halve(image, [false, true]).view().pixels(), [15, 25, 36, 60, 70, 80]);

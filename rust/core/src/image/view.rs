@@ -25,12 +25,12 @@ impl Size {
 
 /// A borrowed image with at least one pixel.
 #[derive(Debug, Clone, Copy)]
-pub struct View<'a> {
+pub struct GreyView<'a> {
     pixels: &'a [u8],
     size: Size,
 }
 
-impl<'a> View<'a> {
+impl<'a> GreyView<'a> {
     pub fn new(pixels: &'a [u8], size: Size) -> Result<Self> {
         let Size { width, height } = size;
         ensure!(width > 0 && height > 0, "the image is empty ({width}x{height})");
@@ -64,11 +64,11 @@ pub struct Image {
 
 impl Image {
     pub fn new(pixels: Vec<u8>, size: Size) -> Result<Self> {
-        View::new(&pixels, size)?;
+        GreyView::new(&pixels, size)?;
         Ok(Self { pixels, size })
     }
 
-    pub fn view(&self) -> View<'_> {
-        View { pixels: &self.pixels, size: self.size }
+    pub fn view(&self) -> GreyView<'_> {
+        GreyView { pixels: &self.pixels, size: self.size }
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::Simd;
 use super::circle::{Band, Operator};
 use super::grid::{Grid, Shares, WHOLE};
 use super::region::RegionFilter;
-use crate::image::View;
+use crate::image::GreyView;
 
 /// Working memory for one grid and one operator.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl CodeCounter {
         simd: S,
         grid: &Grid,
         operator: &Operator,
-        image: View<'_>,
+        image: GreyView<'_>,
         counts: &mut [u32],
     ) {
         let Self { filter, band, tally, columns } = self;

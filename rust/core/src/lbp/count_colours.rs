@@ -3,7 +3,7 @@
 
 use super::grid::{Grid, Shares};
 use super::region::{FRACTION_BITS, RegionFilter};
-use crate::image::{NEUTRAL, View};
+use crate::image::{GreyView, NEUTRAL};
 
 const HUES: usize = 8;
 const GREYS: usize = 4;
@@ -21,7 +21,7 @@ pub(super) struct ColourCounter {
 impl ColourCounter {
     /// Adds to `counts`, cell after cell. The planes are brightness, blue and red.
     #[inline(always)]
-    pub fn count(&mut self, grid: &Grid, planes: [View<'_>; 3], counts: &mut [u32]) {
+    pub fn count(&mut self, grid: &Grid, planes: [GreyView<'_>; 3], counts: &mut [u32]) {
         if self.columns.is_empty() {
             self.columns = grid.column_shares(COLOUR_BINS);
         }

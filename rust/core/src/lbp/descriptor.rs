@@ -4,7 +4,7 @@ use super::circle::Operator;
 use super::count_codes::CodeCounter;
 use super::count_colours::{COLOUR_BINS, ColourCounter, SATURATED};
 use super::grid::{Grid, WHOLE};
-use crate::image::{ColourView, NEUTRAL, Size, View};
+use crate::image::{ColourView, GreyView, NEUTRAL, Size};
 use crate::simd::dispatch;
 use crate::{Result, Runtime, ensure};
 
@@ -104,7 +104,7 @@ impl Descriptor {
     ) -> Result<()> {
         let features = self.features();
         ensure!(out.len() == images.len() * features, "out must have {features} columns per image");
-        let no_colour = View::new(&[NEUTRAL], Size::new(1, 1))?;
+        let no_colour = GreyView::new(&[NEUTRAL], Size::new(1, 1))?;
         let tasks = images.chunks(IMAGES_PER_TASK).zip(out.chunks_mut(IMAGES_PER_TASK * features));
         let scratch = || self.parts.iter().map(|_| Scratch::default()).collect::<Vec<_>>();
         runtime.map_with(tasks, scratch, |scratches, (images, rows)| {

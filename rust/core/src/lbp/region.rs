@@ -3,7 +3,7 @@
 //!
 //! Weights are integers with a fixed sum, so a constant added to the image comes out unchanged.
 
-use crate::image::{Size, View};
+use crate::image::{GreyView, Size};
 use crate::{Result, ensure};
 
 /// Output pixels carry this many bits below the grey level.
@@ -12,7 +12,7 @@ const WEIGHT_BITS: u32 = 14;
 
 /// The source lines that make each output line. Past the edge, the border line repeats.
 #[derive(Default)]
-struct Taps {
+struct TriangleTaps {
     /// The span and the lengths that they were worked out for.
     plan: ([f64; 2], usize, usize),
     /// Per output line: the first source line, and where its weights lie.
@@ -20,7 +20,7 @@ struct Taps {
     weights: Vec<i16>,
 }
 
-impl Taps {
+impl TriangleTaps {
     fn prepare(&mut self, span: [f64; 2], source: usize, output: usize) {
         if self.plan == (span, source, output) {
             return;
@@ -51,7 +51,7 @@ impl Taps {
     #[inline(always)]
     fn blend<Pixel: Copy + Into<i32>>(
         &self,
-        rows: Rows<'_, Pixel>,
+        rows: SourceRows<'_, Pixel>,
         shift: u32,
         sums: &mut Vec<i32>,
         out: &mut Vec<i16>,
@@ -73,7 +73,7 @@ impl Taps {
     }
 }
 
-struct Rows<'a, Pixel> {
+struct SourceRows<'a, Pixel> {
     pixels: &'a [Pixel],
     /// The number of the row that `pixels` starts with.
     first: usize,
@@ -84,8 +84,8 @@ struct Rows<'a, Pixel> {
 /// Keeps its filters and buffers from one image to the next.
 #[derive(Default)]
 pub struct RegionFilter {
-    across: Taps,
-    down: Taps,
+    across: TriangleTaps,
+    down: TriangleTaps,
     sums: Vec<i32>,
     columns: Vec<i16>,
     pixels: Vec<i16>,
@@ -108,7 +108,7 @@ impl Region {
 
 impl RegionFilter {
     #[inline(always)]
-    pub fn apply(&mut self, image: View<'_>, region: Region, size: Size) -> &mut [i16] {
+    pub fn apply(&mut self, image: GreyView<'_>, region: Region, size: Size) -> &mut [i16] {
         let Size { width, height } = image.size();
         let [left, top, right, bottom] = region.0;
         self.across.prepare([left * width as f64, right * width as f64], width, size.width);
@@ -116,9 +116,11 @@ impl RegionFilter {
         let first = self.across.lines[0].0;
         let (last, weights) = &self.across.lines[size.width - 1];
         let used = last + weights.len() - first;
-        let rows = Rows { pixels: &image.pixels()[first..], first: 0, width: used, stride: width };
+        let rows =
+            SourceRows { pixels: &image.pixels()[first..], first: 0, width: used, stride: width };
         self.down.blend(rows, WEIGHT_BITS - FRACTION_BITS, &mut self.sums, &mut self.columns);
-        let rows = Rows { pixels: &self.columns, first, width: size.height, stride: size.height };
+        let rows =
+            SourceRows { pixels: &self.columns, first, width: size.height, stride: size.height };
         self.across.blend(rows, WEIGHT_BITS, &mut self.sums, &mut self.pixels);
         &mut self.pixels
     }

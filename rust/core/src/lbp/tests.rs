@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Runtime;
-use crate::image::{ColourView, Size, View};
+use crate::image::{ColourView, GreyView, Size};
 use crate::simd::SimdLevel;
 
 proptest! {
@@ -16,7 +16,7 @@ proptest! {
         points in 1..=24u32,
         radius in 0.1..9.0,
     ) {
-        let image = View::new(&pixels[..width * height], Size::new(width, height)).unwrap();
+        let image = GreyView::new(&pixels[..width * height], Size::new(width, height)).unwrap();
         let grid = Grid {
             region: Region::new([left, top, 1.0, 1.0]).unwrap(),
             size: Size::new(side, side + 1),

@@ -129,7 +129,9 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(architecture: &Architecture) -> Self {
         let outputs = architecture.connections().iter().map(|layer| layer.output);
-        let zeros = |layout: super::layers::Layout| Aligned::zeros(SHARD * layout.sample_length());
+        let zeros = |layout: super::layers::ActivationLayout| {
+            Aligned::zeros(SHARD * layout.sample_length())
+        };
         Self {
             activations: [architecture.input()]
                 .into_iter()

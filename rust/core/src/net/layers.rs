@@ -26,13 +26,13 @@ pub enum Layer {
 
 /// A square activation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Layout {
+pub struct ActivationLayout {
     pub side: usize,
     pub channels: usize,
     pub border: usize,
 }
 
-impl Layout {
+impl ActivationLayout {
     pub fn row_length(self) -> usize {
         (self.side + 2 * self.border) * self.channels
     }
@@ -50,8 +50,8 @@ impl Layout {
 /// A layer with its input and output. Its weights have a row per tap and a column per channel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Connection {
-    pub input: Layout,
-    pub output: Layout,
+    pub input: ActivationLayout,
+    pub output: ActivationLayout,
     pub kernel: usize,
     pub stride: usize,
 }
@@ -129,7 +129,7 @@ impl Architecture {
         );
         let border =
             |index| usize::from(matches!(layers.get(index), Some(Layer::Convolution { .. })));
-        let mut input = Layout { side, channels, border: border(0) };
+        let mut input = ActivationLayout { side, channels, border: border(0) };
         let mut connections = Vec::new();
         for (index, &layer) in layers.iter().enumerate() {
             let (channels, kernel, stride) = match layer {
@@ -142,7 +142,7 @@ impl Architecture {
             );
             ensure!((1..=2).contains(&stride), "layer {index} must have a stride of 1 or 2");
             let side = (input.side + 2 * input.border - kernel) / stride + 1;
-            let output = Layout { side, channels, border: border(index + 1) };
+            let output = ActivationLayout { side, channels, border: border(index + 1) };
             connections.push(Connection { input, output, kernel, stride });
             input = output;
         }
@@ -162,7 +162,7 @@ impl Architecture {
         &self.connections
     }
 
-    pub(super) fn input(&self) -> Layout {
+    pub(super) fn input(&self) -> ActivationLayout {
         self.connections[0].input
     }
 

@@ -2,8 +2,8 @@
 
 use super::{Group, SkipRule, group_rectangles};
 use crate::detect::scale_ladder;
-use crate::haar::{Cascade, Grid, Plan, Rect};
-use crate::image::{Scaled, Size, View};
+use crate::haar::{Cascade, LevelGrid, Rect, ScanPlan};
+use crate::image::{GreyView, Scaled, Size};
 use crate::simd::{SimdLevel, dispatch};
 use crate::{Result, Runtime};
 
@@ -19,7 +19,7 @@ pub struct Settings {
 pub fn detect(
     cascade: &Cascade,
     runtime: Runtime<'_>,
-    image: View<'_>,
+    image: GreyView<'_>,
     settings: Settings,
 ) -> Result<Vec<Group>> {
     let window = cascade.model().window;
@@ -58,7 +58,7 @@ fn box_size(window: Size, scale: f32) -> [i32; 2] {
     [window.width, window.height].map(|side| round(side as f32 * scale))
 }
 
-fn plan(window: Size, image: View<'_>, settings: Settings) -> Result<Plan<'_>> {
+fn plan(window: Size, image: GreyView<'_>, settings: Settings) -> Result<ScanPlan<'_>> {
     let Size { width, height } = image.size();
     let mut stripes = None;
     let grids = scales(window, image.size(), settings)?.into_iter().map(|scale| {
@@ -75,7 +75,7 @@ fn plan(window: Size, image: View<'_>, settings: Settings) -> Result<Plan<'_>> {
             1.0 / (level_width as f64 / width as f64),
             1.0 / (level_height as f64 / height as f64),
         ];
-        Grid {
+        LevelGrid {
             image: Scaled { source: image, ratio },
             scale: f64::from(scale),
             columns: 0..columns,
@@ -83,7 +83,7 @@ fn plan(window: Size, image: View<'_>, settings: Settings) -> Result<Plan<'_>> {
             coarse: step == 2,
         }
     });
-    Ok(Plan { grids: grids.collect(), contrast_floor: 10.0, refine_after: None })
+    Ok(ScanPlan { grids: grids.collect(), contrast_floor: 10.0, refine_after: None })
 }
 
 /// Size limits filter a fixed ladder. If they leave nothing, the rung nearest the minimum is used.

@@ -16,7 +16,7 @@ const MAX_FAILURES: usize = 3;
 /// A relative error this small is rounding.
 const EXACT: f64 = 1e-10;
 
-pub struct Plan<'a> {
+pub struct ReductionSettings<'a> {
     pub max_vectors: usize,
     /// Stop once J, the relative fall of the error per vector, is below this.
     pub min_j: f64,
@@ -49,7 +49,7 @@ pub fn reduce(
     points: &[f32],
     width: usize,
     alphas: &[f64],
-    plan: &Plan,
+    plan: &ReductionSettings,
     runtime: Runtime,
 ) -> Result<Reduction> {
     let mut space = Space::new(points, width, plan.imed, plan.bounds, runtime)?;
@@ -97,7 +97,7 @@ pub fn reduce(
     Ok(found)
 }
 
-fn is_finished(errors: &[f64], plan: &Plan) -> bool {
+fn is_finished(errors: &[f64], plan: &ReductionSettings) -> bool {
     let mean_j = |last: &[f64]| {
         last.windows(2).map(|pair| 1.0 - pair[1] / pair[0]).sum::<f64>() / J_WINDOW as f64
     };
@@ -111,7 +111,7 @@ fn residuals_at_points(
     targets: &[Vec<f64>],
     betas: &Betas,
     kernels: &[Vec<f64>],
-    plan: &Plan,
+    plan: &ReductionSettings,
     runtime: Runtime,
 ) -> Result<Vec<Vec<f64>>> {
     runtime.serial().map(targets.iter().zip(&betas.values), |(targets, betas)| {

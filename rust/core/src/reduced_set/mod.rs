@@ -9,5 +9,5 @@ mod greedy;
 mod preimage;
 mod rows;
 
-pub use greedy::{Plan, Reduction, reduce};
-pub use rows::Rows;
+pub use greedy::{Reduction, ReductionSettings, reduce};
+pub use rows::Points;

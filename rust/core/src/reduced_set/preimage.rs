@@ -1,6 +1,6 @@
 //! The fixed-point search for the point whose image best matches a residual.
 
-use super::rows::{Rows, dot};
+use super::rows::{Points, dot};
 use crate::imed::Transform;
 use crate::{Result, Runtime, ensure};
 
@@ -12,8 +12,8 @@ const MAX_HALVINGS: u32 = 8;
 
 /// The points of a residual. Means are taken of pixels, since undoing IMED would amplify noise.
 pub(super) struct Space<'a> {
-    pixels: Rows,
-    imed: Option<(&'a Transform<f32>, Rows)>,
+    pixels: Points,
+    imed: Option<(&'a Transform<f32>, Points)>,
     bounds: (f32, f32),
 }
 
@@ -33,17 +33,17 @@ impl<'a> Space<'a> {
         runtime: Runtime,
     ) -> Result<Self> {
         ensure!(bounds.0 <= bounds.1, "bounds must be (low, high)");
-        let mut space = Self { pixels: Rows::new(points, width)?, imed: None, bounds };
+        let mut space = Self { pixels: Points::new(points, width)?, imed: None, bounds };
         if let Some(transform) = imed {
             ensure!(transform.pixels() == width, "image_shape does not match the points");
-            let rows = Rows::new(&standardize(transform, points, runtime)?, width)?;
+            let rows = Points::new(&standardize(transform, points, runtime)?, width)?;
             space.imed = Some((transform, rows));
         }
         Ok(space)
     }
 
     /// The rows between which plain distance is the space's metric.
-    pub fn measured(&self) -> &Rows {
+    pub fn measured(&self) -> &Points {
         self.imed.as_ref().map_or(&self.pixels, |(_, rows)| rows)
     }
 

@@ -15,17 +15,17 @@ const TILE: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Block([f32; LANES]);
+struct Lanes([f32; LANES]);
 
 /// Aligned rows, padded with zeros to whole blocks.
 #[derive(Clone)]
-pub struct Rows {
+pub struct Points {
     width: usize,
     stride: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<Lanes>,
 }
 
-impl Rows {
+impl Points {
     pub fn new(values: &[f32], width: usize) -> Result<Self> {
         ensure!(
             !values.is_empty() && values.len().is_multiple_of(width),
@@ -88,7 +88,7 @@ impl Rows {
     /// `sum weights_i (row_i - origin)`.
     pub(super) fn pull(&self, origin: &[f32], weights: &[f32], level: SimdLevel) -> Vec<f32> {
         let origin: Vec<_> = to_blocks(origin).collect();
-        let mut sums = vec![Block::default(); self.stride];
+        let mut sums = vec![Lanes::default(); self.stride];
         dispatch!(level, simd => for (group, weights) in weights.chunks(GROUP).enumerate() {
             let mut padded = [0.0; GROUP];
             padded.iter_mut().zip(weights).for_each(|(to, from)| *to = *from);
@@ -102,7 +102,7 @@ impl Rows {
         self.kernel(&queries[..out.len() / self.count() * self.stride], out, level);
     }
 
-    fn kernel(&self, queries: &[Block], out: &mut [f64], level: SimdLevel) {
+    fn kernel(&self, queries: &[Lanes], out: &mut [f64], level: SimdLevel) {
         let count = self.count();
         dispatch!(level, simd => for group in 0..count.div_ceil(GROUP) {
             let rows = self.group(group);
@@ -117,13 +117,13 @@ impl Rows {
     }
 
     #[inline(always)]
-    fn row(&self, index: usize) -> &[Block] {
+    fn row(&self, index: usize) -> &[Lanes] {
         &self.blocks[index * self.stride..][..self.stride]
     }
 
     /// A short last group is filled up with its first row.
     #[inline(always)]
-    fn group(&self, group: usize) -> [&[Block]; GROUP] {
+    fn group(&self, group: usize) -> [&[Lanes]; GROUP] {
         let mut rows = [self.row(group * GROUP); GROUP];
         for (offset, row) in rows.iter_mut().enumerate() {
             if (group * GROUP + offset) * self.stride < self.blocks.len() {
@@ -136,7 +136,7 @@ impl Rows {
 
 /// From differences, which stay accurate for near points where inner products would cancel.
 #[inline(always)]
-fn squared_distances<S: Simd>(simd: S, rows: [&[Block]; GROUP], query: &[Block]) -> [f32; GROUP] {
+fn squared_distances<S: Simd>(simd: S, rows: [&[Lanes]; GROUP], query: &[Lanes]) -> [f32; GROUP] {
     let mut sums = [f32x16::splat(simd, 0.0); GROUP];
     for (k, block) in query.iter().enumerate() {
         for (sum, row) in sums.iter_mut().zip(rows) {
@@ -159,10 +159,10 @@ fn pair_sums<S: Simd>(a: f32x16<S>, b: f32x16<S>) -> f32x16<S> {
 #[inline(always)]
 fn add_pulls<S: Simd>(
     simd: S,
-    rows: [&[Block]; GROUP],
+    rows: [&[Lanes]; GROUP],
     weights: [f32; GROUP],
-    origin: &[Block],
-    sums: &mut [Block],
+    origin: &[Lanes],
+    sums: &mut [Lanes],
 ) {
     for (k, (block, origin)) in sums.iter_mut().zip(origin).enumerate() {
         let mut sum = load(simd, block);
@@ -174,19 +174,19 @@ fn add_pulls<S: Simd>(
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, block: &Block) -> f32x16<S> {
+fn load<S: Simd>(simd: S, block: &Lanes) -> f32x16<S> {
     f32x16::load_array_ref(simd, &block.0)
 }
 
-fn to_blocks(row: &[f32]) -> impl Iterator<Item = Block> {
+fn to_blocks(row: &[f32]) -> impl Iterator<Item = Lanes> {
     row.chunks(LANES).map(|values| {
-        let mut block = Block::default();
+        let mut block = Lanes::default();
         block.0[..values.len()].copy_from_slice(values);
         block
     })
 }
 
-fn from_blocks(blocks: &[Block], width: usize) -> Vec<f32> {
+fn from_blocks(blocks: &[Lanes], width: usize) -> Vec<f32> {
     blocks.iter().flat_map(|block| block.0).take(width).collect()
 }
 
@@ -208,7 +208,7 @@ mod tests {
     fn kernels_equal_naive_sums_at_every_size_and_level() {
         for (count, width) in (1..7).flat_map(|count| (1..35).map(move |width| (count, width))) {
             let values: Vec<_> = (0..count * width).map(|i| (i * 7 % 11) as f32 / 16.0).collect();
-            let (rows, point) = (Rows::new(&values, width).unwrap(), vec![0.25; width]);
+            let (rows, point) = (Points::new(&values, width).unwrap(), vec![0.25; width]);
             let weights: Vec<_> = (0..count).map(|i| i as f32 - 2.0).collect();
             let distance = |row: &[f32]| row.iter().map(|x| (x - 0.25).powi(2)).sum::<f32>();
             let kernel: Vec<_> =

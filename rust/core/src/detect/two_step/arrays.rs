@@ -18,7 +18,11 @@ impl Model {
             verifier: network_from_arrays(arrays, Step::Verifier)?,
             usual_sides: rows(arrays, "usual_sides")?
                 .iter()
-                .map(|&[least, greatest, least_share]| UsualSides { least, greatest, least_share })
+                .map(|&[least, greatest, share]| UsualSides {
+                    least,
+                    greatest,
+                    least_share: (share != 0.0).then_some(share),
+                })
                 .collect(),
             tree_weight: arrays.scalar("tree_weight")?,
             screen_weight: arrays.scalar("screen_weight")?,

@@ -2,14 +2,14 @@
 
 use super::{Model, UsualSides};
 use crate::channels::{LEAF_UNIT, OBJECT_SIDE, Tile, tiles};
-use crate::detect::{SizeLimit, scale_ladder};
+use crate::detect::{MIN_SCALE, SizeLimit, scale_ladder};
 use crate::image::Size;
 use crate::{Result, ensure};
 
 /// The ratio between one level and the next: three to an octave.
 pub const LEVEL_STEP: f64 = 1.259_921_049_894_873_2;
-/// The least mean side, for which the picture is enlarged four times.
-pub const MIN_SIDE: f64 = OBJECT_SIDE / 4.0;
+/// The least mean side, for which the picture is enlarged as far as it may be.
+pub const MIN_SIDE: f64 = OBJECT_SIDE * MIN_SCALE;
 /// As a greatest side, it stands for objects that may fill any picture.
 pub const ANY_SIDE: f64 = 1e6;
 const MAX_WINDOWS: usize = 1 << 33;
@@ -88,7 +88,7 @@ impl Model {
             usual.least = 0.0;
         }
         if limits.min_size.is_some() || usual.least == 0.0 {
-            usual.least_share = 0.0;
+            usual.least_share = None;
         }
         if limits.max_size.is_some() || ranges.iter().any(|range| range[1] > self.sides[1]) {
             usual.greatest = f64::INFINITY;

@@ -103,7 +103,7 @@ impl Model {
         );
         let is_sound = |usual: &UsualSides| {
             (0.0..=usual.greatest).contains(&usual.least)
-                && (0.0..=1.0).contains(&usual.least_share)
+                && usual.least_share.is_none_or(|share| (0.0..=1.0).contains(&share))
         };
         ensure!(
             !self.usual_sides.is_empty() && self.usual_sides.iter().all(is_sound),

@@ -16,13 +16,13 @@ pub struct UsualSides {
     pub least: f64,
     pub greatest: f64,
     /// Another least, as a share of the picture's mean side, for objects that photos are taken of.
-    pub least_share: f64,
+    pub least_share: Option<f64>,
 }
 
 impl UsualSides {
     fn doubt(self, side: f64, picture: Size) -> f64 {
         let whole = (picture.area() as f64).sqrt();
-        let least = if self.least_share > 0.0 { self.least_share * whole } else { self.least };
+        let least = self.least_share.map_or(self.least, |share| share * whole);
         (SLOPE * (least / side).max(side / self.greatest).ln()).clamp(0.0, MAX_DOUBT)
     }
 }

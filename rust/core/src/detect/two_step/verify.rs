@@ -15,7 +15,7 @@ pub const PLACE_UNIT: f32 = 0.2;
 /// The share of a crop's side that the box fills.
 const FILL: f64 = 0.625;
 /// Added to a crop's standard deviation, in grey levels, so that noise stays small.
-const CONTRAST_FLOOR: f32 = 6.0;
+const SPREAD_FLOOR: f32 = 6.0;
 const CHROMA_GAIN: i16 = INPUT_ONE / 16;
 /// Boxes per task, and so per call of the network.
 const TOGETHER: usize = 6;
@@ -72,7 +72,7 @@ pub fn to_input(crop: &[u8], side: usize, input: &mut [i16]) {
         ((count * u64::from(squares) - u64::from(sum).pow(2)) as f32).sqrt() / count as f32;
     let mean = ((u64::from(sum) + count / 2) / count) as i16;
     // With 7 of its bits from the pixel's side, the product's upper half is the input.
-    let gain = (f32::from(INPUT_ONE) * 512.0 / (spread + CONTRAST_FLOOR)) as i16;
+    let gain = (f32::from(INPUT_ONE) * 512.0 / (spread + SPREAD_FLOOR)) as i16;
     let mut standard = [[0i16; 128]; 2];
     let half = side / 2;
     for (row, cells) in input.chunks_exact_mut(half * CELL_VALUES).enumerate() {

@@ -23,7 +23,7 @@ const RANGE_SAMPLES: usize = 2 * PATCH_LANES;
 
 /// Weighted samples of one class.
 #[derive(Clone)]
-pub struct Batch<'a> {
+pub struct ClassSamples<'a> {
     pub pixels: &'a [u8],
     /// The index of each sample's first pixel, and its weight.
     pub members: Vec<(usize, u32)>,
@@ -48,13 +48,13 @@ pub struct Histogram<'a> {
     pub weights: [&'a [u32]; 2],
 }
 
-/// Calls `judge` with each feature's histogram.
+/// Calls `on_histogram` with each feature's histogram.
 pub fn map_histograms<R: Send>(
     runtime: Runtime<'_>,
     window: Size,
     features: &[Feature],
-    classes: &[Batch<'_>; 2],
-    judge: impl Fn(Feature, Histogram<'_>) -> R + Sync,
+    classes: &[ClassSamples<'_>; 2],
+    on_histogram: impl Fn(Feature, Histogram<'_>) -> R + Sync,
 ) -> Result<Vec<R>> {
     // Many features are shared out among threads; for a few, the samples are.
     let inner = if features.len() > FEATURES_PER_TASK { runtime.serial() } else { runtime };
@@ -62,13 +62,13 @@ pub fn map_histograms<R: Send>(
         let mut patch = Patch::new(window, false);
         let probes: Vec<Probe> = features.iter().map(|feature| feature.probe(patch.layout)).collect();
         let bin_count = if probes[0].shape == Shape::Lbp { 256 } else { HAAR_BINS };
-        let bins = dispatch!(runtime.simd, simd => choose_bins(simd, &mut patch, window, &probes, classes));
+        let bins = dispatch!(runtime.simd, simd => choose_bins(simd, &mut patch, &probes, classes));
         let parts: Vec<(usize, &[(usize, u32)])> = (0..2)
             .flat_map(|class| classes[class].members.chunks(SAMPLES_PER_TASK).map(move |part| (class, part)))
             .collect();
         let scratch = || Patch::new(window, false);
         let counted = inner.map_with(parts, scratch, |patch, (class, members)| {
-            let sheet = Sheet { pixels: classes[class].pixels, stride: window.width };
+            let sheet = Sheet::Crops(classes[class].pixels);
             let mut weights = vec![0; probes.len() * bin_count];
             dispatch!(runtime.simd, simd => count(simd, patch, sheet, members, &probes, &bins, &mut weights));
             Ok((class, weights))
@@ -81,7 +81,7 @@ pub fn map_histograms<R: Send>(
             bins: bins[index],
             weights: [0, 1].map(|class| &totals[class][index * bin_count..][..bin_count]),
         };
-        Ok(features.iter().enumerate().map(|(index, &feature)| judge(feature, histogram(index))).collect::<Vec<R>>())
+        Ok(features.iter().enumerate().map(|(index, &feature)| on_histogram(feature, histogram(index))).collect::<Vec<R>>())
     })?;
     Ok(results.into_iter().flatten().collect())
 }
@@ -90,9 +90,8 @@ pub fn map_histograms<R: Send>(
 fn choose_bins<S: Simd>(
     simd: S,
     patch: &mut Patch,
-    window: Size,
     probes: &[Probe],
-    classes: &[Batch<'_>; 2],
+    classes: &[ClassSamples<'_>; 2],
 ) -> Vec<Bins> {
     let mut ranges =
         vec![(S::f32s::splat(simd, f32::MAX), S::f32s::splat(simd, f32::MIN)); probes.len()];
@@ -102,7 +101,7 @@ fn choose_bins<S: Simd>(
         for first in (0..RANGE_SAMPLES).step_by(PATCH_LANES) {
             let spread =
                 |lane: usize| class.members[(first + lane) * class.members.len() / RANGE_SAMPLES].0;
-            let sheet = Sheet { pixels: class.pixels, stride: window.width };
+            let sheet = Sheet::Crops(class.pixels);
             patch.load::<S, true>(simd, sheet, &std::array::from_fn(spread));
             for lane in (0..PATCH_LANES).step_by(S::f32s::LEN) {
                 let windows = patch.windows(simd, lane);

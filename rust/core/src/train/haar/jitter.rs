@@ -5,7 +5,7 @@ use rand::Rng;
 use super::is_background;
 use crate::detect::Detection;
 use crate::haar::check_window;
-use crate::image::{Cropper, Frame, Octaves, Size, View};
+use crate::image::{Cropper, Frame, GreyView, Octaves, Size};
 use crate::random::{generator, wobble};
 use crate::{Result, Runtime, ensure};
 
@@ -27,7 +27,7 @@ pub struct Jitter {
 /// stay out of the `ignore` regions.
 pub fn cut_windows(
     runtime: Runtime<'_>,
-    image: View<'_>,
+    image: GreyView<'_>,
     objects: &[Detection],
     ignore: &[Detection],
     counts: [usize; 2],
@@ -78,12 +78,6 @@ fn near(rng: &mut impl Rng, object: &Detection, window: Size) -> Detection {
 
 /// On the object, yet too far off in place or size to count as finding it or any other.
 fn astray(rng: &mut impl Rng, object: &Detection, objects: &[Detection]) -> Option<Detection> {
-    let finds = |guess: &Detection, object: &Detection| {
-        let apart =
-            [0, 1].map(|axis| (guess.centre[axis] - object.centre[axis]) / object.size[axis]);
-        apart[0].hypot(apart[1]) < 0.3
-            && (1.0 / 1.55..1.55).contains(&(guess.size[0] / object.size[0]))
-    };
     let mut guess = || {
         let scale = rng.random_range(-1.1..0.6f64).exp();
         Detection {
@@ -94,7 +88,7 @@ fn astray(rng: &mut impl Rng, object: &Detection, objects: &[Detection]) -> Opti
             ..*object
         }
     };
-    (0..20).map(|_| guess()).find(|guess| !objects.iter().any(|object| finds(guess, object)))
+    (0..20).map(|_| guess()).find(|guess| !objects.iter().any(|object| guess.finds(object)))
 }
 
 fn render(
@@ -128,7 +122,7 @@ fn render(
         );
         let small = Octaves::new(
             octaves.level(),
-            View::new(&small, size).expect("the size was made to fit"),
+            GreyView::new(&small, size).expect("the size was made to fit"),
         );
         let centre = [size.width as f64 / 2.0, size.height as f64 / 2.0];
         cropper.crop(
@@ -161,5 +155,60 @@ fn relight(rng: &mut impl Rng, window: Size, pixels: &mut [u8]) {
             let noise = f64::from(rng.random::<i8>()) / 128.0 * grain;
             *pixel = (mean + (toned * lamp - mean + noise) * contrast + 0.5) as u8;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::SimdLevel;
+
+    /// The centre and the side of the bright square in each window, in the window's pixels, from its
+    /// pixels alone.
+    fn squares(windows: &[u8]) -> impl Iterator<Item = ([f64; 2], f64)> {
+        windows.chunks(40 * 40).map(|window| {
+            let middle = (u32::from(*window.iter().min().unwrap())
+                + u32::from(*window.iter().max().unwrap()))
+                / 2;
+            let bright = Vec::from_iter((0..1600).filter(|&at| u32::from(window[at]) > middle));
+            let mean = |part: fn(usize) -> usize| {
+                bright.iter().map(|&at| part(at) as f64 + 0.5).sum::<f64>() / bright.len() as f64
+            };
+            ([mean(|at| at % 40), mean(|at| at / 40)], (bright.len() as f64).sqrt())
+        })
+    }
+
+    #[test]
+    fn well_placed_windows_stay_within_the_jitter_and_use_it() {
+        // The square fills the middle half of the object's box.
+        let pixels = Vec::from_iter((0..240 * 240).map(|at| {
+            if [at % 240, at / 240].iter().all(|at| (100..140).contains(at)) { 200 } else { 20 }
+        }));
+        let image = GreyView::new(&pixels, Size::new(240, 240)).unwrap();
+        let object = Detection::from_frame([80.0, 80.0, 80.0, 80.0]);
+        let jitter = Jitter { window: Size::new(40, 40), mirror: true, seed: 0 };
+        let runtime = Runtime::new(SimdLevel::best(), 1);
+        let [good, _] = cut_windows(runtime, image, &[object], &[], [400, 0], jitter).unwrap();
+        let (mut shift, mut log_scale) = (0.0f64, 0.0f64);
+        for (centre, side) in squares(&good) {
+            shift = shift.max((centre[0] - 20.0).hypot(centre[1] - 20.0));
+            log_scale = log_scale.max((side / 20.0).ln().abs());
+        }
+        assert!((0.8 * MAX_SHIFT_PIXELS..1.9 * MAX_SHIFT_PIXELS).contains(&shift), "{shift}");
+        assert!((0.7 * MAX_LOG_SCALE..1.7 * MAX_LOG_SCALE).contains(&log_scale), "{log_scale}");
+    }
+
+    #[test]
+    fn badly_placed_windows_find_no_object_by_the_rule_written_out() {
+        let objects = [0.0, 30.0].map(|x| Detection::from_frame([x, 0.0, 40.0, 20.0]));
+        let mut rng = generator(0);
+        let guesses =
+            Vec::from_iter((0..2000).filter_map(|_| astray(&mut rng, &objects[0], &objects)));
+        assert!(guesses.len() > 1990);
+        for (guess, x) in guesses.iter().flat_map(|guess| [(guess, 20.0), (guess, 50.0)]) {
+            let apart = ((guess.centre[0] - x) / 40.0).hypot((guess.centre[1] - 10.0) / 20.0);
+            assert!(apart > 0.3 || guess.size[0] > 60.0 || guess.size[0] < 40.0 / 1.5);
+        }
+        assert!(guesses.iter().all(|guess| guess.shared_area(&objects[0]) > 0.0));
     }
 }

@@ -7,7 +7,7 @@ use super::is_background;
 use crate::detect::{self, Detection, ScaleRange};
 use crate::haar::Cascade;
 use crate::image::resize::{ROW_CHUNK, Resizer};
-use crate::image::{Image, Octaves, Size, View};
+use crate::image::{GreyView, Image, Octaves, Size};
 use crate::random::generator;
 use crate::simd::dispatch;
 use crate::{Result, Runtime, ensure};
@@ -37,7 +37,7 @@ pub struct Mined {
 pub fn mine(
     cascade: &Cascade,
     runtime: Runtime<'_>,
-    background: View<'_>,
+    background: GreyView<'_>,
     keep_out: &[Detection],
     visit: Visit,
 ) -> Result<Mined> {
@@ -106,7 +106,7 @@ fn orient_box(mut region: Detection, oriented: Size, orientation: u8) -> Detecti
     region
 }
 
-fn orient(image: View<'_>, orientation: u8) -> Result<Image> {
+fn orient(image: GreyView<'_>, orientation: u8) -> Result<Image> {
     let Size { width, height } = image.size();
     let mut pixels = Vec::with_capacity(width * height);
     let size = if orientation & 4 == 0 {

@@ -4,7 +4,7 @@
 use rand::Rng;
 
 use crate::haar::kernel::Probe;
-use crate::haar::layout::Layout;
+use crate::haar::layout::IntegralLayout;
 use crate::haar::{HaarFeature, Rect};
 use crate::image::Size;
 
@@ -21,6 +21,12 @@ pub enum Feature {
     Pair([Rect; 2]),
     /// The mean of the first rectangle less the mean of the other two's means.
     Triple([Rect; 3]),
+    Lbp(Rect),
+}
+
+/// A feature as a model holds it.
+pub enum Weighted {
+    Haar(HaarFeature),
     Lbp(Rect),
 }
 
@@ -131,24 +137,23 @@ impl Feature {
         })
     }
 
-    /// The weighted rectangles, or an LBP feature's cell.
-    pub fn weighted(self) -> Result<HaarFeature, Rect> {
+    pub fn weighted(self) -> Weighted {
         let (rects, shares) = match self {
             Self::Pair([first, second]) => {
                 ([first, second, Rect { x: 0, y: 0, width: 0, height: 0 }], [1.0, -1.0, 0.0])
             }
             Self::Triple(rects) => (rects, [1.0, -0.5, -0.5]),
-            Self::Lbp(cell) => return Err(cell),
+            Self::Lbp(cell) => return Weighted::Lbp(cell),
         };
         let weights = [0, 1, 2]
             .map(|index| shares[index] / (rects[index].width * rects[index].height).max(1) as f32);
-        Ok(HaarFeature { rects, weights, tilted: false })
+        Weighted::Haar(HaarFeature { rects, weights, tilted: false })
     }
 
-    pub fn probe(self, layout: Layout) -> Probe {
-        self.weighted().map_or_else(
-            |cell| Probe::lbp(cell, layout),
-            |feature| Probe::literal(&feature, layout),
-        )
+    pub fn probe(self, layout: IntegralLayout) -> Probe {
+        match self.weighted() {
+            Weighted::Haar(feature) => Probe::literal(&feature, layout),
+            Weighted::Lbp(cell) => Probe::lbp(cell, layout),
+        }
     }
 }

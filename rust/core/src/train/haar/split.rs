@@ -5,8 +5,8 @@
 
 use rand::Rng;
 
-use super::histogram::{Batch, Histogram, map_histograms};
-use super::pool::{Family, Feature};
+use super::histogram::{ClassSamples, Histogram, map_histograms};
+use super::pool::{Family, Feature, Weighted};
 use crate::haar::Rule;
 use crate::image::Size;
 use crate::{Result, Runtime};
@@ -23,7 +23,7 @@ pub struct Search {
 }
 
 #[derive(Clone, Copy)]
-struct Split {
+struct NodeSplit {
     feature: Feature,
     rule: Rule,
     /// How much of the weighted squared error the split removes, up to a constant.
@@ -35,10 +35,10 @@ pub fn best_rule(
     runtime: Runtime<'_>,
     rng: &mut impl Rng,
     search: Search,
-    few: &[Batch<'_>; 2],
-    many: &[Batch<'_>; 2],
+    few: &[ClassSamples<'_>; 2],
+    many: &[ClassSamples<'_>; 2],
 ) -> Result<Rule> {
-    let rank = |mut features: Vec<Feature>, batches| -> Result<Vec<Split>> {
+    let rank = |mut features: Vec<Feature>, batches| -> Result<Vec<NodeSplit>> {
         features.sort_unstable();
         features.dedup();
         let mut splits = map_histograms(runtime, search.window, &features, batches, split)?;
@@ -62,14 +62,18 @@ pub fn best_rule(
     Ok(leaders[0].rule)
 }
 
-fn split(feature: Feature, histogram: Histogram<'_>) -> Split {
+fn split(feature: Feature, histogram: Histogram<'_>) -> NodeSplit {
     let [positive, negative] = histogram.weights;
     match feature.weighted() {
-        Ok(haar) => {
+        Weighted::Haar(haar) => {
             let (bins_left, gain) = best_cut(histogram.weights, 0..positive.len());
-            Split { feature, rule: Rule::Below(haar, histogram.bins.lower_edge(bins_left)), gain }
+            NodeSplit {
+                feature,
+                rule: Rule::Below(haar, histogram.bins.lower_edge(bins_left)),
+                gain,
+            }
         }
-        Err(cell) => {
+        Weighted::Lbp(cell) => {
             // The best set of codes is a prefix of the codes in order of purity. Rare codes are
             // drawn towards the node's own purity, and unseen ones fall there.
             let totals = histogram.weights.map(|weights| weights.iter().sum::<u32>() as f32 + 1.0);
@@ -84,7 +88,7 @@ fn split(feature: Feature, histogram: Histogram<'_>) -> Split {
             let (codes_left, gain) = best_cut(histogram.weights, codes.into_iter());
             let mut set = [0; 8];
             codes[..codes_left].iter().for_each(|code| set[code / 32] |= 1 << (code % 32));
-            Split { feature, rule: Rule::Among(cell, set), gain }
+            NodeSplit { feature, rule: Rule::Among(cell, set), gain }
         }
     }
 }

@@ -1,12 +1,12 @@
 use rand::Rng;
 
-use super::histogram::{Batch, map_histograms};
+use super::histogram::{ClassSamples, Histogram, map_histograms};
 use super::pool::Feature;
 use super::*;
 use crate::Runtime;
 use crate::detect::Detection;
-use crate::haar::{Cascade, Model, Rect, Stage};
-use crate::image::{Size, View};
+use crate::haar::{Cascade, CascadeStage, Model, Rect};
+use crate::image::{GreyView, Size};
 use crate::random::generator;
 use crate::simd::SimdLevel;
 
@@ -46,7 +46,7 @@ fn stages_generalise_and_are_the_same_on_any_runtime() {
         }
         let cascade = Cascade::new(Model {
             window: WINDOW,
-            stages: vec![Stage { trees, threshold: 0.0 }],
+            stages: vec![CascadeStage { trees, threshold: 0.0 }],
             carried: true,
         })
         .unwrap();
@@ -76,8 +76,10 @@ fn lbp_histograms_equal_a_naive_count() {
             .iter()
             .fold(0, |code, &(x, y)| 2 * code + usize::from(at(x, y) >= at(1, 1)))] += weight;
     }
-    let classes =
-        [Batch { pixels: &pixels, members }, Batch { pixels: &pixels, members: Vec::new() }];
+    let classes = [
+        ClassSamples { pixels: &pixels, members },
+        ClassSamples { pixels: &pixels, members: Vec::new() },
+    ];
     let feature = [Feature::Lbp(Rect { x: 4, y: 2, width: 1, height: 1 })];
     for level in SimdLevel::available() {
         let counted =
@@ -85,6 +87,55 @@ fn lbp_histograms_equal_a_naive_count() {
                 histogram.weights[0].to_vec()
             });
         assert_eq!(counted.unwrap()[0], expected);
+    }
+}
+
+#[test]
+fn haar_histograms_equal_a_naive_count() {
+    let pixels = [windows(2500, true, 3), windows(300, false, 4)];
+    let classes = [0, 1].map(|class| {
+        let origins = (0..pixels[class].len()).step_by(WINDOW.area());
+        ClassSamples {
+            pixels: &pixels[class],
+            members: origins.map(|at| (at, at as u32 % 7)).collect(),
+        }
+    });
+    let rects = [[2, 3, 4, 4], [5, 0, 3, 2], [0, 6, 9, 3]].map(|[x, y, width, height]| Rect {
+        x,
+        y,
+        width,
+        height,
+    });
+    let value = |window: &[u8], is_triple: bool| {
+        let inside = |rect: Rect| {
+            let rows = window.chunks(WINDOW.width).skip(rect.y as usize).take(rect.height as usize);
+            let pixels = rows.flat_map(|row| &row[rect.x as usize..][..rect.width as usize]);
+            Vec::from_iter(pixels.map(|&pixel| f64::from(pixel)))
+        };
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let [first, second, third] = rects.map(|rect| mean(&inside(rect)));
+        let inner = inside(Rect { x: 1, y: 1, width: 8, height: 7 });
+        let spread =
+            mean(&Vec::from_iter(inner.iter().map(|own| (own - mean(&inner)).powi(2)))).sqrt();
+        (first - if is_triple { (second + third) / 2.0 } else { second }) / (56.0 * spread)
+    };
+    let features = [Feature::Pair([rects[0], rects[1]]), Feature::Triple(rects)];
+    for level in SimdLevel::available() {
+        let check = |feature, histogram: Histogram<'_>| {
+            for (class, counted) in classes.iter().zip(histogram.weights) {
+                let mut expected = vec![0; counted.len()];
+                for &(origin, weight) in &class.members {
+                    let own = value(&class.pixels[origin..], feature == features[1]);
+                    let edges =
+                        (1..counted.len()).map(|bin| f64::from(histogram.bins.lower_edge(bin)));
+                    expected[edges.filter(|&edge| edge <= own).count()] += weight;
+                }
+                // A value on an edge may be rounded to either side.
+                let moved: u32 = expected.iter().zip(counted).map(|(a, b)| a.abs_diff(*b)).sum();
+                assert!(moved <= 24 && counted.iter().filter(|&&weight| weight > 0).count() > 15);
+            }
+        };
+        map_histograms(Runtime::new(level, 2), WINDOW, &features, &classes, check).unwrap();
     }
 }
 
@@ -106,11 +157,11 @@ fn mined_windows_are_the_ones_that_the_scan_accepted() {
         boost_stage(runtime, [(&positives, &scores), (&negatives, &scores)], settings).unwrap();
     let cascade = Cascade::new(Model {
         window: WINDOW,
-        stages: vec![Stage { trees, threshold: 0.0 }],
+        stages: vec![CascadeStage { trees, threshold: 0.0 }],
         carried: true,
     })
     .unwrap();
-    let background = View::new(&negatives, Size::new(180, 150)).unwrap();
+    let background = GreyView::new(&negatives, Size::new(180, 150)).unwrap();
     let mut seen = std::collections::HashSet::new();
     for orientation in 0..8 {
         let visit = Visit { orientation, min_scale: 0.93, share: 1.0, limit: 50, seed: 4 };
@@ -138,7 +189,7 @@ fn mining_keeps_out_of_a_marked_region_in_every_orientation() {
         let most_covered = |keep_out: &[Detection]| {
             let visit = Visit { orientation, min_scale: 1.0, share: 1.0, limit: 3000, seed: 0 };
             let mined =
-                mine(&accept_all, runtime, View::new(&pixels, size).unwrap(), keep_out, visit);
+                mine(&accept_all, runtime, GreyView::new(&pixels, size).unwrap(), keep_out, visit);
             let windows = mined.unwrap().windows;
             let bright = |window: &[u8]| window.iter().filter(|&&pixel| pixel > 120).count();
             windows.chunks(WINDOW.area()).map(bright).max().unwrap() as f64 / WINDOW.area() as f64

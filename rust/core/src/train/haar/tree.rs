@@ -2,9 +2,9 @@
 
 use rand::Rng;
 
-use super::histogram::Batch;
+use super::histogram::ClassSamples;
 use super::split::{Search, best_rule};
-use crate::haar::{CARRIED_UNIT, Cascade, Child, Model, Node, Rule, Stage, Tree};
+use crate::haar::{CARRIED_UNIT, Cascade, CascadeStage, Child, Model, Node, Rule, Tree};
 use crate::image::Size;
 use crate::{Result, Runtime};
 
@@ -41,7 +41,7 @@ pub fn grow(
             rules.push(best_rule(runtime, rng, search, &few, &many)?);
         }
         let numbered = assemble(&rules, |leaf| (leaf as f64 * CARRIED_UNIT) as f32);
-        let stages = vec![Stage { trees: vec![numbered], threshold: -1.0 }];
+        let stages = vec![CascadeStage { trees: vec![numbered], threshold: -1.0 }];
         let sorter = Cascade::new(Model { window: search.window, stages, carried: true })?;
         for class in classes.iter_mut() {
             let verdicts = sorter.run_on_crops(runtime, class.pixels, 0.0)?;
@@ -85,7 +85,7 @@ fn resample<'a>(
     leaf: u8,
     step: f64,
     window: Size,
-) -> [Batch<'a>; 2] {
+) -> [ClassSamples<'a>; 2] {
     let draws_per_weight = if step > 0.0 { 1.0 / step } else { 0.0 };
     classes.each_ref().map(|class| {
         let (mut position, mut drawn): (f64, u32) = (rng.random(), 0);
@@ -98,17 +98,17 @@ fn resample<'a>(
                 drawn = position as u32;
             }
         }
-        Batch { pixels: class.pixels, members }
+        ClassSamples { pixels: class.pixels, members }
     })
 }
 
 /// Every `factor`th draw.
-fn thin<'a>(rng: &mut impl Rng, batch: &Batch<'a>, factor: u32) -> Batch<'a> {
+fn thin<'a>(rng: &mut impl Rng, batch: &ClassSamples<'a>, factor: u32) -> ClassSamples<'a> {
     let mut spare = rng.random_range(0..factor);
     let members = batch.members.iter().filter_map(|&(origin, draws)| {
         let kept = (spare + draws) / factor;
         spare = (spare + draws) % factor;
         (kept > 0).then_some((origin, kept))
     });
-    Batch { pixels: batch.pixels, members: members.collect() }
+    ClassSamples { pixels: batch.pixels, members: members.collect() }
 }

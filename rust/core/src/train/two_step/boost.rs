@@ -2,8 +2,8 @@
 
 use rand::Rng;
 
-use super::Windows;
-use super::split::{BLOCK, Table};
+use super::WindowSamples;
+use super::split::{BLOCK, SampleTable};
 use crate::channels::{LEAF_UNIT, STAGE, Tree, Trees, Window};
 use crate::random::{Lottery, generator};
 use crate::{Result, Runtime, ensure};
@@ -38,7 +38,7 @@ struct Sample<'a> {
 pub fn add_stages(
     runtime: Runtime<'_>,
     before: &Trees,
-    visits: &[&Windows],
+    visits: &[&WindowSamples],
     growth: &Growth,
 ) -> Result<Trees> {
     let mut positives =
@@ -46,12 +46,12 @@ pub fn add_stages(
     let mut negatives =
         survivors(runtime, before, visits.iter().map(|visit| (&visit.negatives, 1.0)))?;
     let total: f64 = visits.iter().map(|visit| visit.total).sum();
-    let share = |visit: &Windows| visit.passing / visit.probes.len() as f64 / total;
+    let share = |visit: &WindowSamples| visit.passing / visit.probes.len() as f64 / total;
     let mut probes =
         survivors(runtime, before, visits.iter().map(|visit| (&visit.probes, share(visit))))?;
 
     let (mut trees, mut marks) = (before.trees().to_vec(), before.marks().to_vec());
-    let (mut rng, mut table) = (generator(growth.seed), Table::default());
+    let (mut rng, mut table) = (generator(growth.seed), SampleTable::default());
     for &pass_rate in &growth.pass_rates {
         if positives.is_empty() || negatives.is_empty() {
             ensure!(

@@ -55,7 +55,7 @@ pub fn cut_crops(
     }
 
     let side = crop_side(model.network(step).architecture());
-    let mut cutter = Cutter {
+    let mut cutter = CropCutter {
         scene,
         picture: &picture,
         side,
@@ -139,7 +139,7 @@ fn shifted(rng: &mut impl Rng, place: &Detection, strength: f64) -> Detection {
     }
 }
 
-struct Cutter<'a> {
+struct CropCutter<'a> {
     scene: &'a Scene,
     picture: &'a Picture<'a>,
     side: usize,
@@ -147,7 +147,7 @@ struct Cutter<'a> {
     crops: Crops,
 }
 
-impl Cutter<'_> {
+impl CropCutter<'_> {
     /// Whether the crop shows an object is decided here, after all the shifting.
     fn cut(&mut self, rng: &mut impl Rng, place: &Detection, weight: f64) {
         let degrees = if rng.random() { max_lean(place) * wobble(rng) } else { 0.0 };

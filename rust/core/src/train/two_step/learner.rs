@@ -36,7 +36,7 @@ pub struct Learner {
 }
 
 /// The crops of one kind: objects or background.
-struct Kind<'a> {
+struct CropPool<'a> {
     crops: Vec<(&'a [u8], &'a Target)>,
     lottery: Lottery,
 }
@@ -45,7 +45,7 @@ struct CropBatch<'a> {
     model: &'a Model,
     step: Step,
     level: SimdLevel,
-    kinds: &'a [Kind<'a>],
+    kinds: &'a [CropPool<'a>],
     schedule: Schedule,
     number: usize,
 }
@@ -71,7 +71,7 @@ impl Learner {
                 visits.iter().flat_map(|visit| visit.pixels.chunks(length).zip(&visit.targets));
             let crops =
                 Vec::from_iter(all.filter(|(_, target)| target.truth.is_some() == is_object));
-            Some(Kind {
+            Some(CropPool {
                 lottery: Lottery::new(crops.iter().map(|(_, target)| target.weight))?,
                 crops,
             })

@@ -14,4 +14,4 @@ pub use boost::{Growth, add_stages};
 pub use crops::{Crops, cut_crops, false_proposal_scores};
 pub use learner::{Learner, Schedule};
 pub use scene::{Scene, Visit};
-pub use windows::{Windows, cut_windows};
+pub use windows::{WindowSamples, cut_windows};

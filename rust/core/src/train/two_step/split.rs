@@ -23,20 +23,21 @@ const PAIRS_PER_TASK: usize = 16;
 type Pair = [u16; 2];
 
 /// Some windows, transposed so that one value of all of them lies together.
-struct Block {
+struct SampleBlock {
     values: Vec<[i8; BLOCK]>,
     groups: [u8; BLOCK],
 }
 
 #[derive(Default)]
-pub struct Table {
-    blocks: Vec<Block>,
+pub struct SampleTable {
+    blocks: Vec<SampleBlock>,
 }
 
-impl Table {
+impl SampleTable {
     /// `windows` are whole blocks. Their first half are the positives.
     pub fn fill(&mut self, runtime: Runtime<'_>, windows: &[&Window]) -> Result<()> {
-        let empty = || Block { values: vec![[0; BLOCK]; WINDOW_VALUES + 1], groups: [0; BLOCK] };
+        let empty =
+            || SampleBlock { values: vec![[0; BLOCK]; WINDOW_VALUES + 1], groups: [0; BLOCK] };
         self.blocks.resize_with(windows.len() / BLOCK, empty);
         runtime.map(
             self.blocks.iter_mut().zip(windows.chunks(BLOCK)).enumerate(),
@@ -72,7 +73,7 @@ impl Table {
                 ranked.dedup_by_key(|(_, test)| *test);
             }
             *test = ranked[0].1;
-            for Block { values, groups } in self.blocks.iter_mut().filter(|_| depth < 3) {
+            for SampleBlock { values, groups } in self.blocks.iter_mut().filter(|_| depth < 3) {
                 let [a, b] = test.values.map(|index| &values[usize::from(index)]);
                 for ((group, a), &b) in groups.iter_mut().zip(a).zip(b) {
                     *group |= u8::from(a.saturating_sub(b) > test.threshold) << depth;
@@ -209,7 +210,7 @@ mod tests {
                 .fill_with(|| rng.random_range(-100..80) + 40 * i8::from(index < BLOCK));
         }
         for level in SimdLevel::available() {
-            let (runtime, mut table) = (Runtime::new(level, 2), Table::default());
+            let (runtime, mut table) = (Runtime::new(level, 2), SampleTable::default());
             table.fill(runtime, &Vec::from_iter(&windows)).unwrap();
             for values in [[0, ZERO], [ZERO - 1, 17], [ZERO, 1000]] {
                 let cost = |test: Test| -> f32 {

@@ -9,7 +9,9 @@ use super::{Scene, Visit};
 use crate::channels::{CELL, MARGIN, OBJECT_SIDE, Planes, Tile, WINDOW, Window};
 use crate::detect::Detection;
 use crate::detect::two_step::{Detector, Model};
-use crate::image::{Cropper, Frame, Picture, Scaled, ScaledColour, Size, View, colour_crop_length};
+use crate::image::{
+    Cropper, Frame, GreyView, Picture, Scaled, ScaledColour, Size, colour_crop_length,
+};
 use crate::random::{generator, round_at_random, wobble};
 use crate::simd::{SimdLevel, dispatch};
 use crate::{Result, Runtime};
@@ -27,7 +29,7 @@ const PATCH_SIDE: usize = CELL * (WINDOW + 2 * PATCH_MARGIN);
 
 /// What one visit gave.
 #[derive(Default)]
-pub struct Windows {
+pub struct WindowSamples {
     pub(super) positives: Vec<Window>,
     pub(super) negatives: Vec<Window>,
     /// A fair sample of the background that passes the trees, which is kept for setting marks.
@@ -42,13 +44,13 @@ pub fn cut_windows(
     detector: &Detector,
     scene: &Scene,
     visit: Visit,
-) -> Result<Windows> {
+) -> Result<WindowSamples> {
     let model = detector.model();
     scene.check(model)?;
     let mut rng = generator(visit.seed);
     let picture = scene.picture(runtime.simd, &mut rng);
-    let mut cutter = Cutter::new(runtime.simd);
-    let mut windows = Windows::default();
+    let mut cutter = WindowCutter::new(runtime.simd);
+    let mut windows = WindowSamples::default();
     for object in &scene.objects {
         runtime.check()?;
         for _ in 0..round_at_random(&mut rng, visit.positives * object.weight) {
@@ -135,13 +137,13 @@ fn frame_near(
     })
 }
 
-struct Cutter {
+struct WindowCutter {
     level: SimdLevel,
     cropper: Cropper,
     planes: Planes,
 }
 
-impl Cutter {
+impl WindowCutter {
     fn new(level: SimdLevel) -> Self {
         Self { level, cropper: Cropper::default(), planes: Planes::default() }
     }
@@ -157,7 +159,7 @@ impl Cutter {
         let (blue, red) = chroma.split_at(chroma.len() / 2);
         let plane = |pixels, side| {
             let source =
-                View::new(pixels, Size::new(side, side)).expect("the patch was made to fit");
+                GreyView::new(pixels, Size::new(side, side)).expect("the patch was made to fit");
             Scaled { source, ratio: [1.0; 2] }
         };
         let chroma = Some([blue, red].map(|pixels| plane(pixels, PATCH_SIDE / 2)));

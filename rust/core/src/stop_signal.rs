@@ -10,15 +10,15 @@ use crate::{Error, Result};
 /// Asking may be costly (Python must take its lock), so it is rationed.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-pub struct Monitor<'a> {
+pub struct StopSignal<'a> {
     should_stop: &'a (dyn Fn() -> bool + Sync),
     caller: ThreadId,
     last_poll: Mutex<Instant>,
     cancelled: AtomicBool,
 }
 
-impl<'a> Monitor<'a> {
-    /// `should_stop` only ever runs on the thread that makes the monitor, where signals arrive.
+impl<'a> StopSignal<'a> {
+    /// `should_stop` only ever runs on the thread that makes this, where signals arrive.
     pub fn new(should_stop: &'a (dyn Fn() -> bool + Sync)) -> Self {
         Self {
             should_stop,

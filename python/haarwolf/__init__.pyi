@@ -1,0 +1,30 @@
+from .classifier import LBPClassifier as LBPClassifier
+from .covering import blur as blur
+from .covering import blur_image as blur_image
+from .datasets import Dataset as Dataset
+from .datasets import Photo as Photo
+from .datasets import read_dataset as read_dataset
+from .datasets.boxes import read_boxes as read_boxes
+from .detection import Cascade as Cascade
+from .detection import Detections as Detections
+from .detection import Detector as Detector
+from .evaluation import evaluate as evaluate
+from .features.histograms import LBPHistograms as LBPHistograms
+from .features.imed import IMEDTransformer as IMEDTransformer
+from .features.imed import imed_distance as imed_distance
+from .features.imed import imed_transform as imed_transform
+from .features.lbp import lbp as lbp
+from .formats import load as load
+from .formats import save as save
+from .search import GreyWolfSearchCV as GreyWolfSearchCV
+from .search import grey_wolf as grey_wolf
+from .search import particle_swarm as particle_swarm
+from .svm import BoundarySampler as BoundarySampler
+from .svm import ReducedSVC as ReducedSVC
+from .svm import reduce_svm as reduce_svm
+from .training import train_cascade as train_cascade
+from .training import train_detector as train_detector
+from .video import VideoFrame as VideoFrame
+from .video import detect_video as detect_video
+
+__version__: str

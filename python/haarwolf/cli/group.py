@@ -1,0 +1,75 @@
+"""The group of all commands."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import click
+
+from haarwolf._core import __version__
+from haarwolf._progress import say
+from haarwolf.cli.console import describe
+
+_COMMANDS = (
+    "detect",
+    "blur",
+    "classify",
+    "train-detector",
+    "train-classifier",
+    "evaluate",
+    "convert",
+    "info",
+)
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, and turns bad input into one line and exit status 1."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f"haarwolf.cli.{name}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for name in "stdout", "stderr":
+            if getattr(sys, name) is None:  # The caller closed it.
+                setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+        try:
+            with warnings.catch_warnings(), _flushed_output():
+                # Pillow's remarks on odd metadata name no file, and change no pixel.
+                warnings.filterwarnings("ignore", module=r"PIL\.")
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on a closed pipe.
+        except (ImportError, OSError, ValueError) as error:
+            raise click.ClickException(" ".join(describe(error).splitlines())) from error
+
+
+@contextmanager
+def _flushed_output() -> Iterator[None]:
+    """Output that is still waiting when Python exits can only fail with a traceback."""
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="haarwolf")
+def main() -> None:
+    """Find and blur objects, classify images, and train small models on a CPU."""

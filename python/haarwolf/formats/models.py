@@ -1,0 +1,132 @@
+"""``load`` and ``save``, and whether a command may write a model somewhere."""
+
+import errno
+import io
+import os
+import re
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
+
+from haarwolf._files import StrPath, atomic_write, check_writable, open_input
+from haarwolf._state import Model
+from haarwolf.detection import Cascade, Detector
+from haarwolf.formats import npz, opencv_export, opencv_xml
+
+if TYPE_CHECKING:
+    from haarwolf.classifier import LBPClassifier
+
+_BUNDLED = Path(__file__).parents[1] / "models"
+_DETECTORS = ("Cascade", "Detector")
+
+
+def bundled_names() -> list[str]:
+    return sorted(path.stem for path in _BUNDLED.glob("*.npz"))
+
+
+def bundled_card(name: str) -> Path:
+    return _BUNDLED / f"{name}.md"
+
+
+@overload
+def load(source: Literal["face-wild"]) -> Detector: ...
+@overload
+def load(source: Literal["face"]) -> Cascade: ...
+@overload
+def load(source: Literal["gender"]) -> "LBPClassifier": ...
+@overload
+def load(source: StrPath | bytes) -> Any: ...
+def load(source: StrPath | bytes) -> Any:
+    """Open a model. This never runs code from the file.
+
+    Parameters
+    ----------
+    source : str, path or bytes
+        A bundled model's name, such as ``"face-wild"``; a haarwolf .npz or OpenCV XML file; or its bytes.
+
+    Returns
+    -------
+    Detector, Cascade, LBPClassifier or ReducedSVC
+    """
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise ValueError(f"source must be a model's name, a path or bytes, not {type(source).__name__}")
+    is_path = isinstance(source, str | os.PathLike)
+    with _open(source) if isinstance(source, str | os.PathLike) else io.BytesIO(source) as file:
+        try:
+            start = file.read(2)
+            if not start:
+                raise ValueError("the file is empty")
+            if start == b"PK":
+                return npz.read_model(file)
+            return opencv_xml.read_cascade(start + file.read(opencv_xml.MAX_BYTES))
+        except ValueError as error:
+            raise ValueError(f"{source if is_path else 'source'!s}: {error}") from error
+
+
+def save(model: Model, path: StrPath) -> None:
+    """Write any model as .npz, or a cascade as OpenCV's .xml. A failure leaves an older file whole."""
+    _check_suffix(path, cascade=isinstance(model, Cascade))
+    with atomic_write(path) as file:
+        if isinstance(model, Cascade) and Path(path).suffix.lower() == ".xml":
+            file.write(opencv_export.write_cascade(model))
+        else:
+            npz.write_model(model, file)
+
+
+def check_destination(path: StrPath, cascade: bool) -> None:
+    """Raise now, before any training, unless a command may save its detector or classifier there.
+
+    It may replace an earlier model of the same sort, and nothing else.
+    """
+    _check_suffix(path, cascade)
+    _check_holds_only(path, _DETECTORS if cascade else ("LBPClassifier",))
+
+
+def check_replaceable_by(model: Model, path: StrPath) -> None:
+    """:func:`check_destination` for a model that is at hand."""
+    _check_suffix(path, cascade=isinstance(model, Cascade))
+    _check_holds_only(path, (npz.kind_of(model),))
+
+
+def _check_suffix(path: StrPath, cascade: bool) -> None:
+    suffixes = (".npz", ".xml") if cascade else (".npz",)
+    if Path(path).suffix.lower() not in suffixes:
+        raise ValueError(f"{path}: this model's file name must end in {' or '.join(suffixes)}")
+
+
+def _check_holds_only(path: StrPath, kinds: tuple[str, ...]) -> None:
+    check_writable(path)
+    if not zipfile.is_zipfile(path):
+        return
+    with open_input(path) as file:
+        try:
+            kind = npz.read_kind(file)
+        except ValueError as error:
+            raise FileExistsError(f"{path}: {error}; remove it or choose another name") from error
+    if kind not in kinds:
+        raise FileExistsError(
+            f"{path}: holds a model of another kind, {kind}; remove it or choose another name"
+        )
+
+
+def _open(source: StrPath) -> BinaryIO:
+    if isinstance(source, str) and source in bundled_names():
+        return (_BUNDLED / f"{source}.npz").open("rb")
+    try:
+        return open_input(source)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            raise
+        raise FileNotFoundError(
+            errno.ENOENT, f"No such file; {_hint(error.filename)}", error.filename
+        ) from None
+
+
+def _hint(name: str) -> str:
+    if name.lstrip().startswith("<"):
+        return "give a model's content as bytes, not as a string"
+    if stock := re.search(r"(haar|lbp)cascade_\w+\.xml$", name):
+        return (
+            f"OpenCV's own cascades are at https://github.com/opencv/opencv/tree/4.x/data/{stock[1]}cascades"
+        )
+    return f"the bundled models are {', '.join(bundled_names())}"

@@ -1,0 +1,28 @@
+//! The core's numbers that Python needs too, so that each is written once.
+
+use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
+use haarwolf_core::detect::haar::CONTRAST_FLOOR;
+use haarwolf_core::detect::two_step::{ANY_SIDE, CELL_VALUES, Outputs};
+use haarwolf_core::detect::{MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
+use haarwolf_core::haar::CARRIED_UNIT;
+use pyo3::prelude::*;
+
+/// The channels of a network's last layer.
+#[pyfunction]
+fn output_channels(classes: usize, landmarks: usize) -> usize {
+    Outputs { classes, landmarks }.channels()
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("ANY_SIDE", ANY_SIDE)?;
+    module.add("CARRIED_UNIT", CARRIED_UNIT)?;
+    module.add("CELL_VALUES", CELL_VALUES)?;
+    module.add("CONTRAST_FLOOR", CONTRAST_FLOOR)?;
+    module.add("LEAF_UNIT", LEAF_UNIT)?;
+    module.add("MATCH_OFFSET", MATCH_OFFSET)?;
+    module.add("MATCH_SIZE_RATIO", MATCH_SIZE_RATIO)?;
+    module.add("MIN_SCALE", MIN_SCALE)?;
+    module.add("OBJECT_SIDE", OBJECT_SIDE)?;
+    module.add("TREES_PER_STAGE", STAGE)?;
+    module.add_function(wrap_pyfunction!(output_channels, module)?)
+}
