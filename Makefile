@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 
 # A process for each core, whose matrix products then keep to one thread.
-PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
 
 .PHONY: build demo test test-oldest lint bench wheel face face-wild papers
 
@@ -24,6 +24,14 @@ demo: build
 
 test: $(VENV)/dev-tools build
 	cargo test --release --package haarwolf-core
+	$(PYTEST)
+
+# The tests again, in an environment of their own with the lowest versions that pyproject.toml allows.
+test-oldest: BIN := .venv-oldest/bin
+test-oldest:
+	$(PYTHON) -m venv --clear .venv-oldest
+	$(BIN)/python .ci/oldest_versions.py > .venv-oldest/constraints.txt
+	$(BIN)/pip install --quiet --constraint .venv-oldest/constraints.txt ".[dask,heic,plot,video,dev]"
 	$(PYTEST)
 
 lint: $(VENV)/dev-tools build

@@ -1,14 +1,17 @@
 """The examples in the docs run as they stand, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import pytest
 from click.testing import CliRunner
+from clips import pan, write_video
 from pictures import backgrounds, signs
 from PIL import Image
 from skimage import data
@@ -37,6 +40,7 @@ def write_the_files_that_examples_name():
         Path(folder).mkdir()
     for name in ("photo.jpg", "photos/astronaut.jpg"):
         Image.fromarray(data.astronaut()).save(name)
+    write_video("clip.mp4", pan(5))
     rows = []
     for index, (image, boxes, scene) in enumerate(zip(*signs(30, 0), backgrounds(30, 1), strict=True)):
         Image.fromarray(image).save(f"signs/{index}.png")
@@ -60,6 +64,15 @@ def test_examples(page, tmp_path, monkeypatch):
     for command in commands(page):
         result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
         assert result.exit_code == 0, f"{command}\n{result.output}"
+
+
+def test_the_webcam_example(monkeypatch, tmp_path):
+    clip, shown = cv2.VideoCapture(str(write_video(tmp_path / "clip.mp4", pan(3)))), []
+    monkeypatch.setattr(cv2, "VideoCapture", lambda _: clip)
+    monkeypatch.setattr(cv2, "imshow", lambda _, picture: shown.append(picture))
+    monkeypatch.setattr(cv2, "waitKey", lambda _: -1)
+    runpy.run_path(str(ROOT / "examples/webcam.py"))
+    assert [(picture == (0, 230, 0)).all(axis=2).sum() > 200 for picture in shown] == [True] * 3
 
 
 def test_links():

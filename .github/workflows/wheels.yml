@@ -19,17 +19,25 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
           manylinux: auto
-      - name: Find a face with the installed wheel
+      - name: Use the wheel as a user would
         run: python .ci/check_wheel.py dist
-      - uses: actions/upload-artifact@v4
+      - name: Test the core
+        run: cargo test --release --package haarwolf-core
+      - name: Test the installed wheel
+        env:
+          OPENBLAS_NUM_THREADS: "1"
+        run: |
+          python -m pip install "$(ls dist/*.whl)[dask,plot,video,dev]"
+          python -m pytest --numprocesses auto --dist worksteal
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.runner }}
           path: dist

@@ -58,7 +58,7 @@ def cascades(study):
     for axes, photo in zip(examples.subplots(1, 2), (data.astronaut(), data.camera()), strict=True):
         axes.imshow(annotate(Image.fromarray(photo), runs[largest][0][2].detect(photo)))
         axes.set_axis_off()
-    reached = np.mean(recalls(largest))
+    reached, plain = np.mean(recalls(largest)), np.mean(recalls(original))
     return Section(
         "Cascades on enhanced sets",
         [
@@ -78,7 +78,10 @@ def cascades(study):
             study.picture(examples, "detections", "Detections of the cascade on the largest set"),
         ],
         [
-            ("The enhanced cascade finds 90.73% at 48 false", *fact(f"{reached:.1%}", reached >= 0.9073)),
+            (
+                "The enhanced cascade finds 90.73% at 48 false",
+                *fact(f"{reached:.1%}; without enhancement, {plain:.1%}", reached >= 0.9073),
+            ),
             (
                 "The largest enhanced set beats the original, at 48 false",
                 *gain(recalls(largest), recalls(original)),
