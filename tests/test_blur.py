@@ -12,7 +12,7 @@ import numpy as np
 import pillow_heif
 import pytest
 from clips import FACE_PIXELS, detail, pan, portrait, read_sound, read_video, seconds_of, write_video
-from commands import PROGRAM, rows, run
+from commands import PROGRAM, each_way_to_stop, needs_signals, rows, run
 from PIL import Image, ImageCms, ImageSequence
 from shapes import disc_detector, discs
 from skimage import data
@@ -304,7 +304,8 @@ def test_a_damaged_video_leaves_no_output():
     assert not list(Path("out").iterdir())
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@needs_signals
+@each_way_to_stop
 def test_a_stopped_run_leaves_nothing_that_looks_finished(stop):
     write_video("in.avi", pan(40) * 20, sound=False)
     with subprocess.Popen([*PROGRAM, "blur", "in.avi", "-o", "out"], stderr=subprocess.DEVNULL) as process:

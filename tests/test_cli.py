@@ -1,7 +1,6 @@
 """The detector's commands. Those of the classifier are tested beside it."""
 
 import json
-import signal
 import subprocess
 import sys
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import PROGRAM, rows, run
+from commands import PROGRAM, each_way_to_stop, needs_signals, rows, run
 from pictures import FACE, LBP, astronaut, backgrounds, signs
 from PIL import Image
 from skimage import data
@@ -153,7 +152,8 @@ def test_a_missing_output_folder_is_found_before_any_reading():
     )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@needs_signals
+@each_way_to_stop
 def test_a_stopped_training_resumes_to_the_same_file(stop):
     write_signs()
     command = ["train-detector", "boxes.csv", "scenes", "--window", "12", "--stages", "7", "-o"]

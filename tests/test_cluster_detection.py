@@ -1,7 +1,6 @@
 """Batch detection on a real Dask cluster, with worker processes on loopback."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -55,7 +54,7 @@ def test_results_equal_the_local_ones_when_a_worker_is_killed(client, names):
         async def execute_or_die(*arguments, **options):
             started.append(None)
             if len(started) == 2:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
             return await execute(*arguments, **options)
 
         dask_worker.execute = execute_or_die

@@ -1,6 +1,7 @@
 """Reading videos and files of pages, and `detect` on them."""
 
 import json
+import os
 import sys
 from fractions import Fraction
 from itertools import islice
@@ -33,7 +34,7 @@ def images_of(source):
 @pytest.mark.parametrize("suffix", CODECS)
 @pytest.mark.parametrize("model", ["face-wild", "face"])
 def test_a_face_is_followed_through_each_format(suffix, model):
-    path = write_video(f"a: clip{suffix}", pan(12), sound=suffix != ".avi")
+    path = write_video(f"a{':' * (os.name == 'posix')} clip{suffix}", pan(12), sound=suffix != ".avi")
     frames = frames_of(path, model)
     assert [(frame.index, frame.image) for frame in frames] == [(index, None) for index in range(12)]
     np.testing.assert_allclose([frame.time for frame in frames], np.arange(12) / 25, atol=1e-3)
