@@ -18,7 +18,8 @@ from shapes import disc_detector, discs
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.covering.cover import cover, regions_of
+from haarwolf.covering.cover import cover
+from haarwolf.covering.rule import Rule
 from haarwolf.video.painting import Plane
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -56,9 +57,16 @@ def test_a_cover_keeps_at_most_sixteen_numbers_at_any_size(style, side):
 def test_a_leaning_box_is_covered_to_its_corners():
     box = np.array([[100.0, 100, 80, 20]])
     upright, leaning = (
-        regions_of(hw.Detections(box, np.ones(1), np.array([lean]), box), 0) for lean in (0, 90)
+        Rule(0, 0, 0).regions(hw.Detections(box, np.ones(1), np.array([lean]), box)) for lean in (0, 90)
     )
     np.testing.assert_allclose(leaning - upright, [[30, -30, -30, 30]])
+
+
+def test_unsure_boxes_get_more_room_and_large_ones_a_higher_cut_off():
+    boxes = np.array([[0, 0, side, side] for side in (64.0, 64, 900, 900)])
+    found = hw.Detections(boxes, np.array([1, 0.3, 0.3, 0.45]), np.zeros(4), boxes, np.array(["face"] * 4))
+    assert Rule(0.27, 0.44, 0).passes(found).tolist() == [True, True, False, True]
+    np.testing.assert_allclose(Rule(0, 0, 0.5).regions(found)[:2, :2], [[-42, -47], [-49, -57.5]])
 
 
 @pytest.mark.parametrize("model", ["face-wild", "face"])

@@ -7,6 +7,7 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
+from haarwolf.covering.rule import Rule
 from haarwolf.covering.timeline import Timeline
 from haarwolf.video.camera import Camera, CameraStep, thumbnail
 from haarwolf.video.detecting import Tracked
@@ -103,7 +104,7 @@ def test_a_folder_stands_for_its_frames(tmp_path):
 
 def covered(script, lefts, steps=None):
     """Whether each frame's regions hold the box with that left edge, and the count of objects."""
-    timeline = Timeline(min_score=0.3, sure_score=0.6, margin=0)
+    timeline = Timeline(Rule(0.3, 0.3, 0), sure_score=0.6)
     regions = list(timeline.regions(tracked(script, steps, 0.2)))
     holds = [
         bool(((own[:, :2] <= (left, 100)) & (own[:, 2:] >= (left + 40, 140))).all(axis=1).any())
@@ -143,7 +144,7 @@ def test_nothing_is_extended_across_a_cut():
 
 
 def test_the_timeline_holds_only_the_last_seconds():
-    timeline = Timeline(0.3, 0.6, 0)
+    timeline = Timeline(Rule(0.3, 0.3, 0), 0.6)
     script = ([(300 * (index // 5 % 20), 0.9)] for index in range(1500))
     held = [len(timeline._frames) + len(timeline._tracks) for _ in timeline.regions(tracked(script))]
     assert max(held[600:]) <= max(held[:600]) < 300

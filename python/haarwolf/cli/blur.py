@@ -13,7 +13,7 @@ from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import progress, say
 from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
 from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
-from haarwolf.covering.blurring import MARGIN, MARK_PATTERN, Blurring, mark_for
+from haarwolf.covering.blurring import MARK_PATTERN, Blurring, mark_for
 from haarwolf.covering.cover import STYLES
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 from haarwolf.video.sources import count_frames
@@ -36,10 +36,10 @@ class _Job(NamedTuple):
     "--style", type=click.Choice(STYLES), default="blur", show_default=True, help="The kind of cover."
 )
 @click.option(
-    "--margin", type=click.FloatRange(0, math.inf, max_open=True), default=MARGIN, show_default=True,
-    help="Added on every side of a box, as a share of its size.",
+    "--margin", type=click.FloatRange(0, math.inf, max_open=True), default=0.0, show_default=True,
+    help="More room on every side of a box, as a share of its size.",
 )  # fmt: skip
-@click.option("--min-score", type=float, help="The cut-off.  [default: half of the model's own]")
+@click.option("--min-score", type=float, help="The cut-off.  [default: lower than the model's own]")
 @click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to cover.  [default: all]")
 @format_option
 @scan_options

@@ -13,7 +13,8 @@ import numpy as np
 
 from haarwolf._files import StrPath, mark_in, open_input
 from haarwolf._parallel import thread_count
-from haarwolf.covering.cover import STYLES, Regions, cover, regions_of
+from haarwolf.covering.cover import STYLES, Regions, cover
+from haarwolf.covering.rule import Rule
 from haarwolf.covering.timeline import Timeline
 from haarwolf.detection import Cascade, Detections, Detector
 from haarwolf.detection.arguments import cut_off
@@ -23,12 +24,13 @@ from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.painting import Plane
 from haarwolf.video.writing import rewritten
 
-MARGIN = 0.15
 # The comment in every output, by which a later run can tell it from the user's own files.
 MARK_PATTERN = "Blurred by haarwolf from [0-9a-f]{16}"
-# Of the model's own cut-off.
-_CUT_OFF_SHARE = 0.5
-# Of that. In a video, a track is begun from there, in case it turns out to be sure.
+# Of the model's own cut-off, for small boxes and for large ones.
+_CUT_OFF_SHARES = (0.5, 0.8)
+# Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
+_VIDEO_MARGIN = 0.1
+# Of the lower cut-off. In a video, a track is begun from there, in case it turns out to be sure.
 _HOPEFUL_SHARE = 0.7
 
 
@@ -38,7 +40,7 @@ def blur(
     destination: StrPath,
     *,
     style: str = "blur",
-    margin: float = MARGIN,
+    margin: float = 0,
     min_score: float | None = None,
     labels: Collection[str] | None = None,
     n_jobs: int | None = None,
@@ -55,9 +57,9 @@ def blur(
         The destination's suffix decides its format. It may be an earlier output, but no other file.
     style : {"blur", "mosaic", "solid"}
     margin : float
-        What is added on every side of a box, as a share of its mean side.
+        More room on every side of a box, as a share of its mean side. Each box has some already.
     min_score : float
-        The cut-off; by default half of the model's own.
+        The cut-off; by default it is lower than the model's own.
     labels : list of str
         The classes to cover; by default all.
     n_jobs : int
@@ -79,7 +81,7 @@ def blur_image(
     image: ImageLike,
     *,
     style: str = "blur",
-    margin: float = MARGIN,
+    margin: float = 0,
     min_score: float | None = None,
     labels: Collection[str] | None = None,
     n_jobs: int | None = None,
@@ -105,8 +107,7 @@ class Blurring:
 
     detector: Detector | Cascade
     style: str
-    margin: float
-    min_score: float
+    rule: Rule
     labels: Collection[str] | None
     settings: dict[str, Any]
 
@@ -132,19 +133,23 @@ class Blurring:
                 f"the classes to cover must be among the model's: {', '.join(classes) or 'none'}"
             )
         given = cut_off(min_score)
-        score = min(_CUT_OFF_SHARE * detector.min_score, detector.min_score) if given is None else given
+        own = detector.min_score
+        low, high = (min(share * own, own) if given is None else given for share in _CUT_OFF_SHARES)
         thorough = detector._thorough() if isinstance(detector, Detector) else detector
-        return cls(thorough, style, margin, score, labels, settings)
+        return cls(thorough, style, Rule(low, high, margin), labels, settings)
 
     def regions_in(self, image: ImageLike, threads: int) -> Regions:
-        found = self.detector.detect(image, min_score=self.min_score, n_jobs=threads, **self.settings)
-        return regions_of(found._rows(self._wanted(found)), self.margin)
+        found = self.detector.detect(image, min_score=self.rule.min_score, n_jobs=threads, **self.settings)
+        found = found._rows(self._wanted(found))
+        return self.rule.regions(found)[self.rule.passes(found)]
 
     def timeline(self, source: Path, threads: int) -> tuple[Timeline, Iterator[Regions]]:
         """The regions of each frame, and what counts their objects on the way."""
-        hopeful = min(_HOPEFUL_SHARE * self.min_score, self.min_score)
+        hopeful = min(_HOPEFUL_SHARE * self.rule.min_score, self.rule.min_score)
         frames = track(self.detector, source, hopeful, False, threads, self.settings)
-        timeline = Timeline(self.min_score, self.detector.min_score, self.margin)
+        timeline = Timeline(
+            replace(self.rule, margin=self.rule.margin + _VIDEO_MARGIN), self.detector.min_score
+        )
         return timeline, timeline.regions(map(self._only_wanted, frames))
 
     def write(

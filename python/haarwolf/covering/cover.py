@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf.detection import Detections
 from haarwolf.video.painting import Plane
 
 Regions = NDArray[np.float64]
@@ -17,18 +16,6 @@ Regions = NDArray[np.float64]
 STYLES = ("blur", "mosaic", "solid")
 # All that is left of a region is the mean of so many cells each way, however large it is.
 _CELLS = 4
-# A small box is placed less exactly for its size, and a few more pixels cost little.
-_EXTRA_PIXELS = 3
-
-
-def regions_of(found: Detections, margin: float) -> Regions:
-    """Round each box, however it leans, with ``margin`` of its mean side on every side."""
-    sizes = found.frames[:, 2:]
-    centres = found.frames[:, :2] + sizes / 2
-    cos, sin = (np.abs(function(np.radians(found.angles)))[:, None] for function in (np.cos, np.sin))
-    room = margin * np.sqrt(sizes.prod(axis=1, keepdims=True)) + _EXTRA_PIXELS
-    halves = (cos * sizes + sin * sizes[:, ::-1]) / 2 + room
-    return np.hstack([centres - halves, centres + halves])
 
 
 def cover(regions: Regions, style: str, plane: Plane) -> None:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from haarwolf._types import Floats
-from haarwolf.covering.cover import Regions, regions_of
+from haarwolf.covering.cover import Regions
+from haarwolf.covering.rule import Rule
 from haarwolf.video.detecting import Tracked
 from haarwolf.video.tracking import MAX_GAP
 
@@ -22,7 +23,7 @@ _SPEED_SPAN = 0.25
 # Where an object was not seen, its region grows by this share of its sides each second.
 _GROWTH = 0.5
 # So many boxes over the cut-off make a track sure.
-_GOOD_BOXES = 4
+_GOOD_BOXES = 3
 
 
 class _Sighting(NamedTuple):
@@ -54,14 +55,14 @@ class _CoveredTrack:
 
 
 class Timeline:
-    """Every box that reaches ``min_score`` is covered, as in a photo.
+    """Every box that passes the rule is covered, as in a photo.
 
-    A track is sure when one of its boxes reaches ``sure_score``, or several reach ``min_score``. Then its
+    A track is sure when one of its boxes reaches ``sure_score``, or several pass the rule. Then its
     weaker boxes, its gaps and its ends are covered too.
     """
 
-    def __init__(self, min_score: float, sure_score: float, margin: float) -> None:
-        self._min_score, self._sure_score, self._margin = min_score, sure_score, margin
+    def __init__(self, rule: Rule, sure_score: float) -> None:
+        self._rule, self._sure_score = rule, sure_score
         self._frames: deque[_PendingFrame] = deque()
         self._tracks: dict[int, _CoveredTrack] = {}
         self.objects = 0
@@ -83,15 +84,16 @@ class Timeline:
         frame = _PendingFrame(tracked.frame.index, tracked.seconds, last.shot + tracked.step.is_cut, camera)
         self._frames.append(frame)
         found, numbers = tracked.frame.found, tracked.frame.tracks.tolist()
-        for number, region, score in zip(numbers, regions_of(found, self._margin), found.scores, strict=True):
-            self._see(number, _Sighting(frame, region), score)
+        regions, passing = self._rule.regions(found), self._rule.passes(found)
+        for row, number in enumerate(numbers):
+            self._see(number, _Sighting(frame, regions[row]), found.scores[row], passing[row])
         for number, track in self._tracks.items():
             if not track.has_end_extended and _is_past(track.recent[-1].frame, frame, MAX_GAP):
                 self._extend_ends(number, track)
 
-    def _see(self, number: int, sighting: _Sighting, score: float) -> None:
+    def _see(self, number: int, sighting: _Sighting, score: float, passes: bool) -> None:
         track = self._tracks.setdefault(number, _CoveredTrack(sighting, deque([sighting])))
-        if score >= self._min_score:
+        if passes:
             self.objects += not track.good_boxes
             track.good_boxes += 1
             track.is_sure |= score >= self._sure_score or track.good_boxes >= _GOOD_BOXES

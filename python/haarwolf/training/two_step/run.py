@@ -22,6 +22,8 @@ _STEPS_PER_CALL = 100
 _MARK_PHOTOS = 400
 # The verifier learns from more of the false proposals than it will be shown.
 _TRAINING_SHARE = 0.5
+# The networks learn from the hardest proposals. Detecting gives back this share of the trees' strictness.
+_RELAXED_SHARE = 0.35
 
 
 class Run:
@@ -94,6 +96,7 @@ class Run:
         plan = self._plan
         arrays = {
             **self.arrays,
+            "marks": self.arrays["marks"] - round(_RELAXED_SHARE * plan.strictness / _core.LEAF_UNIT),
             "tree_weight": np.array(plan.tree_weight),
             "screen_weight": np.array(plan.screen_weight),
         }
