@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from haarwolf import _core
+
+# A shell's background jobs ignore Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=_core.simd_levels())

@@ -135,12 +135,10 @@ def test_a_model_of_format_version_1_answers_as_it_did():
     draw_disc(picture, (10, 12, 26, 26), "red")
     draw_disc(picture, (70, 40, 40, 40), "green", 0.75)
     found = hw.load(SAVED).detect(picture)
-    assert found.labels.tolist() == ["green", "red"] and found.boxes.tolist() == [
-        [69, 40, 41, 40],
-        [10, 12, 26, 27],
-    ]
-    np.testing.assert_allclose(found.scores, [0.998911, 0.998898], atol=1e-5)
-    np.testing.assert_allclose(found.landmarks[:, 2], [[89.57, 70.4], [22.6, 18.86]], atol=0.01)
+    assert found.labels.tolist() == ["green", "red"]
+    assert found.boxes.tolist() == [[70, 39, 41, 41], [9, 12, 27, 27]]
+    np.testing.assert_allclose(found.scores, [0.998354, 0.996319], atol=1e-5)
+    np.testing.assert_allclose(found.landmarks[:, 2], [[89.73, 70.69], [23.02, 19.11]], atol=0.01)
 
 
 def damaged_copies(array):

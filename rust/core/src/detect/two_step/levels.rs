@@ -19,7 +19,7 @@ const HEAD_START: f64 = 1.5;
 const FULL_HEAD_START_RATIO: f64 = 6.0;
 /// A caller who raises `min_size` wants speed, so the head start counts from there. Past this many
 /// times the model's least side, there is little time left to save.
-const FAST_ENOUGH_RATIO: f64 = 3.0;
+const FAST_ENOUGH_RATIO: f64 = 2.25;
 
 /// A caller's limits on the boxes. They replace the model's own range of sizes.
 #[derive(Debug, Clone, Copy, Default)]
