@@ -150,29 +150,58 @@ impl PackedLayer {
         &self,
         simd: S,
         input: Left<'_, i16>,
+        finish: impl FnMut(usize, usize, i32x16<S>),
+    ) {
+        // A product waits for the last one of its sum, so about twelve registers of sums keep the
+        // processor busy. A panel fills one register with AVX-512, and two or more otherwise.
+        if S::i32s::LEN < PANEL {
+            self.in_blocks::<S, 6, 1>(simd, input, finish);
+        } else if self.biases.len().is_multiple_of(2 * PANEL) {
+            self.in_blocks::<S, 6, 2>(simd, input, finish);
+        } else {
+            self.in_blocks::<S, 10, 1>(simd, input, finish);
+        }
+    }
+
+    #[inline(always)]
+    fn in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
+        &self,
+        simd: S,
+        input: Left<'_, i16>,
         mut finish: impl FnMut(usize, usize, i32x16<S>),
     ) {
-        const ROWS: usize = 6;
         input.check(2);
-        let panels = self.weights.chunks_exact(2 * PANEL * self.tap_pairs.len());
-        for (panel, (weights, biases)) in panels.zip(self.biases.chunks_exact(PANEL)).enumerate() {
+        let pairs_of_taps = input.columns.len();
+        let (all_weights, all_biases) =
+            (self.weights.as_chunks::<{ 2 * PANEL }>().0, self.biases.as_chunks::<PANEL>().0);
+        for first in (0..all_biases.len()).step_by(PANELS) {
+            let mut weights = [all_weights; PANELS];
+            let mut biases = [i32x16::splat(simd, 0); PANELS];
+            for panel in 0..PANELS {
+                weights[panel] = &all_weights[(first + panel) * pairs_of_taps..][..pairs_of_taps];
+                biases[panel] = i32x16::from_slice(simd, &all_biases[first + panel]);
+            }
             for (block, rows) in input.rows.chunks(ROWS).enumerate() {
                 let starts = input.block::<ROWS>(rows);
-                let mut sums = [i32x16::from_slice(simd, biases); ROWS];
-                for (&tap, weights) in input.columns.iter().zip(weights.chunks_exact(2 * PANEL)) {
-                    let weights = i16x32::from_slice(simd, weights);
+                let mut sums = [biases; ROWS];
+                for (index, &tap) in input.columns.iter().enumerate() {
                     for row in 0..ROWS {
                         // SAFETY: `check` saw two values after the largest row's largest column.
                         let pair = unsafe {
                             starts[row].as_ptr().add(tap as usize).cast::<i32>().read_unaligned()
                         };
                         let pairs: i16x32<S> = i32x16::splat(simd, pair).bitcast();
-                        sums[row] += weights.pairwise_dot_product(pairs);
+                        for panel in 0..PANELS {
+                            let weights = i16x32::from_slice(simd, &weights[panel][index]);
+                            sums[row][panel] += weights.pairwise_dot_product(pairs);
+                        }
                     }
                 }
                 for (row, sums) in sums.into_iter().enumerate() {
                     if row < rows.len() {
-                        finish(block * ROWS + row, panel * PANEL, sums);
+                        for (panel, sums) in sums.into_iter().enumerate() {
+                            finish(block * ROWS + row, (first + panel) * PANEL, sums);
+                        }
                     }
                 }
             }
