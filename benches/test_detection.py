@@ -145,6 +145,20 @@ def test_recall(model, target, data, report):
     report("at the cut-off", f"{recall:.2%} with {false} false", *verdict)
 
 
+def test_cut_offs_of_stock_cascades(data, report):
+    """The scenes show no faces. Nearly any edge is a smile to that cascade, so it is counted apart."""
+    scenes = [as_grey(data / "wild" / name) for name in (data / "wild/scenes.txt").read_text().split()[::40]]
+    counts = {"stock cascades": [], "smile": []}
+    for path in [*HAAR.glob("*.xml"), *(data / "cascades").glob("lbp*.xml")]:
+        ours = sum(map(len, hw.load(path).detect_many(scenes)))
+        usual = sum(map(len, map(CascadeClassifier(path).detectMultiScale, scenes)))
+        counts["smile" if "smile" in path.name else "stock cascades"].append((ours, usual))
+    report("megapixels", f"{sum(scene.size for scene in scenes) / 1e6:.1f}")
+    for name, pairs in counts.items():
+        figure = "{} false boxes; with minNeighbors=3, {}".format(*np.sum(pairs, axis=0))
+        report(f"{len(pairs)} {name}", figure)
+
+
 def test_face_speed(data, photos, race, report, tmp_path):
     hw.save(hw.load("face"), tmp_path / "face.xml")
     exported, peer = cv2.CascadeClassifier(str(tmp_path / "face.xml")), cv2.CascadeClassifier(str(ALT2))

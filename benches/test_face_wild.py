@@ -77,16 +77,17 @@ def test_speed(data, detector, photos, report):
     report("with min_size=32", f"{ours / from_32:.2f}x its own speed", "3x", ours / from_32 >= 3)
 
 
-def test_two_threads_on_1080p(detector, photos, race, report):
+def test_two_threads_on_1080p(detector, photos, report):
+    """Each picture's best of 30 turns counts, since a virtual core is seldom undisturbed for long."""
     pictures = [np.asarray(Image.fromarray(photo).resize((1920, 1080))) for photo in photos[::40]]
-
-    def run(threads):
-        return lambda: [detector.detect(picture, n_jobs=threads) for picture in pictures]
-
-    two, one = race(run(2), run(1))
-    report(
-        "two threads", f"{1000 * two / len(pictures):.1f} ms, {one / two:.2f}x one", "1.7x", one / two >= 1.7
-    )
+    seconds = np.empty((30, len(pictures), 2))
+    for turn, index, extra_threads in np.ndindex(seconds.shape):
+        start = time.perf_counter()
+        detector.detect(pictures[index], n_jobs=1 + extra_threads)
+        seconds[turn, index, extra_threads] = time.perf_counter() - start
+    one, two = seconds.min(axis=0).mean(axis=0)
+    report("two threads", f"{1000 * two:.1f} ms, {one / two:.2f}x one", "1.7x", one / two >= 1.7)
+    report("the median of all pairs of turns", f"{np.median(seconds[..., 0] / seconds[..., 1]):.2f}x")
 
 
 @pytest.fixture(scope="module")
