@@ -1,9 +1,9 @@
 """The detector's commands. Those of the classifier are tested beside it."""
 
 import json
+import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,19 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
+
+# The program signals itself, because a signal from outside could come after the end on a busy machine.
+STOP_AT_FIRST_CHECKPOINT = """
+import signal, sys
+from haarwolf.cli import main
+from haarwolf.training.checkpoint import Checkpoint
+save = Checkpoint.save
+def save_and_stop(self, state):
+    save(self, state)
+    signal.raise_signal(int(sys.argv[1]))
+Checkpoint.save = save_and_stop
+main(sys.argv[2:])
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -157,12 +170,11 @@ def test_a_missing_output_folder_is_found_before_any_reading():
 def test_a_stopped_training_resumes_to_the_same_file(stop):
     write_signs()
     command = ["train-detector", "boxes.csv", "scenes", "--window", "12", "--stages", "7", "-o"]
-    with subprocess.Popen([*PROGRAM, *command, "stopped.npz"], stderr=subprocess.DEVNULL) as process:
-        while not Path("stopped.npz.checkpoint").exists() and process.poll() is None:
-            time.sleep(0.005)
-        process.send_signal(stop)
-    assert not Path("stopped.npz").exists()
-    assert "resuming after stage" in run(*command, "stopped.npz", "--resume").stderr
+    program = [sys.executable, "-c", STOP_AT_FIRST_CHECKPOINT, str(stop)]
+    stopped = subprocess.run([*program, *command, "stopped.npz"], capture_output=True, text=True)
+    assert not Path("stopped.npz").exists(), stopped.stderr
+    assert ("Add --resume" in stopped.stderr) == (stop == signal.SIGINT)
+    assert "resuming after stage 1\n" in run(*command, "stopped.npz", "--resume").stderr
     run(*command, "whole.npz")
     assert Path("stopped.npz").read_bytes() == Path("whole.npz").read_bytes()
 
