@@ -59,6 +59,7 @@ def cascades(study):
         axes.imshow(annotate(Image.fromarray(photo), runs[largest][0][2].detect(photo)))
         axes.set_axis_off()
     reached, plain = np.mean(recalls(largest)), np.mean(recalls(original))
+    figures, verdict = fact(f"{reached:.1%}; without enhancement, {plain:.1%}", reached >= 0.9073)
     return Section(
         "Cascades on enhanced sets",
         [
@@ -80,7 +81,8 @@ def cascades(study):
         [
             (
                 "The enhanced cascade finds 90.73% at 48 false",
-                *fact(f"{reached:.1%}; without enhancement, {plain:.1%}", reached >= 0.9073),
+                figures,
+                f"{verdict}, but the plain cascade is higher" if plain > reached else verdict,
             ),
             (
                 "The largest enhanced set beats the original, at 48 false",
