@@ -45,18 +45,7 @@ impl CodeCounter {
             for y in 0..size.height {
                 let [(upper, above), (lower, below)] = grid.row_shares(y);
                 let both = u64::from(above) | u64::from(below) << 32;
-                let tally = tally.as_mut_slice();
-                let codes = band.codes(simd, operator, y).iter().zip(columns.iter());
-                if grid.smooth {
-                    for (&code, &[(left, own), (right, next)]) in codes {
-                        tally[left + code as usize] += both * u64::from(own);
-                        tally[right + code as usize] += both * u64::from(next);
-                    }
-                } else {
-                    for (&code, shares) in codes {
-                        tally[shares[0].0 + code as usize] += both * u64::from(WHOLE);
-                    }
-                }
+                tally_row(band.codes(simd, operator, y), columns, grid.smooth, both, tally);
                 if y + 1 == size.height || grid.row_shares(y + 1)[0].0 != upper {
                     for (row, shift) in [(upper, 0), (lower, 32)] {
                         for (count, sum) in counts[row * tally.len()..].iter_mut().zip(tally.iter())
@@ -67,6 +56,21 @@ impl CodeCounter {
                     tally.fill(0);
                 }
             }
+        }
+    }
+}
+
+/// Inlined among the vector code, these loops lose their registers and take half as long again.
+#[inline(never)]
+fn tally_row(codes: &[u32], columns: &[Shares], smooth: bool, row_weight: u64, tally: &mut [u64]) {
+    if smooth {
+        for (&code, &[(left, own), (right, next)]) in codes.iter().zip(columns) {
+            tally[left + code as usize] += row_weight * u64::from(own);
+            tally[right + code as usize] += row_weight * u64::from(next);
+        }
+    } else {
+        for (&code, shares) in codes.iter().zip(columns) {
+            tally[shares[0].0 + code as usize] += row_weight * u64::from(WHOLE);
         }
     }
 }
