@@ -9,6 +9,8 @@ use crate::{Result, ensure};
 /// Output pixels carry this many bits below the grey level.
 pub(super) const FRACTION_BITS: u32 = 7;
 const WEIGHT_BITS: u32 = 14;
+/// Writing columns is the slow part, so one store takes the pixels of this many lines.
+const PACKED_LINES: usize = 4;
 
 /// The source lines that make each output line. Past the edge, the border line repeats.
 #[derive(Default)]
@@ -53,24 +55,44 @@ impl TriangleTaps {
         &self,
         rows: SourceRows<'_, Pixel>,
         shift: u32,
-        sums: &mut Vec<i32>,
+        Blended { sums, packed }: &mut Blended,
         out: &mut Vec<i16>,
     ) {
         out.resize(rows.width * self.lines.len(), 0);
-        for (index, (first, weights)) in self.lines.iter().enumerate() {
-            sums.clear();
-            sums.resize(rows.width, 1 << (shift - 1));
-            for (line, &weight) in (first - rows.first..).zip(&self.weights[weights.clone()]) {
-                let row = &rows.pixels[line * rows.stride..][..rows.width];
-                for (sum, &pixel) in sums.iter_mut().zip(row) {
-                    *sum += i32::from(weight) * pixel.into();
+        for (group, lines) in self.lines.chunks(PACKED_LINES).enumerate() {
+            packed.clear();
+            packed.resize(rows.width, 0);
+            for (slot, (first, weights)) in lines.iter().enumerate() {
+                sums.clear();
+                sums.resize(rows.width, 1 << (shift - 1));
+                for (line, &weight) in (first - rows.first..).zip(&self.weights[weights.clone()]) {
+                    let row = &rows.pixels[line * rows.stride..][..rows.width];
+                    for (sum, &pixel) in sums.iter_mut().zip(row) {
+                        *sum += i32::from(weight) * pixel.into();
+                    }
+                }
+                for (word, &sum) in packed.iter_mut().zip(sums.iter()) {
+                    *word |= u64::from((sum >> shift) as u16) << (16 * slot);
                 }
             }
-            for (out, &sum) in out.chunks_exact_mut(self.lines.len()).zip(sums.iter()) {
-                out[index] = (sum >> shift) as i16;
+            for (out, &word) in out.chunks_exact_mut(self.lines.len()).zip(packed.iter()) {
+                let pixels = std::array::from_fn(|slot| (word >> (16 * slot)) as i16);
+                let rest = &mut out[group * PACKED_LINES..];
+                match rest.first_chunk_mut::<PACKED_LINES>() {
+                    Some(whole) => *whole = pixels,
+                    None => rest.copy_from_slice(&pixels[..lines.len()]),
+                }
             }
         }
     }
+}
+
+/// Working memory for [`TriangleTaps::blend`].
+#[derive(Default)]
+struct Blended {
+    sums: Vec<i32>,
+    /// Each word holds one pixel from each line of a group.
+    packed: Vec<u64>,
 }
 
 struct SourceRows<'a, Pixel> {
@@ -86,7 +108,7 @@ struct SourceRows<'a, Pixel> {
 pub struct RegionFilter {
     across: TriangleTaps,
     down: TriangleTaps,
-    sums: Vec<i32>,
+    blended: Blended,
     columns: Vec<i16>,
     pixels: Vec<i16>,
 }
@@ -118,10 +140,10 @@ impl RegionFilter {
         let used = last + weights.len() - first;
         let rows =
             SourceRows { pixels: &image.pixels()[first..], first: 0, width: used, stride: width };
-        self.down.blend(rows, WEIGHT_BITS - FRACTION_BITS, &mut self.sums, &mut self.columns);
+        self.down.blend(rows, WEIGHT_BITS - FRACTION_BITS, &mut self.blended, &mut self.columns);
         let rows =
             SourceRows { pixels: &self.columns, first, width: size.height, stride: size.height };
-        self.across.blend(rows, WEIGHT_BITS, &mut self.sums, &mut self.pixels);
+        self.across.blend(rows, WEIGHT_BITS, &mut self.blended, &mut self.pixels);
         &mut self.pixels
     }
 }
