@@ -45,12 +45,11 @@ impl Cropper {
     /// interpolated bilinearly from the nearest halving, and past the edge border pixels repeat.
     pub fn crop(&mut self, image: &Octaves<'_>, frame: Frame, width: usize, out: &mut [u8]) {
         let size = Size::new(width, out.len() / width);
+        if frame.degrees != 0.0 || frame.step[1] < 0.0 {
+            return crop_from_halving(image, frame, 1.0, size, out);
+        }
         let scale = frame.step.map(f64::abs);
         let scaled = image.scaled(scale);
-        if frame.degrees != 0.0 || frame.step[1] < 0.0 {
-            let shrinking = [0, 1].map(|axis| scaled.ratio[axis] / scale[axis]);
-            return crop_leaning(Scaled { ratio: shrinking, ..scaled }, frame, size, out);
-        }
         let sides = [size.width as f64, size.height as f64];
         let corner = [0, 1].map(|axis| frame.centre[axis] / scale[axis] - sides[axis] / 2.0);
         let stride = width.next_multiple_of(ROW_CHUNK);
@@ -81,6 +80,20 @@ impl Cropper {
             self.crop(plane, frame, side / 2, out);
         }
     }
+}
+
+/// Like [`Cropper::crop`], from the halving that suits a frame `share` times as large.
+pub fn crop_from_halving(
+    image: &Octaves<'_>,
+    frame: Frame,
+    share: f64,
+    size: Size,
+    out: &mut [u8],
+) {
+    let scale = frame.step.map(|step| step.abs() * share);
+    let scaled = image.scaled(scale);
+    let shrinking = [0, 1].map(|axis| scaled.ratio[axis] / scale[axis]);
+    crop_leaning(Scaled { ratio: shrinking, ..scaled }, frame, size, out);
 }
 
 pub const fn colour_crop_length(side: usize) -> usize {

@@ -8,7 +8,7 @@ pub(crate) mod resize;
 mod view;
 
 pub use colour::{ColourView, NEUTRAL, YCbCr};
-pub use crop::{Cropper, Frame, colour_crop_length};
+pub use crop::{Cropper, Frame, colour_crop_length, crop_from_halving};
 pub use octaves::{Octaves, Picture, ScaledColour};
 pub use resize::Scaled;
 pub use view::{GreyView, Image, Size};

@@ -5,7 +5,7 @@ use rand::Rng;
 use super::is_background;
 use crate::detect::Detection;
 use crate::haar::check_window;
-use crate::image::{Cropper, Frame, GreyView, Octaves, Size};
+use crate::image::{Cropper, Frame, GreyView, Octaves, Size, crop_from_halving};
 use crate::random::{generator, wobble};
 use crate::{Result, Runtime, ensure};
 
@@ -99,6 +99,8 @@ fn render(
     out: &mut [u8],
 ) {
     let window = jitter.window;
+    // The scan draws a level from a halving one to two times as fine, so an object may look sharp or soft.
+    let softness = rng.random_range(0.7..1.1);
     let flip = if jitter.mirror && rng.random() { -1.0 } else { 1.0 };
     // A long window's ends must not swing further than a square one's.
     let squareness =
@@ -108,16 +110,16 @@ fn render(
         step: [flip * placed.size[0] / window.width as f64, placed.size[1] / window.height as f64],
         degrees: MAX_DEGREES * squareness * wobble(rng),
     };
-    let mut cropper = Cropper::default();
     if rng.random_bool(BLURRED_SHARE) {
         // As an object smaller than the window looks, once the scan has enlarged it.
         let enlargement = rng.random_range(1.0..1.6);
         let size = Size::new(window.width + 2, window.height + 2);
         let mut small = vec![0; size.area()];
-        cropper.crop(
+        crop_from_halving(
             octaves,
             Frame { step: frame.step.map(|by| by * enlargement), ..frame },
-            size.width,
+            softness / enlargement,
+            size,
             &mut small,
         );
         let small = Octaves::new(
@@ -125,14 +127,14 @@ fn render(
             GreyView::new(&small, size).expect("the size was made to fit"),
         );
         let centre = [size.width as f64 / 2.0, size.height as f64 / 2.0];
-        cropper.crop(
+        Cropper::default().crop(
             &small,
             Frame { centre, step: [1.0 / enlargement; 2], degrees: 0.0 },
             window.width,
             out,
         );
     } else {
-        cropper.crop(octaves, frame, window.width, out);
+        crop_from_halving(octaves, frame, softness, window, out);
     }
     if rng.random_bool(RELIT_SHARE) {
         relight(rng, window, out);
@@ -196,6 +198,22 @@ mod tests {
         }
         assert!((0.8 * MAX_SHIFT_PIXELS..1.9 * MAX_SHIFT_PIXELS).contains(&shift), "{shift}");
         assert!((0.7 * MAX_LOG_SCALE..1.7 * MAX_LOG_SCALE).contains(&log_scale), "{log_scale}");
+    }
+
+    /// Stripes of one pixel vanish in the first halving, which is the nearest to this object's scale.
+    #[test]
+    fn some_windows_are_sharp_and_some_soft() {
+        let stripes = Vec::from_iter((0..100 * 100).map(|at| if at % 2 == 0 { 40 } else { 200 }));
+        let image = GreyView::new(&stripes, Size::new(100, 100)).unwrap();
+        let object = Detection::from_frame([25.0, 25.0, 48.0, 48.0]);
+        let jitter = Jitter { window: Size::new(20, 20), mirror: true, seed: 0 };
+        let runtime = Runtime::new(SimdLevel::best(), 1);
+        let [good, _] = cut_windows(runtime, image, &[object], &[], [400, 0], jitter).unwrap();
+        let is_sharp = |window: &&[u8]| {
+            window.chunks(20).any(|row| row.windows(2).any(|pair| pair[0].abs_diff(pair[1]) > 20))
+        };
+        let sharp = good.chunks(20 * 20).filter(is_sharp).count();
+        assert!((80..240).contains(&sharp), "{sharp}");
     }
 
     #[test]
