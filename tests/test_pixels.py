@@ -44,6 +44,16 @@ def test_grey_stays_grey_and_colour_stays_colour(mode, compression, tmp_path):
     assert_near(as_pixels(tmp_path / "a.tif"), expected, 8 if mode == "LAB" else 0)
 
 
+@pytest.mark.parametrize("read", [as_pixels, as_grey])
+def test_opencvs_order_concerns_colour_arrays_only(read):
+    layered = np.dstack([RGB, GREY])
+    for given, code in (RGB, cv2.COLOR_RGB2BGR), (layered, cv2.COLOR_RGBA2BGRA):
+        for array in given, deepened(given, 12):
+            assert_near(read(cv2.cvtColor(array, code), bgr=True), read(array), 0)
+    for unaffected in GREY, Image.fromarray(RGB):
+        assert_near(read(unaffected, bgr=True), read(unaffected), 0)
+
+
 def test_a_palette_of_colours(tmp_path):
     picture = Image.fromarray(RGB).quantize(64)
     picture.save(tmp_path / "a.gif")

@@ -32,7 +32,7 @@ _TURNS = {
 }
 
 
-def as_pixels(image: ImageLike, name: str = "image") -> Pixels:
+def as_pixels(image: ImageLike, name: str = "image", *, bgr: bool = False) -> Pixels:
     """The upright picture as C-ordered uint8: (rows, columns) if it is grey, else (rows, columns, 3) RGB.
 
     The result may be read-only, and is the caller's own array if that was right already.
@@ -44,13 +44,15 @@ def as_pixels(image: ImageLike, name: str = "image") -> Pixels:
         [0, 255], and other integers in [0, 255]. Transparent parts are laid on grey.
     name : str
         What error messages call an image that has no path.
+    bgr : bool
+        Whether an array's colours are in OpenCV's order, BGR or BGRA. Files and Pillow images state theirs.
     """
-    return _convert(image, name, colour=True)
+    return _convert(image, name, colour=True, bgr=bgr)
 
 
-def as_grey(image: ImageLike, name: str = "image") -> Grey:
+def as_grey(image: ImageLike, name: str = "image", *, bgr: bool = False) -> Grey:
     """The brightness of :func:`as_pixels`, as a C-ordered (rows, columns) uint8 array."""
-    return _convert(image, name, colour=False)
+    return _convert(image, name, colour=False, bgr=bgr)
 
 
 def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Image:
@@ -59,9 +61,17 @@ def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Imag
     return copy if copy.mode == mode else copy.convert(mode)
 
 
-def _convert(image: ImageLike, name: str, colour: bool) -> Pixels:
+def swap_red_and_blue(samples: NDArray[Any]) -> NDArray[Any]:
+    """A C-ordered copy of (rows, columns, 3 or 4) samples: RGB for BGR, and the reverse."""
+    # This is eight times as fast as copying a reversed view, which NumPy does three samples at a time.
+    swapped = samples.copy()
+    swapped[..., 0], swapped[..., 2] = samples[..., 2], samples[..., 0]
+    return swapped
+
+
+def _convert(image: ImageLike, name: str, colour: bool, bgr: bool) -> Pixels:
     if isinstance(image, np.ndarray):
-        return _from_array(image, name, colour)
+        return _from_array(image, name, colour, bgr)
     if isinstance(image, str | os.PathLike):
         name = os.fspath(image)
         picture, orientation = decode_file(image)
@@ -94,7 +104,7 @@ def editable_samples(picture: Image.Image, orientation: int, name: str) -> NDArr
     return np.array(picture_pixels(picture, orientation, name, colour=True))
 
 
-def _from_array(array: NDArray[Any], name: str, colour: bool) -> Pixels:
+def _from_array(array: NDArray[Any], name: str, colour: bool, bgr: bool) -> Pixels:
     if not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))):
         raise ValueError(
             f"{name} must have shape (rows, columns) or (rows, columns, 3 or 4), not {array.shape}"
@@ -104,6 +114,8 @@ def _from_array(array: NDArray[Any], name: str, colour: bool) -> Pixels:
     if array.ndim == 2 or array.shape[2] == 1:
         return np.ascontiguousarray(to_bytes(array if array.ndim == 2 else array[..., 0], name))
     rgb = to_bytes(array if array.shape[2] == 3 else array[..., :3], name)
+    if bgr:
+        rgb = swap_red_and_blue(rgb)
     if array.shape[2] == 4 and (array[..., 3] != array[0, 0, 3]).any():
         alpha = to_bytes(array[..., 3], f"the alpha of {name}")
         rgb = np.asarray(flatten(Image.fromarray(rgb), Image.fromarray(alpha)))
