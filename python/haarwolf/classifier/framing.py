@@ -82,7 +82,9 @@ def _turns(pixels: Pixels, boxes: Floats, angles: Floats, detector: Detector) ->
     around = np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2 - sides, 2 * sides, 2 * sides, angles])
     turns = np.zeros(len(boxes))
     for index, scene in enumerate(_crop(pixels, around.tolist(), (_SHOWN_SIDE, _SHOWN_SIDE))):
-        found = detector.detect(scene, _SHOWN_SIDE / 4, _SHOWN_SIDE, _MIN_SCORE, n_jobs=1)
+        found = detector.detect(
+            scene, min_size=_SHOWN_SIDE / 4, max_size=_SHOWN_SIDE, min_score=_MIN_SCORE, n_jobs=1
+        )
         apart = np.abs(found.frames[:, :2] + found.frames[:, 2:] / 2 - _SHOWN_SIDE / 2).max(axis=1)
         if found.landmarks is not None and len(same := np.flatnonzero(apart < _SHOWN_SIDE / 6)):
             shift = found.landmarks[same[0], :, 0].mean() / _SHOWN_SIDE - 0.5

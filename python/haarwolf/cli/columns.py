@@ -5,15 +5,15 @@ from typing import Any
 import click
 from numpy.typing import NDArray
 
-from haarwolf.detection import Cascade, Detections, Detector
+from haarwolf.detection import BaseDetector, Detections
 
 
 class DetectionColumns:
-    def __init__(self, detector: Cascade | Detector, is_classified: bool, wants_landmarks: bool) -> None:
-        points = len(detector.landmark_names) if isinstance(detector, Detector) else 0
+    def __init__(self, detector: BaseDetector, is_classified: bool, wants_landmarks: bool) -> None:
+        points = len(detector.landmark_names)
         if wants_landmarks and not points:
             raise click.UsageError("--landmarks needs a model that was trained with landmarks")
-        self._has_classes = isinstance(detector, Detector) and len(detector.classes) > 1
+        self._has_classes = len(detector.classes) > 1
         self._has_landmarks = wants_landmarks
         self.names = ["x", "y", "width", "height", "score"]
         if is_classified:

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from haarwolf._progress import progress
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.console import about_file
 from haarwolf.cli.drawings import Drawings, encode, mark_for
-from haarwolf.detection import Cascade, Detections, Detector
+from haarwolf.detection import BaseDetector, Detections
 from haarwolf.images import Pixels, as_pixels
 from haarwolf.video import detect_video
 from haarwolf.video.kinds import MediaKind
@@ -31,7 +30,7 @@ class PhotoResult(NamedTuple):
 class DetectTask:
     """It can be sent to another process. What is wrong with a file is given as a result, not raised."""
 
-    detector: Cascade | Detector
+    detector: BaseDetector
     settings: dict[str, Any]
     classifier: Any
     columns: DetectionColumns
@@ -41,12 +40,12 @@ class DetectTask:
         try:
             # A large photo's colours outweigh all that a cascade needs, so they are kept only if needed.
             needs_colour = self.draws or self.classifier is not None
-            pixels = as_pixels(path) if needs_colour else self.detector._pixels(path)
+            pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
             found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
         except (OSError, ValueError) as error:
             return about_file(path, error)
         rows, captions = self._describe(pixels, found)
-        return PhotoResult(rows, encode(_drawn(pixels, found, captions), path) if self.draws else b"")
+        return PhotoResult(rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b"")
 
     def frames(
         self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int
@@ -69,7 +68,7 @@ class DetectTask:
                     yield [[*row, frame.index, time, track] for row, track in zip(rows, tracks, strict=True)]
                     if drawings:
                         numbered = [f"#{track} {text}" for track, text in zip(tracks, captions, strict=True)]
-                        writer.add_instead(np.asarray(_drawn(frame.image, frame.found, numbered)))
+                        writer.add_instead(np.asarray(frame.found.plot(frame.image, captions=numbered)))
                     bar.update()
         except (ImportError, OSError, ValueError) as error:
             yield error
@@ -84,9 +83,3 @@ class DetectTask:
             for label, confidence in zip(*verdicts, strict=True)
         ]
         return self.columns.rows(found, verdicts), captions
-
-
-def _drawn(pixels: Pixels, found: Detections, captions: list[str]) -> Image.Image:
-    from haarwolf.plots.annotate import annotate
-
-    return annotate(Image.fromarray(pixels), found, captions)

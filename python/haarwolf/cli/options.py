@@ -1,14 +1,14 @@
 """Options that several commands share, and the checks that make a wrong one exit with status 2."""
 
+import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-import numpy as np
 
-from haarwolf.detection import Cascade, Detector
+from haarwolf.detection import BaseDetector
 from haarwolf.formats import load
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -46,7 +46,11 @@ _SCAN_OPTIONS = (
     click.option("--max-size", type=_size_limit, metavar="N", help="The largest box."),
     click.option("--scale-factor", type=float, help="A cascade's step between sizes.  [default: 1.1]"),
     click.option(
-        "--angles", type=_angles, default="0", metavar="A,B", help="Leans to try, degrees counter-clockwise."
+        "--angles",
+        type=_angles,
+        default="0",
+        metavar="A,B",
+        help="Rotations to try, degrees counter-clockwise.",
     ),
 )
 
@@ -58,9 +62,9 @@ def scan_options(command: Command) -> Command:
     return command
 
 
-def load_detector(name: str) -> Cascade | Detector:
+def load_detector(name: str) -> BaseDetector:
     model = load(name)
-    if not isinstance(model, Cascade | Detector):
+    if not isinstance(model, BaseDetector):
         raise ValueError(f"{name}: holds a {type(model).__name__}, not a detector")
     return model
 
@@ -72,13 +76,13 @@ def load_classifier(name: str, jobs: int | None, no_unknown: bool = False) -> An
     return model.set_params(n_jobs=jobs, unknown=model.unknown and not no_unknown)
 
 
-def checked_settings(detector: Cascade | Detector, options: dict[str, Any]) -> dict[str, Any]:
+def checked_settings(detector: BaseDetector, options: dict[str, Any]) -> dict[str, Any]:
     """The options that were given, as arguments of the detector's ``detect``."""
     settings = {name: value for name, value in options.items() if value is not None}
-    if "scale_factor" in settings and not isinstance(detector, Cascade):
+    if "scale_factor" in settings and "scale_factor" not in inspect.signature(detector.detect).parameters:
         raise click.UsageError("--scale-factor is only for a cascade, such as --model face")
     try:
-        detector.detect(np.zeros((1, 1), np.uint8), **settings)
+        detector.check_settings(**settings)
     except ValueError as error:
         raise click.UsageError(
             re.sub(r"\b(min|max|scale)_(size|score|factor)\b", r"--\1-\2", str(error))

@@ -1,7 +1,9 @@
-"""Finding objects, with a Haar or LBP cascade or with the two-step detector."""
+"""Finding objects: the detectors, the interface that they share, and their results."""
 
+from haarwolf.detection.adapter import as_detector
 from haarwolf.detection.cascade import Cascade
-from haarwolf.detection.detections import Detections
+from haarwolf.detection.detections import UNNAMED, Detections
 from haarwolf.detection.detector import Detector
+from haarwolf.detection.interface import BaseDetector, SupportsDetect
 
-__all__ = ["Cascade", "Detections", "Detector"]
+__all__ = ["UNNAMED", "BaseDetector", "Cascade", "Detections", "Detector", "SupportsDetect", "as_detector"]

@@ -17,13 +17,16 @@ def size_limit(size: SizeLimit, name: str) -> float | list[float] | None:
     return sides if len(sides) == 2 else sides[0]
 
 
-def cut_off(min_score: float | None) -> float | None:
+def threshold(min_score: float | None) -> float | None:
     if min_score is None:
         return None
     values = numbers(min_score, "min_score")
     if len(values) != 1:
         raise ValueError(f"min_score must be one number, not {min_score!r:.100}")
     return values[0]
+
+
+cut_off = threshold
 
 
 def numbers(value: Any, name: str) -> list[float]:

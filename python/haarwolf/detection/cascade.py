@@ -11,20 +11,18 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf.detection.arguments import SizeLimit, cut_off, numbers, size_limit
-from haarwolf.detection.detections import Detections
-from haarwolf.detection.many import ManyImages
+from haarwolf.detection.arguments import SizeLimit, numbers, size_limit, threshold
+from haarwolf.detection.detections import UNNAMED, Detections
+from haarwolf.detection.interface import BaseDetector
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
 
-class Cascade(ManyImages):
+class Cascade(BaseDetector):
     """A boosted cascade, from :func:`haarwolf.load` or :func:`haarwolf.train_cascade`.
 
     It never changes, so threads may share it, and it can be pickled.
     """
-
-    _pixels = staticmethod(as_grey)
 
     def __init__(self, stages: Stages, min_score: float | None = None) -> None:
         if not len(stages.stage_sizes):
@@ -38,18 +36,29 @@ class Cascade(ManyImages):
         return self._stages.window
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """A cascade finds one class, which has no name of its own."""
+        return (UNNAMED,)
+
+    @property
+    def is_thread_safe(self) -> bool:
+        return True
+
+    @property
     def min_score(self) -> float:
-        """The cut-off that :meth:`detect` applies unless it is given another."""
+        """The threshold that :meth:`detect` applies unless it is given another."""
         return self._scanner.min_score
 
     def detect(
         self,
         image: ImageLike,
+        *,
         scale_factor: float = 1.1,
         min_size: SizeLimit = None,
         max_size: SizeLimit = None,
         min_score: float | None = None,
         angles: Sequence[float] = (0,),
+        bgr: bool = False,
         n_jobs: int | None = None,
     ) -> Detections:
         """Find the objects in one image.
@@ -63,25 +72,35 @@ class Cascade(ManyImages):
             Limits on a box, in pixels; one number limits its shorter side. The default minimum is
             the window. A smaller one, down to a quarter of it, enlarges the image.
         min_score : float
-            The cut-off; by default the model's own. ``-inf`` keeps everything.
+            The threshold; by default the model's own. ``-inf`` keeps everything.
         angles : sequence of float
-            The leans to try, in degrees counter-clockwise. Each costs one more scan.
+            The rotations to try, in degrees counter-clockwise. Each costs one more scan.
+        bgr : bool
+            Whether a colour array is in OpenCV's order, blue first. Otherwise it is RGB.
         n_jobs : int
             Threads; by default every core.
         """
         if not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
             raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
         sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
-        settings = scale_factor, sizes, cut_off(min_score), numbers(angles, "angles"), thread_count(n_jobs)
-        return Detections(**self._scanner.detect(as_grey(image), *settings))
+        settings = scale_factor, sizes, threshold(min_score), numbers(angles, "angles"), thread_count(n_jobs)
+        return Detections(**self._scanner.detect(self.prepare(image, bgr=bgr), *settings))
 
-    def score(self, crops: Iterable[ImageLike], n_jobs: int | None = None) -> NDArray[np.float64]:
+    def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Grey:
+        """The image's brightness, which is all that a cascade sees."""
+        return as_grey(image, name, bgr=bgr)
+
+    def score(
+        self, crops: Iterable[ImageLike], *, bgr: bool = False, n_jobs: int | None = None
+    ) -> NDArray[np.float64]:
         """How much each crop, stretched to the window, looks like the object.
 
         A score is 0 or more exactly when the cascade accepts the crop, and is about one lower for
         each stage that the crop did not pass. A detection's score is a sum over many such windows.
         """
-        windows = [_fit(as_grey(crop, name), self.window) for name, crop in each_image(crops, "crops")]
+        windows = [
+            _fit(as_grey(crop, name, bgr=bgr), self.window) for name, crop in each_image(crops, "crops")
+        ]
         stack = np.array(windows, np.uint8).reshape(-1, *self.window[::-1])
         return self._scanner.score(stack, thread_count(n_jobs))
 

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf.detection.arguments import SizeLimit, cut_off, numbers, size_limit
+from haarwolf.detection.arguments import SizeLimit, numbers, size_limit, threshold
 from haarwolf.detection.detections import Detections
-from haarwolf.detection.many import ManyImages
-from haarwolf.images import ImageLike, Pixels, as_pixels
+from haarwolf.detection.interface import BaseDetector
+from haarwolf.images import ImageLike
 
 # As a greatest side, it stands for objects that may fill any picture.
 ANY_SIDE: float = _core.ANY_SIDE
@@ -23,13 +23,11 @@ _THOROUGH_TREES = 1.0
 _THOROUGH_SCREEN = 0.5
 
 
-class Detector(ManyImages):
+class Detector(BaseDetector):
     """Finds objects of one or more classes. From :func:`haarwolf.load` or :func:`haarwolf.train_detector`.
 
     It never changes, so threads may share it, and it can be pickled.
     """
-
-    _pixels = staticmethod(as_pixels)
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self._arrays = {name: array for name, array in arrays.items() if not name.startswith("haarwolf_")}
@@ -51,16 +49,26 @@ class Detector(ManyImages):
 
     @property
     def min_score(self) -> float:
-        """The cut-off that :meth:`detect` applies unless it is given another."""
+        """The threshold that :meth:`detect` applies unless it is given another."""
         return float(self._arrays["min_score"])
+
+    @property
+    def scores_are_probabilities(self) -> bool:
+        return True
+
+    @property
+    def is_thread_safe(self) -> bool:
+        return True
 
     def detect(
         self,
         image: ImageLike,
+        *,
         min_size: SizeLimit = None,
         max_size: SizeLimit = None,
         min_score: float | None = None,
         angles: Sequence[float] = (0,),
+        bgr: bool = False,
         n_jobs: int | None = None,
     ) -> Detections:
         """Find the objects in one image.
@@ -68,39 +76,48 @@ class Detector(ManyImages):
         Parameters
         ----------
         image : path, Pillow image or array
-            Colour arrays are RGB.
         min_size, max_size : number or (width, height)
             Limits on a box, in pixels; one number limits its shorter side. By default it looks for the
             sizes that it was trained on, with a margin.
         min_score : float
-            The cut-off, at most 1; by default the model's own. 0 keeps everything.
+            The threshold, at most 1; by default the model's own. 0 keeps everything.
         angles : sequence of float
-            The leans to try, in degrees counter-clockwise. Each costs one more scan.
+            The rotations to try, in degrees counter-clockwise. Each costs one more scan.
+        bgr : bool
+            Whether a colour array is in OpenCV's order, blue first. Otherwise it is RGB.
         n_jobs : int
             Threads; by default every core.
         """
-        return self._find(as_pixels(image), None, min_size, max_size, min_score, angles, n_jobs)
+        return self._find(image, None, min_size, max_size, min_score, angles, bgr, n_jobs)
+
+    def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
+        """A second look where objects are expected, which may find those that :meth:`detect` missed.
+
+        ``boxes`` are x, y, width and height, and ``settings`` are those of :meth:`detect`.
+        """
+        return self._find(image, Detections(boxes).frames.tolist(), **settings)
 
     def _find(
         self,
-        pixels: Pixels,
+        image: ImageLike,
         expected: list[list[float]] | None,
         min_size: SizeLimit = None,
         max_size: SizeLimit = None,
         min_score: float | None = None,
         angles: Sequence[float] = (0,),
+        bgr: bool = False,
         n_jobs: int | None = None,
     ) -> Detections:
         """Given ``expected`` boxes, the networks look at those, and nothing is scanned."""
         sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
-        settings = sizes, cut_off(min_score), numbers(angles, "angles"), thread_count(n_jobs)
-        fields = self._core.detect(np.atleast_3d(pixels), *settings, expected)
+        settings = sizes, threshold(min_score), numbers(angles, "angles"), thread_count(n_jobs)
+        fields = self._core.detect(np.atleast_3d(self.prepare(image, bgr=bgr)), *settings, expected)
         fields["labels"] = self._arrays["classes"][fields["labels"]]
         if not self.landmark_names:
             del fields["landmarks"]
-        return Detections(**fields)
+        return Detections(**fields, classes=self.classes)
 
-    def _thorough(self) -> Self:
+    def thorough(self) -> Self:
         """The same model with its trees and screen letting more through: slower, and missing less."""
         marks = self._arrays["marks"].astype(int) - round(_THOROUGH_TREES / _core.LEAF_UNIT)
         lower = {
@@ -108,6 +125,8 @@ class Detector(ManyImages):
             "screen_mark": np.array(self._arrays["screen_mark"] - _THOROUGH_SCREEN),
         }
         return type(self)(self._arrays | lower)
+
+    _thorough = thorough
 
     def _to_state(self) -> State:
         return dict(self._arrays)

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,15 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._parallel import map_on_threads, thread_count
-from haarwolf._types import Floats
-from haarwolf.detection import Cascade, Detections, Detector
-from haarwolf.detection.arguments import cut_off
-from haarwolf.images import Pixels
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
+from haarwolf.detection.arguments import threshold
+from haarwolf.images import Pixels, as_pixels, each_image
 from haarwolf.video.camera import Camera, CameraStep, Thumbnail, thumbnail
 from haarwolf.video.sources import TimedPixels, VideoSource, is_file, read_frames
 from haarwolf.video.tracking import Tracker
 
-# A box with this share of the cut-off may continue a track.
+# A box with this share of the threshold may continue a track.
 _WEAK_SHARE = 0.4
 # Where a source has no clock, or its clock stands still, gaps are counted in frames of this length.
 _NOMINAL_SECONDS = 1 / 30
@@ -62,11 +61,12 @@ class _Scanned(NamedTuple):
 
 
 def detect_video(
-    detector: Detector | Cascade,
+    detector: SupportsDetect,
     source: VideoSource,
     *,
     min_score: float | None = None,
     keep_images: bool = False,
+    bgr: bool = False,
     n_jobs: int | None = None,
     **settings: Any,
 ) -> Iterator[VideoFrame]:
@@ -76,36 +76,43 @@ def detect_video(
 
     Parameters
     ----------
-    detector : Detector or Cascade
+    detector : Detector, Cascade or any object with a ``detect`` method
     source : path or iterable of images
         A video, which needs the extra ``video``; an animated image or one of several pages; a folder
         of frames; or any images. An iterable is never read ahead, so a camera's frames do not lag.
     min_score : float
-        The score from which a box starts a track; by default the model's cut-off. A box that
+        The score from which a box starts a track; by default the model's threshold. A box that
         continues a track may score less.
     keep_images : bool
         Give each frame's pixels too.
+    bgr : bool
+        Whether colour arrays are in OpenCV's order, blue first: those of ``source``, and the kept images.
     n_jobs : int
         Threads; by default every core.
     **settings
         The other arguments of the detector's ``detect``, such as ``min_size``.
     """
-    check_detector(detector, min_score=min_score, **settings)
-    given = cut_off(min_score)
+    detector = as_detector(detector)
+    detector.check_settings(min_score=min_score, **settings)
+    given = threshold(min_score)
     start_score = detector.min_score if given is None else given
+    if bgr and not is_file(source):
+        source = (as_pixels(image, name, bgr=True) for name, image in each_image(source, "source"))
     frames = track(detector, source, start_score, keep_images, thread_count(n_jobs), settings)
-    return (tracked.frame for tracked in frames)
+    return (_with_bgr_image(tracked.frame) if bgr else tracked.frame for tracked in frames)
 
 
-def check_detector(detector: Detector | Cascade, **settings: Any) -> None:
-    """Wrong settings fail before any work."""
-    if not isinstance(detector, Detector | Cascade):
-        raise ValueError(f"detector must be a Detector or a Cascade, not {type(detector).__name__}")
-    detector.detect(np.zeros((1, 1), np.uint8), **settings)
+def _with_bgr_image(frame: VideoFrame) -> VideoFrame:
+    # Swapping red and blue is its own inverse.
+    return frame if frame.image is None else replace(frame, image=as_pixels(frame.image, bgr=True))
+
+
+def check_detector(detector: SupportsDetect, **settings: Any) -> None:
+    as_detector(detector).check_settings(**settings)
 
 
 def track(
-    detector: Detector | Cascade,
+    detector: BaseDetector,
     source: VideoSource,
     start_score: float,
     keep_images: bool,
@@ -119,12 +126,8 @@ def track(
         found = detector.detect(pixels, n_jobs=own_threads, **settings)
         return _Scanned(TimedPixels(frame.time, pixels), found, thumbnail(pixels))
 
-    def follow(pixels: Pixels, boxes: Floats) -> Detections:
-        assert isinstance(detector, Detector)
-        return detector._find(pixels, boxes.tolist(), n_jobs=1, **settings)
-
     frames, damage = read_frames(source), list[Exception]()
-    if is_file(source):
+    if is_file(source) and detector.is_thread_safe:
         scans = map_on_threads(scan, _until_damage(frames, damage), threads, ahead=2)
     else:
         scans = (scan(frame, threads) for frame in frames)
@@ -133,7 +136,7 @@ def track(
         for index, ((time, pixels), found, small) in enumerate(scans):
             seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
             step = camera.step(small, (pixels.shape[1], pixels.shape[0]))
-            second_look = partial(follow, pixels) if isinstance(detector, Detector) else None
+            second_look = partial(detector.detect_near, pixels, n_jobs=1, **settings)
             found, numbers = tracker.update(found, seconds, step, second_look)
             yield Tracked(
                 VideoFrame(index, time, found, numbers, pixels if keep_images else None), seconds, step

@@ -83,12 +83,13 @@ class Tracker:
         owners |= self._match_weak(places, np.flatnonzero(~is_strong), owners, time)
         if follow and (lost := self._lost()):
             first_new = len(found)
-            found = found._joined(follow(boxes_of(np.array([track.expected(time) for track in lost]))))
+            expected = boxes_of(np.array([track.expected(time) for track in lost]))
+            found = Detections.concatenate([found, follow(expected)])
             owners |= self._match_weak(
                 places_of(found.frames), np.arange(first_new, len(found)), owners, time
             )
         rows = sorted(owners, key=lambda row: (-found.scores[row], row))
-        return found._rows(rows), np.array([owners[row].number for row in rows], np.int64)
+        return found[rows], np.array([owners[row].number for row in rows], np.int64)
 
     def _advance(self, time: float, step: CameraStep) -> None:
         for track in self._tracks:

@@ -1,0 +1,121 @@
+"""The one interface through which video, blur, evaluation and the commands use any detector."""
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haarwolf._parallel import backend_is_chosen, map_images, thread_count
+from haarwolf._types import Floats
+from haarwolf.detection.detections import Detections
+from haarwolf.images import ImageLike, Pixels, as_pixels, each_image
+
+
+@runtime_checkable
+class SupportsDetect(Protocol):
+    """All that haarwolf asks of a detector. :func:`as_detector` supplies the rest."""
+
+    def detect(self, image: Any, /) -> Detections:
+        """Find the objects in one image, which haarwolf gives as an RGB uint8 array."""
+
+
+class BaseDetector(ABC):
+    """The full interface of a detector. A subclass needs only :meth:`detect`."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names that it gives to objects. If it declares none, each result's ``classes`` has them."""
+        return ()
+
+    @property
+    def landmark_names(self) -> tuple[str, ...]:
+        """The points that it places on each object, in their order. Most detectors have none."""
+        return ()
+
+    @property
+    def min_score(self) -> float:
+        """The threshold that :meth:`detect` applies unless it is given another."""
+        return -math.inf
+
+    @property
+    def scores_are_probabilities(self) -> bool:
+        """If not, a score says only that higher is surer."""
+        return False
+
+    @property
+    def is_thread_safe(self) -> bool:
+        """If not, :meth:`detect` is given one image at a time, in order."""
+        return False
+
+    @abstractmethod
+    def detect(
+        self,
+        image: ImageLike,
+        *,
+        min_score: float | None = None,
+        bgr: bool = False,
+        n_jobs: int | None = None,
+    ) -> Detections:
+        """Find the objects in one image, best first. A detector may take more settings than these."""
+
+    def detect_many(
+        self, images: Iterable[ImageLike], *, bgr: bool = False, n_jobs: int | None = None, **settings: Any
+    ) -> list[Detections]:
+        """:meth:`detect` for each image, several at a time. ``settings`` are its other arguments.
+
+        Inside ``joblib.parallel_config(backend=...)`` the images go to that backend's workers.
+        """
+        self.check_settings(**settings)
+        named, task = each_image(images), _Detect(self, bgr, settings)
+        if backend_is_chosen():
+            # Workers have working folders of their own.
+            named = (
+                (name, Path(image).absolute() if isinstance(image, str | os.PathLike) else image)
+                for name, image in named
+            )
+        elif not self.is_thread_safe:
+            return [task(item, thread_count(n_jobs)) for item in named]
+        return list(map_images(task, named, n_jobs))
+
+    def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
+        """A second look where objects are expected, which may find those that :meth:`detect` missed.
+
+        ``boxes`` are x, y, width and height, and ``settings`` are those of :meth:`detect`. A detector
+        that has no closer way to look finds nothing.
+        """
+        return Detections([], classes=self.classes or None)
+
+    def thorough(self) -> "BaseDetector":
+        """A variant that is slower and misses less, or else this detector."""
+        return self
+
+    def doubts(self, found: Detections) -> Floats:
+        """How unsure it is of each detection, from 0 to 1. It is 1 where scores are no probabilities."""
+        return (1 - found.scores).clip(0, 1) if self.scores_are_probabilities else np.ones(len(found))
+
+    def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Pixels:
+        """The image, decoded to what :meth:`detect` needs of it. ``name`` is for error messages."""
+        return as_pixels(image, name, bgr=bgr)
+
+    def check_settings(self, **settings: Any) -> None:
+        """Raise now, before any work, what :meth:`detect` would raise for these settings."""
+        self.detect(np.zeros((1, 1), np.uint8), **settings)
+
+
+@dataclass(frozen=True, eq=False)
+class _Detect:
+    """A task that can be sent to another process."""
+
+    detector: BaseDetector
+    bgr: bool
+    settings: dict[str, Any]
+
+    def __call__(self, named: tuple[str, ImageLike], threads: int) -> Detections:
+        pixels = self.detector.prepare(named[1], named[0], bgr=self.bgr)
+        return self.detector.detect(pixels, n_jobs=threads, **self.settings)
