@@ -54,19 +54,20 @@ def test_a_cover_keeps_at_most_sixteen_numbers_at_any_size(style, side):
     np.testing.assert_array_equal(results[0], noise)
 
 
-def test_a_leaning_box_is_covered_to_its_corners():
+def test_a_rotated_box_is_covered_to_its_corners():
     box = np.array([[100.0, 100, 80, 20]])
-    upright, leaning = (
-        Rule(0, 0, 0).regions(hw.Detections(box, np.ones(1), np.array([lean]), box)) for lean in (0, 90)
+    upright, rotated = (
+        Rule(0, 0, 0).regions(hw.Detections(box, np.ones(1), np.array([angle]), box)) for angle in (0, 90)
     )
-    np.testing.assert_allclose(leaning - upright, [[30, -30, -30, 30]])
+    np.testing.assert_allclose(rotated - upright, [[30, -30, -30, 30]])
 
 
-def test_unsure_boxes_get_more_room_and_large_ones_a_higher_cut_off():
+def test_unsure_boxes_get_more_padding_and_large_ones_a_higher_threshold():
     boxes = np.array([[0, 0, side, side] for side in (64.0, 64, 900, 900)])
     found = hw.Detections(boxes, np.array([1, 0.3, 0.3, 0.45]), np.zeros(4), boxes, np.array(["face"] * 4))
     assert Rule(0.27, 0.44, 0).passes(found).tolist() == [True, True, False, True]
-    np.testing.assert_allclose(Rule(0, 0, 0.5).regions(found)[:2, :2], [[-42, -47], [-49, -57.5]])
+    rule = Rule(0, 0, 0.5, hw.load("face-wild").doubts)
+    np.testing.assert_allclose(rule.regions(found)[:2, :2], [[-42, -47], [-49, -57.5]])
 
 
 @pytest.mark.parametrize("model", ["face-wild", "face"])
@@ -76,6 +77,25 @@ def test_a_covered_face_is_no_longer_a_face(model):
     assert is_hidden(result, portrait())
     assert not len(detector.detect(result))
     assert (result == portrait()).mean() > 0.8
+
+
+def test_opencv_s_order_goes_in_and_comes_out():
+    detector = hw.load("face-wild")
+    result = hw.blur_image(detector, portrait()[..., ::-1], bgr=True)
+    np.testing.assert_array_equal(result[..., ::-1], hw.blur_image(detector, portrait()))
+
+
+def test_a_user_s_own_class_decides_what_is_covered():
+    class FacesAndCorner:
+        def detect(self, image):
+            faces = hw.load("face-wild").detect(image, min_size=24)
+            return hw.Detections.concatenate([faces, hw.Detections([[0, 0, 9, 9]], labels=["logo"])])
+
+    hw.blur(FacesAndCorner(), write_video("in.mp4", pan(3)), "out.mp4", style="solid")
+    for result in read_video("out.mp4")[0][1], hw.blur_image(FacesAndCorner(), portrait(), style="solid"):
+        assert result[FACE_PIXELS].max() < 20 and result[:9, :9].max() < 20
+    result = hw.blur_image(FacesAndCorner(), portrait(), style="solid", labels=["logo"])
+    assert not result[:9, :9].any() and (result[FACE_PIXELS] == portrait()[FACE_PIXELS]).all()
 
 
 def test_only_the_named_classes_are_covered():

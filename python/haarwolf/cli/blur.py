@@ -37,9 +37,9 @@ class _Job(NamedTuple):
 )
 @click.option(
     "--margin", type=click.FloatRange(0, math.inf, max_open=True), default=0.0, show_default=True,
-    help="More room on every side of a box, as a share of its size.",
+    help="More padding on every side of a box, as a share of its size.",
 )  # fmt: skip
-@click.option("--min-score", type=float, help="The cut-off.  [default: lower than the model's own]")
+@click.option("--min-score", type=float, help="The threshold.  [default: lower than the model's own]")
 @click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to cover.  [default: all]")
 @format_option
 @scan_options

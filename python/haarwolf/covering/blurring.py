@@ -13,29 +13,30 @@ import numpy as np
 
 from haarwolf._files import StrPath, mark_in, open_input
 from haarwolf._parallel import thread_count
+from haarwolf._types import Mask
 from haarwolf.covering.cover import STYLES, Regions, cover
 from haarwolf.covering.rule import Rule
 from haarwolf.covering.timeline import Timeline
-from haarwolf.detection import Cascade, Detections, Detector
-from haarwolf.detection.arguments import cut_off
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
+from haarwolf.detection.arguments import threshold
 from haarwolf.images import ImageLike, Pixels, as_pixels
-from haarwolf.video.detecting import Tracked, check_detector, track
+from haarwolf.video.detecting import Tracked, track
 from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.painting import Plane
 from haarwolf.video.writing import rewritten
 
 # The comment in every output, by which a later run can tell it from the user's own files.
 MARK_PATTERN = "Blurred by haarwolf from [0-9a-f]{16}"
-# Of the model's own cut-off, for small boxes and for large ones.
-_CUT_OFF_SHARES = (0.5, 0.8)
+# Of the model's own threshold, for small boxes and for large ones.
+_THRESHOLD_SHARES = (0.5, 0.8)
 # Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
 _VIDEO_MARGIN = 0.1
-# Of the lower cut-off. In a video, a track is begun from there, in case it turns out to be sure.
+# Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
 _HOPEFUL_SHARE = 0.7
 
 
 def blur(
-    detector: Detector | Cascade,
+    detector: SupportsDetect,
     source: StrPath,
     destination: StrPath,
     *,
@@ -52,14 +53,14 @@ def blur(
 
     Parameters
     ----------
-    detector : Detector or Cascade
+    detector : Detector, Cascade or any object with a ``detect`` method
     source, destination : path
         The destination's suffix decides its format. It may be an earlier output, but no other file.
     style : {"blur", "mosaic", "solid"}
     margin : float
-        More room on every side of a box, as a share of its mean side. Each box has some already.
+        More padding on every side of a box, as a share of its mean side. Each box has some already.
     min_score : float
-        The cut-off; by default it is lower than the model's own.
+        The threshold; by default it is lower than the model's own.
     labels : list of str
         The classes to cover; by default all.
     n_jobs : int
@@ -77,21 +78,26 @@ def blur(
 
 
 def blur_image(
-    detector: Detector | Cascade,
+    detector: SupportsDetect,
     image: ImageLike,
     *,
     style: str = "blur",
     margin: float = 0,
     min_score: float | None = None,
     labels: Collection[str] | None = None,
+    bgr: bool = False,
     n_jobs: int | None = None,
     **settings: Any,
 ) -> Pixels:
-    """:func:`haarwolf.blur` for one image in memory. It gives a new, upright uint8 array."""
+    """:func:`haarwolf.blur` for one image in memory. It gives a new, upright uint8 array.
+
+    With ``bgr``, colour arrays are in OpenCV's order, blue first: the one that is given, and the result.
+    """
     job = Blurring.checked(detector, style, margin, min_score, labels, settings)
-    pixels = np.array(as_pixels(image))
+    pixels = np.array(as_pixels(image, bgr=bgr))
     cover(job.regions_in(pixels, thread_count(n_jobs)), style, Plane(pixels, 1, 0))
-    return pixels
+    # Swapping red and blue is its own inverse.
+    return as_pixels(pixels, bgr=bgr)
 
 
 def mark_for(source: Path) -> str:
@@ -105,7 +111,7 @@ def mark_for(source: Path) -> str:
 class Blurring:
     """What to cover, and how."""
 
-    detector: Detector | Cascade
+    detector: BaseDetector
     style: str
     rule: Rule
     labels: Collection[str] | None
@@ -114,33 +120,32 @@ class Blurring:
     @classmethod
     def checked(
         cls,
-        detector: Detector | Cascade,
+        detector: SupportsDetect,
         style: str,
         margin: float,
         min_score: float | None,
         labels: Collection[str] | None,
         settings: dict[str, Any],
     ) -> "Blurring":
-        check_detector(detector, min_score=min_score, **settings)
+        detector = as_detector(detector)
+        detector.check_settings(min_score=min_score, **settings)
         if style not in STYLES:
             raise ValueError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
         if not (isinstance(margin, Real) and 0 <= margin < math.inf):
             raise ValueError(f"margin must be a number from 0 up, not {margin!r}")
         labels = [labels] if isinstance(labels, str) else labels
-        classes = detector.classes if isinstance(detector, Detector) else ()
-        if labels is not None and not (len(labels) and set(labels) <= set(classes)):
-            raise ValueError(
-                f"the classes to cover must be among the model's: {', '.join(classes) or 'none'}"
-            )
-        given = cut_off(min_score)
+        if labels is not None and not len(labels):
+            raise ValueError("labels must name a class to cover, or be None for all")
+        if labels is not None and detector.classes and not set(labels) <= set(detector.classes):
+            raise ValueError(f"the classes to cover must be among the model's: {', '.join(detector.classes)}")
+        given = threshold(min_score)
         own = detector.min_score
-        low, high = (min(share * own, own) if given is None else given for share in _CUT_OFF_SHARES)
-        thorough = detector._thorough() if isinstance(detector, Detector) else detector
-        return cls(thorough, style, Rule(low, high, margin), labels, settings)
+        low, high = (min(share * own, own) if given is None else given for share in _THRESHOLD_SHARES)
+        return cls(detector.thorough(), style, Rule(low, high, margin, detector.doubts), labels, settings)
 
     def regions_in(self, image: ImageLike, threads: int) -> Regions:
         found = self.detector.detect(image, min_score=self.rule.min_score, n_jobs=threads, **self.settings)
-        found = found._rows(self._wanted(found))
+        found = found[self._wanted(found)]
         return self.rule.regions(found)[self.rule.passes(found)]
 
     def timeline(self, source: Path, threads: int) -> tuple[Timeline, Iterator[Regions]]:
@@ -167,16 +172,14 @@ class Blurring:
                 on_frame()
         return timeline.objects
 
-    def _wanted(self, found: Detections) -> list[int]:
+    def _wanted(self, found: Detections) -> Mask:
         if self.labels is None or found.labels is None:
-            return list(range(len(found)))
-        return [row for row, label in enumerate(found.labels.tolist()) if label in self.labels]
+            return np.ones(len(found), bool)
+        return np.isin(found.labels, list(self.labels))
 
     def _only_wanted(self, tracked: Tracked) -> Tracked:
         frame, rows = tracked.frame, self._wanted(tracked.frame.found)
-        return tracked._replace(
-            frame=replace(frame, found=frame.found._rows(rows), tracks=frame.tracks[rows])
-        )
+        return tracked._replace(frame=replace(frame, found=frame.found[rows], tracks=frame.tracks[rows]))
 
 
 def _check_paths(source: Path, destination: Path) -> None:

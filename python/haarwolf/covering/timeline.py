@@ -22,7 +22,7 @@ _LEAST_EXTENSION_FRAMES = 2
 _SPEED_SPAN = 0.25
 # Where an object was not seen, its region grows by this share of its sides each second.
 _GROWTH = 0.5
-# So many boxes over the cut-off make a track sure.
+# So many boxes over the threshold make a track sure.
 _GOOD_BOXES = 3
 
 
@@ -39,7 +39,7 @@ class _PendingFrame:
     # How far the camera has moved the picture since the start, for each of a region's edges.
     camera: Floats
     regions: dict[int, Floats] = field(default_factory=dict)
-    # The tracks whose box in this frame reaches the cut-off.
+    # The tracks whose box in this frame reaches the threshold.
     good_tracks: set[int] = field(default_factory=set)
 
 
