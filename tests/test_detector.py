@@ -149,18 +149,16 @@ def damaged_copies(array):
 
 
 def test_a_missing_or_misshapen_array_is_refused():
-    with np.load(SAVED) as archive:
-        arrays = {name: array for name, array in archive.items() if not name.startswith("haarwolf_")}
+    arrays = hw.load(SAVED)._to_state()
     for name, array in arrays.items():
         others = {key: value for key, value in arrays.items() if key != name}
         for broken in [others, *({**others, name: copy} for copy in damaged_copies(array))]:
             with pytest.raises(ValueError):
-                hw.Detector(broken)
+                hw.Detector._from_state(broken)
 
 
 def test_wild_numbers_are_refused_or_harmless():
-    with np.load(SAVED) as archive:
-        arrays = dict(archive)
+    arrays = hw.load(SAVED)._to_state()
     image, refused = discs(1, 5)[0].image, set()
     for name in [name for name, array in arrays.items() if array.dtype.kind in "if"]:
         dtype = arrays[name].dtype

@@ -215,7 +215,7 @@ LONG_CALLS = {
         image[:300].reshape(-1, 50, 80), np.arange(300) % 2
     ),
     "detect": lambda image: hw.load("face").detect(image, scale_factor=1.002, n_jobs=2),
-    "detect_many": lambda image: hw.load("face").detect_many([image] * 4, 2, scale_factor=1.002),
+    "detect_many": lambda image: hw.load("face").detect_many([image] * 4, n_jobs=2, scale_factor=1.002),
     "drop-in": lambda image: opencv.CascadeClassifier(LBP).detectMultiScale(image, 1.001),
     "grouping": lambda _: opencv.groupRectangles(np.ones((10**6, 4), int), 1),
     "boosting": long_boosting,

@@ -16,6 +16,7 @@ __all__ = [
     "OBJECT_SIDE",
     "TREES_PER_STAGE",
     "Cascade",
+    "Detector",
     "Interrupt",
     "LbpDescriptor",
     "Learner",
@@ -30,6 +31,7 @@ __all__ = [
     "check_window",
     "crop",
     "cut_windows",
+    "default_tuning",
     "group_rectangles",
     "kernel_matrix",
     "lbp_codes",
@@ -66,24 +68,31 @@ class Interrupt:
 def simd_level() -> str: ...
 def simd_levels() -> list[str]: ...
 def usable_cores() -> int: ...
+def default_tuning(family: str) -> dict[str, NDArray[Any]]: ...
 
-_SizeLimit: TypeAlias = float | list[float] | None
+@final
+class Detector:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    @property
+    def class_count(self) -> int: ...
+    @property
+    def landmark_count(self) -> int: ...
+    @property
+    def min_score(self) -> float: ...
+    @property
+    def scores_are_probabilities(self) -> bool: ...
+    def facts(self) -> list[tuple[str, str]]: ...
+    def thorough_arrays(self) -> dict[str, NDArray[Any]]: ...
+    def detect(
+        self, image: NDArray[np.uint8], settings: object, expected: list[list[float]] | None, threads: int
+    ) -> dict[str, NDArray[Any]]: ...
+
 _Groups: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
 
 @final
 class Cascade:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
-    @property
-    def min_score(self) -> float: ...
-    def detect(
-        self,
-        image: NDArray[np.uint8],
-        scale_factor: float,
-        sizes: tuple[_SizeLimit, _SizeLimit],
-        min_score: float | None,
-        angles: list[float],
-        threads: int,
-    ) -> dict[str, NDArray[Any]]: ...
+    def detector(self) -> Detector: ...
     def score(self, crops: NDArray[np.uint8], threads: int) -> NDArray[np.float64]: ...
     def sums(self, crops: NDArray[np.uint8], threads: int) -> NDArray[np.float64]: ...
     def detect_like_opencv(
@@ -160,15 +169,6 @@ def crop(
 @final
 class TwoStep:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
-    def detect(
-        self,
-        image: NDArray[np.uint8],
-        sizes: tuple[float | list[float] | None, float | list[float] | None],
-        min_score: float | None,
-        angles: list[float],
-        threads: int,
-        expected: list[list[float]] | None,
-    ) -> dict[str, NDArray[Any]]: ...
 
 # Positives per unit of weight, negatives, windows to scan, and the seed.
 _Visit: TypeAlias = tuple[float, float, int, int]

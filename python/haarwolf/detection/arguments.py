@@ -1,6 +1,8 @@
 """The arguments that every detector takes, as the plain numbers that the core checks further."""
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,12 @@ def threshold(min_score: float | None) -> float | None:
 
 
 cut_off = threshold
+
+
+def scale_step(scale_factor: float | None) -> float | None:
+    if scale_factor is not None and not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
+        raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
+    return scale_factor
 
 
 def numbers(value: Any, name: str) -> list[float]:

@@ -1,8 +1,6 @@
 """Detecting with a Haar or LBP cascade."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,24 +9,28 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
-from haarwolf.detection.arguments import SizeLimit, numbers, size_limit, threshold
+from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import UNNAMED, Detections
-from haarwolf.detection.interface import BaseDetector
+from haarwolf.detection.native import NativeDetector
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
 
 
-class Cascade(BaseDetector):
+class Cascade(NativeDetector):
     """A boosted cascade, from :func:`haarwolf.load` or :func:`haarwolf.train_cascade`.
 
     It never changes, so threads may share it, and it can be pickled.
     """
 
-    def __init__(self, stages: Stages, min_score: float | None = None) -> None:
+    def __init__(self, stages: Stages, min_score: float | None = None, tuning: State | None = None) -> None:
+        """Without a threshold, the core works one out from the last stage. A new cascade gives no tuning."""
         if not len(stages.stage_sizes):
             raise ValueError("the cascade has no stages")
         self._stages = stages
-        self._scanner = stages.scanner(min_score)
+        self._tuning = _core.default_tuning("cascade") if tuning is None else tuning
+        threshold = {} if min_score is None else {"min_score": np.array(min_score, float)}
+        self._scanner = _core.Cascade(stages.to_state() | self._tuning | threshold)
+        super().__init__(self._scanner.detector(), None)
 
     @property
     def window(self) -> tuple[int, int]:
@@ -40,20 +42,11 @@ class Cascade(BaseDetector):
         """A cascade finds one class, which has no name of its own."""
         return (UNNAMED,)
 
-    @property
-    def is_thread_safe(self) -> bool:
-        return True
-
-    @property
-    def min_score(self) -> float:
-        """The threshold that :meth:`detect` applies unless it is given another."""
-        return self._scanner.min_score
-
     def detect(
         self,
         image: ImageLike,
         *,
-        scale_factor: float = 1.1,
+        scale_factor: float | None = None,
         min_size: SizeLimit = None,
         max_size: SizeLimit = None,
         min_score: float | None = None,
@@ -67,7 +60,7 @@ class Cascade(BaseDetector):
         ----------
         image : path, Pillow image or array
         scale_factor : float
-            The ratio between one size that is tried and the next.
+            The ratio between one size that is tried and the next; by default the model's own, 1.1.
         min_size, max_size : number or (width, height)
             Limits on a box, in pixels; one number limits its shorter side. The default minimum is
             the window. A smaller one, down to a quarter of it, enlarges the image.
@@ -80,11 +73,7 @@ class Cascade(BaseDetector):
         n_jobs : int
             Threads; by default every core.
         """
-        if not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
-            raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")
-        sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
-        settings = scale_factor, sizes, threshold(min_score), numbers(angles, "angles"), thread_count(n_jobs)
-        return Detections(**self._scanner.detect(self.prepare(image, bgr=bgr), *settings))
+        return self._find(image, None, min_size, max_size, min_score, angles, bgr, n_jobs, scale_factor)
 
     def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Grey:
         """The image's brightness, which is all that a cascade sees."""
@@ -105,23 +94,13 @@ class Cascade(BaseDetector):
         return self._scanner.score(stack, thread_count(n_jobs))
 
     def _to_state(self) -> State:
-        return {**self._stages.to_state(), "min_score": np.array(self.min_score)}
+        own = {"family": np.array("cascade"), "min_score": np.array(self.min_score)}
+        return self._stages.to_state() | own | self._tuning
 
     @classmethod
     def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
-        return cls(Stages.from_state(state), float(field(state, "min_score", "f")))
-
-    def _summary(self) -> dict[str, object]:
-        stages = self._stages
-        return {
-            "window": "{}x{}".format(*self.window),
-            "features": stages.features,
-            "stages": len(stages.stage_sizes),
-            "weak classifiers": len(stages.tree_sizes),
-            "nodes": len(stages.thresholds),
-            "carried scores": "yes" if stages.carried else "no",
-            "cut-off": round(self.min_score, 3),
-        }
+        tuning = {name: field(state, name, "f") for name in _core.default_tuning("cascade")}
+        return cls(Stages.from_state(state), float(field(state, "min_score", "f")), tuning)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_state, (self._to_state(),)

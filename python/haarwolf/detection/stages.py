@@ -81,10 +81,9 @@ class Stages:
             (width, height), str(field(state, "features", "U")), bool(field(state, "carried", "b")), arrays
         )
 
-    def scanner(self, min_score: float | None = None) -> _core.Cascade:
-        """The core's checked and compiled copy. Without a cut-off, it works one out from the last stage."""
-        cut_off = {} if min_score is None else {"min_score": np.array(min_score, float)}
-        return _core.Cascade(self.to_state() | cut_off)
+    def scanner(self) -> _core.Cascade:
+        """The core's checked and compiled copy, for training."""
+        return _core.Cascade(self.to_state() | _core.default_tuning("cascade"))
 
     def to_state(self) -> State:
         state = {name: np.asarray(value) for name, value in vars(self).items()}

@@ -8,8 +8,9 @@ from typing import BinaryIO
 import numpy as np
 
 from haarwolf._state import Model, State, field
+from haarwolf.formats.migrations import migrate
 
-VERSION = 2
+VERSION = 3
 MAX_UNPACKED_BYTES = 2**31
 
 # The archive names a kind, never a module, so a file cannot choose what is imported.
@@ -79,20 +80,7 @@ def read_arrays(file: BinaryIO) -> State:
         raise ValueError(
             f"has format version {version}, and this haarwolf reads up to version {VERSION}; upgrade it"
         )
-    return _from_version_1(state) if version == 1 else state
-
-
-def _from_version_1(state: State) -> State:
-    """Only classifiers have changed. Their views were all grey, and all counted the same."""
-    if "view_points" not in state:
-        return state
-    count = state["view_points"].size
-    return {
-        **state,
-        "view_channels": np.full(count, "grey"),
-        "view_weights": np.ones(count),
-        "unknown": np.array(True),
-    }
+    return migrate(state, version)
 
 
 def _check_claimed_size(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> None:

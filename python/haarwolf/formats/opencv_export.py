@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
-from haarwolf.formats.opencv_xml import CUT_OFF_TAG
+from haarwolf.formats.opencv_xml import THRESHOLD_TAG, TUNING_TAG
 
 
 def write_cascade(cascade: Cascade) -> bytes:
@@ -21,6 +21,7 @@ def write_cascade(cascade: Cascade) -> bytes:
         for start, end, threshold in zip(starts, ends, stages.stage_thresholds, strict=True)
     )
     features = "".join(_feature(stages, node) for node in range(len(stages.thresholds)))
+    tuning = "".join(f"<{name}>{float(value):.16e}</{name}>\n" for name, value in cascade._tuning.items())
     return (
         '<?xml version="1.0"?>\n<opencv_storage>\n<cascade type_id="opencv-cascade-classifier">\n'
         f"<stageType>BOOST</stageType>\n<featureType>{stages.features.upper()}</featureType>\n"
@@ -29,7 +30,8 @@ def write_cascade(cascade: Cascade) -> bytes:
         f"<featureParams><maxCatCount>{256 if stages.features == 'lbp' else 0}</maxCatCount>"
         "</featureParams>\n"
         f"<stageNum>{len(ends)}</stageNum>\n<stages>\n{body}</stages>\n<features>\n{features}</features>\n"
-        f"<{CUT_OFF_TAG}>{cascade.min_score:.16e}</{CUT_OFF_TAG}>\n</cascade>\n</opencv_storage>\n"
+        f"<{THRESHOLD_TAG}>{cascade.min_score:.16e}</{THRESHOLD_TAG}>\n"
+        f"<{TUNING_TAG}>\n{tuning}</{TUNING_TAG}>\n</cascade>\n</opencv_storage>\n"
     ).encode()
 
 

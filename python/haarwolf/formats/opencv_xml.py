@@ -6,13 +6,18 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, fromstring
 
+import numpy as np
+
+from haarwolf._state import State
 from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
+from haarwolf.formats.migrations import first_cascade_tuning
 
 MAX_BYTES = 32 * 2**20
 _MAX_ELEMENTS = 2_000_000
-# Our own element, which cv2 passes over.
-CUT_OFF_TAG = "haarwolfMinScore"
+# Our own elements, which cv2 passes over.
+THRESHOLD_TAG = "haarwolfMinScore"
+TUNING_TAG = "haarwolfTuning"
 
 Number = TypeVar("Number", int, float)
 StageLists = defaultdict[str, list[Any]]
@@ -23,9 +28,15 @@ XmlFeature = tuple[list[list[int]], list[float], bool]
 def read_cascade(data: bytes) -> Cascade:
     model = _parse_model(data)
     stages = _read_new(model) if model.find("size") is None else _read_old(model)
-    if model.find(CUT_OFF_TAG) is None:
-        return Cascade(stages)
-    return Cascade(stages, _numbers(model, CUT_OFF_TAG, float, 1)[0])
+    min_score = None if model.find(THRESHOLD_TAG) is None else _numbers(model, THRESHOLD_TAG, float, 1)[0]
+    return Cascade(stages, min_score, _read_tuning(model))
+
+
+def _read_tuning(model: Element) -> State:
+    stored = model.find(TUNING_TAG)
+    if stored is None:
+        return first_cascade_tuning()
+    return {name: np.array(_numbers(stored, name, float, 1)[0]) for name in first_cascade_tuning()}
 
 
 class _LimitedTree(TreeBuilder):

@@ -1,6 +1,6 @@
 //! NumPy arrays as the core's slices and views, and back.
 
-use haarwolf_core::image::{GreyView, Size};
+use haarwolf_core::image::{GreyView, Pixels, Size};
 use numpy::ndarray::{Dimension, IntoDimension};
 use numpy::prelude::*;
 use numpy::{Element, PyArray, PyReadonlyArray, PyReadonlyArray2, PyReadonlyArray3};
@@ -23,12 +23,7 @@ pub fn view<'a>(image: &'a PyReadonlyArray2<'_, u8>) -> PyResult<GreyView<'a>> {
     GreyView::new(c_slice(image, "image")?, size).map_err(to_python)
 }
 
-/// An array of rows, columns and one or three channels.
-pub enum Pixels<'a> {
-    Grey(GreyView<'a>),
-    Rgb(&'a [u8], Size),
-}
-
+/// From an array of rows, columns and one or three channels.
 pub fn pixels<'a>(image: &'a PyReadonlyArray3<'_, u8>) -> PyResult<Pixels<'a>> {
     let (size, bytes) = (Size::new(image.shape()[1], image.shape()[0]), c_slice(image, "image")?);
     if image.shape()[2] == 1 {

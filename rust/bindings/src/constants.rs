@@ -1,9 +1,9 @@
 //! The core's numbers that Python needs too, so that each is written once.
 
 use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
-use haarwolf_core::detect::haar::CONTRAST_FLOOR;
-use haarwolf_core::detect::two_step::{ANY_SIDE, CELL_VALUES, Outputs};
-use haarwolf_core::detect::{MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
+use haarwolf_core::detect::haar::Tuning;
+use haarwolf_core::detect::two_step::{CELL_VALUES, Outputs};
+use haarwolf_core::detect::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
 use haarwolf_core::haar::CARRIED_UNIT;
 use pyo3::prelude::*;
 
@@ -17,7 +17,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ANY_SIDE", ANY_SIDE)?;
     module.add("CARRIED_UNIT", CARRIED_UNIT)?;
     module.add("CELL_VALUES", CELL_VALUES)?;
-    module.add("CONTRAST_FLOOR", CONTRAST_FLOOR)?;
+    module.add("CONTRAST_FLOOR", Tuning::default().contrast_floor)?;
     module.add("LEAF_UNIT", LEAF_UNIT)?;
     module.add("MATCH_OFFSET", MATCH_OFFSET)?;
     module.add("MATCH_SIZE_RATIO", MATCH_SIZE_RATIO)?;

@@ -1,6 +1,8 @@
-//! Detecting with a Haar or LBP cascade.
+//! What only a Haar or LBP cascade can do: score crops, and detect as OpenCV does.
 
-use haarwolf_core::detect::haar::{CONTRAST_FLOOR, Detector, Settings, score_crops};
+use std::sync::Arc;
+
+use haarwolf_core::detect::haar::Detector;
 use haarwolf_core::haar::Rect;
 use haarwolf_core::image::{GreyView, Size};
 use haarwolf_core::opencv::{self, Group};
@@ -10,9 +12,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{c_slice, shaped, view};
+use crate::arrays::{c_slice, shaped};
 use crate::call::{run, to_python};
-use crate::detections::{SizeArgument, found_fields};
+use crate::detect;
 use crate::named_arrays::from_dict;
 
 /// Boxes, member counts and scores.
@@ -20,33 +22,18 @@ type Groups<'py> =
     (Bound<'py, PyArray2<i32>>, Bound<'py, PyArray1<i32>>, Bound<'py, PyArray1<f64>>);
 
 #[pyclass(frozen, module = "haarwolf._core")]
-pub struct Cascade(pub Detector);
+pub struct Cascade(pub Arc<Detector>);
 
 #[pymethods]
 impl Cascade {
     #[new]
     fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
-        Detector::from_arrays(&from_dict(arrays)?).map(Self).map_err(to_python)
+        Detector::from_arrays(&from_dict(arrays)?).map(Arc::new).map(Self).map_err(to_python)
     }
 
-    #[getter]
-    fn min_score(&self) -> f64 {
-        self.0.min_score
-    }
-
-    fn detect<'py>(
-        &self,
-        image: PyReadonlyArray2<'py, u8>,
-        scale_factor: f64,
-        sizes: [Option<SizeArgument>; 2],
-        min_score: Option<f64>,
-        angles: Vec<f64>,
-        threads: usize,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let [min_size, max_size] = sizes.map(|size| size.map(Into::into));
-        let settings = Settings { scale_factor, min_size, max_size, min_score, angles };
-        let (py, image) = (image.py(), view(&image)?);
-        found_fields(py, &run(py, threads, |runtime| self.0.detect(runtime, image, &settings))?)
+    /// The same model behind the interface of all detectors.
+    fn detector(&self) -> detect::Detector {
+        detect::Detector(self.0.clone())
     }
 
     fn score<'py>(
@@ -55,8 +42,7 @@ impl Cascade {
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (py, crops) = (crops.py(), c_slice(&crops, "crops")?);
-        Ok(run(py, threads, |runtime| score_crops(&self.0.cascade, runtime, crops))?
-            .into_pyarray(py))
+        Ok(run(py, threads, |runtime| self.0.score_crops(runtime, crops))?.into_pyarray(py))
     }
 
     /// Each crop's last stage sum, or minus infinity where the cascade rejects it.
@@ -66,9 +52,7 @@ impl Cascade {
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (py, crops) = (crops.py(), c_slice(&crops, "crops")?);
-        let verdicts = run(py, threads, |runtime| {
-            self.0.cascade.run_on_crops(runtime, crops, CONTRAST_FLOOR)
-        })?;
+        let verdicts = run(py, threads, |runtime| self.0.verdicts(runtime, crops))?;
         let stages = self.0.cascade.model().stages.len();
         let sums = verdicts.iter().map(|verdict| verdict.sum.filter(|_| verdict.passed == stages));
         Ok(PyArray1::from_iter(py, sums.map(|sum| sum.unwrap_or(f64::NEG_INFINITY))))

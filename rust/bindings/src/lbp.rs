@@ -1,6 +1,7 @@
 //! LBP codes and histograms.
 
 use haarwolf_core::Error;
+use haarwolf_core::image::Pixels;
 use haarwolf_core::image::{ColourView, Size, YCbCr};
 use haarwolf_core::lbp::{self, Channel, Counted, Descriptor, Grid, Operator, Part, Region};
 use numpy::prelude::*;
@@ -8,7 +9,7 @@ use numpy::{Element, PyReadonlyArray2, PyReadonlyArray3, PyReadwriteArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::arrays::{Pixels, c_slice, pixels, shaped, view};
+use crate::arrays::{c_slice, pixels, shaped, view};
 use crate::call::{run, to_python};
 
 #[derive(FromPyObject)]

@@ -6,7 +6,7 @@ mod arrays;
 mod call;
 mod constants;
 mod crop;
-mod detections;
+mod detect;
 mod haar;
 mod imed;
 mod lbp;
@@ -14,7 +14,6 @@ mod named_arrays;
 mod reduced_set;
 mod train_haar;
 mod train_two_step;
-mod two_step;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -22,11 +21,11 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     call::register(module)?;
     constants::register(module)?;
     crop::register(module)?;
+    detect::register(module)?;
     haar::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;
     reduced_set::register(module)?;
     train_haar::register(module)?;
-    train_two_step::register(module)?;
-    two_step::register(module)
+    train_two_step::register(module)
 }

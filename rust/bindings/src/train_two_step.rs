@@ -2,9 +2,9 @@
 
 use haarwolf_core::arrays::Arrays;
 use haarwolf_core::detect::two_step::{
-    Step, architecture_from_arrays, network_into_arrays, trees_into_arrays,
+    Detector, Model, Step, architecture_from_arrays, network_into_arrays, trees_into_arrays,
 };
-use haarwolf_core::image::{Image, YCbCr};
+use haarwolf_core::image::{Image, Pixels, YCbCr};
 use haarwolf_core::net::Trainer;
 use haarwolf_core::random::generator;
 use haarwolf_core::train::two_step as core;
@@ -14,10 +14,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{Pixels, c_slice, pixels};
+use crate::arrays::{c_slice, pixels};
 use crate::call::{run, to_python};
 use crate::named_arrays::{from_dict, to_dict};
-use crate::two_step::TwoStep;
 
 /// Positives, negatives, windows and seed.
 type VisitArgument = (f64, f64, usize, u64);
@@ -29,6 +28,18 @@ fn to_visit((positives, negatives, windows, seed): VisitArgument) -> core::Visit
 fn to_step(name: &str) -> PyResult<Step> {
     let step = [Step::Screen, Step::Verifier].into_iter().find(|step| step.name() == name);
     step.ok_or_else(|| PyValueError::new_err(format!("there is no network called {name:?}")))
+}
+
+/// A model in training.
+#[pyclass(frozen, module = "haarwolf._core")]
+struct TwoStep(Detector);
+
+#[pymethods]
+impl TwoStep {
+    #[new]
+    fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
+        Model::from_arrays(&from_dict(arrays)?).and_then(Detector::new).map(Self).map_err(to_python)
+    }
 }
 
 #[pyclass(frozen, module = "haarwolf._core")]
@@ -187,6 +198,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Learner>()?;
     module.add_class::<NetworkSamples>()?;
     module.add_class::<Scene>()?;
+    module.add_class::<TwoStep>()?;
     module.add_class::<TreeSamples>()?;
     module.add_function(wrap_pyfunction!(add_stages, module)?)
 }

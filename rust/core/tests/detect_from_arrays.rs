@@ -1,15 +1,15 @@
 //! A program with no Python in it loads a cascade from arrays and detects with it.
 
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::detect::SizeLimit;
-use haarwolf_core::detect::haar::{Detector, Settings};
-use haarwolf_core::image::{GreyView, Size};
+use haarwolf_core::detect::{self, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::image::{GreyView, Pixels, Size};
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Result, Runtime};
 
 /// One stump, which accepts a 12x12 window whose middle 6x6 is much brighter than the rest.
 fn bright_spot_arrays() -> Result<Arrays> {
-    let mut arrays = Arrays::default();
+    let mut arrays = detect::default_tuning("cascade")?;
+    arrays.insert_list("family", *b"cascade");
     arrays.insert_list("window", [12i64, 12]);
     arrays.insert_list("features", *b"haar");
     arrays.insert("carried", &[], vec![0u8])?;
@@ -29,13 +29,13 @@ fn bright_spot_arrays() -> Result<Arrays> {
 
 #[test]
 fn the_core_alone_finds_clips_and_cuts_off() -> Result<()> {
-    let (detector, size) = (Detector::from_arrays(&bright_spot_arrays()?)?, Size::new(120, 90));
+    let (detector, size) = (detect::from_arrays(&bright_spot_arrays()?)?, Size::new(120, 90));
     let in_spot = |at: usize| (8..32).contains(&(at % 120)) && (30..54).contains(&(at / 120));
     let pixels: Vec<u8> = (0..size.area()).map(|at| if in_spot(at) { 220 } else { 20 }).collect();
     let detect = |settings| {
         detector.detect(
             Runtime::new(SimdLevel::best(), 1),
-            GreyView::new(&pixels, size)?,
+            Pixels::Grey(GreyView::new(&pixels, size)?),
             &settings,
         )
     };
@@ -46,12 +46,12 @@ fn the_core_alone_finds_clips_and_cuts_off() -> Result<()> {
     for (edge, expected) in found[0].pixel_box.into_iter().zip([0, 18, 44, 48]) {
         assert!((edge - expected).abs() <= 5, "{found:?}");
     }
-    assert!(found[0].detection.frame()[0] < 0.0);
+    assert!(found[0].object.detection.frame()[0] < 0.0);
 
-    let min_score = Some(found[0].detection.score.next_up());
+    let min_score = Some(found[0].object.detection.score.next_up());
     assert_eq!(detect(Settings { min_score, ..Settings::default() })?, []);
-    let max_size = Some(SizeLimit::ShorterSide(24.0));
-    let small = detect(Settings { max_size, ..Settings::default() })?;
-    assert!(small.iter().all(|found| found.detection.size[0] <= 24.0));
+    let sizes = SizeLimits { min_size: None, max_size: Some(SizeLimit::ShorterSide(24.0)) };
+    let small = detect(Settings { sizes, ..Settings::default() })?;
+    assert!(small.iter().all(|found| found.object.detection.size[0] <= 24.0));
     Ok(())
 }

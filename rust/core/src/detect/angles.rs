@@ -1,7 +1,9 @@
 //! Finding objects that lean: the picture is turned so that they stand upright, and scanned again.
 
+use std::borrow::Cow;
+
 use super::Detection;
-use crate::image::{ColourView, Cropper, Frame, GreyView, Image, Octaves, Size, YCbCr};
+use crate::image::{ColourView, Cropper, Frame, GreyView, Image, Octaves, Pixels, Size, YCbCr};
 use crate::{Result, Runtime, ensure};
 
 const MAX_ANGLES: usize = 360;
@@ -61,6 +63,23 @@ impl Turn {
             None => None,
         };
         Ok(Some(YCbCr { luma: self.turn_plane(runtime, picture.luma, 1)?, chroma }))
+    }
+
+    /// [`Self::apply`] for rows of red, green and blue bytes.
+    pub fn apply_to_rgb<'a>(&self, runtime: Runtime<'_>, bytes: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        Pixels::Rgb(bytes, self.picture).check()?;
+        if self.frame.degrees == 0.0 {
+            return Ok(bytes.into());
+        }
+        let mut turned = vec![0; 3 * self.turned.area()];
+        for channel in 0..3 {
+            let plane = Vec::from_iter(bytes[channel..].iter().step_by(3).copied());
+            let plane = self.turn_plane(runtime, GreyView::new(&plane, self.picture)?, 1)?;
+            for (pixel, &value) in turned.chunks_exact_mut(3).zip(plane.view().pixels()) {
+                pixel[channel] = value;
+            }
+        }
+        Ok(turned.into())
     }
 
     /// One of the plane's pixels is `pitch` of the picture's wide.

@@ -38,6 +38,13 @@ impl Detection {
         [self.centre[0] - width / 2.0, self.centre[1] - height / 2.0, width, height]
     }
 
+    /// The smallest upright box that holds it.
+    pub fn upright(&self) -> Self {
+        let (sin, cos) = self.angle.to_radians().sin_cos();
+        let size = [0, 1].map(|axis| cos.abs() * self.size[axis] + sin.abs() * self.size[1 - axis]);
+        Self { size, angle: 0.0, ..*self }
+    }
+
     pub fn area(&self) -> f64 {
         self.size[0] * self.size[1]
     }

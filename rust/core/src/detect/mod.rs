@@ -1,18 +1,21 @@
-//! From a model and a picture to scored boxes. Only `haar`, its `margin` and `two_step` know a family.
+//! From a model and a picture to scored boxes. Every family implements [`Detect`], and only its own
+//! folder knows how it works.
 
 mod angles;
-mod cut_off;
 mod detection;
+mod families;
 mod groups;
 pub mod haar;
-mod margin;
-mod merge;
+mod interface;
+mod object;
 mod scales;
+mod tuning;
 pub mod two_step;
 
-pub use angles::{Turn, distinct_angles};
-pub use cut_off::{Found, apply_cut_off};
+pub use angles::Turn;
 pub use detection::{Detection, MATCH_OFFSET, MATCH_SIZE_RATIO};
+pub use families::{default_tuning, from_arrays};
 pub use groups::group_overlapping;
-pub use merge::{merge_windows, suppress_overlaps};
-pub use scales::{MIN_SCALE, ScaleRange, SizeLimit, scale_ladder};
+pub use interface::{Description, Detect, Search, Settings};
+pub use object::{Found, Object, Placed};
+pub use scales::{ANY_SIDE, MIN_SCALE, ScaleRange, SizeLimit, SizeLimits, scale_ladder};

@@ -8,6 +8,10 @@ use crate::{Result, ensure};
 const MAX_LEVELS: usize = 10_000;
 /// The picture is enlarged by at most the inverse of this.
 pub const MIN_SCALE: f64 = 0.25;
+/// As a greatest side, it stands for objects that may fill any picture.
+pub const ANY_SIDE: f64 = 1e6;
+/// A box that is the mean of windows right at a limit may miss it by rounding.
+const ROUNDING: f64 = 1e-8;
 
 /// A limit on a box, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -18,7 +22,7 @@ pub enum SizeLimit {
 
 impl SizeLimit {
     /// The scales at which a window's width and its height meet the limit.
-    pub fn scales(self, window: [f64; 2], name: &str) -> Result<[f64; 2]> {
+    fn scales(self, window: [f64; 2], name: &str) -> Result<[f64; 2]> {
         let scales = match self {
             Self::ShorterSide(side) => [side / window[0].min(window[1]); 2],
             Self::Sides(sides) => [sides[0] / window[0], sides[1] / window[1]],
@@ -37,6 +41,44 @@ impl fmt::Display for SizeLimit {
     }
 }
 
+/// A caller's limits on the boxes. They replace the model's own range of sizes.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct SizeLimits {
+    pub min_size: Option<SizeLimit>,
+    pub max_size: Option<SizeLimit>,
+}
+
+impl SizeLimits {
+    /// The least and the greatest factor by which a box of this size could grow within the limits.
+    pub fn scales(self, size: [f64; 2]) -> Result<[Option<f64>; 2]> {
+        let least = self.min_size.map(|limit| limit.scales(size, "min_size")).transpose()?;
+        let greatest = self.max_size.map(|limit| limit.scales(size, "max_size")).transpose()?;
+        Ok([least.map(|[a, b]| a.max(b)), greatest.map(|[a, b]| a.min(b))])
+    }
+
+    pub fn admit(self, size: [f64; 2]) -> bool {
+        self.scales(size).is_ok_and(|[least, greatest]| {
+            least.unwrap_or(0.0) <= 1.0 + ROUNDING && greatest.unwrap_or(1.0) >= 1.0 - ROUNDING
+        })
+    }
+
+    /// Refuses limits that no box of any shape can meet.
+    pub(super) fn check(self) -> Result<()> {
+        self.scales([1.0; 2])?;
+        if let (Some(min_size), Some(max_size)) = (self.min_size, self.max_size) {
+            let smallest = match min_size {
+                SizeLimit::ShorterSide(side) => [side; 2],
+                SizeLimit::Sides(sides) => sides,
+            };
+            ensure!(
+                Self { min_size: None, ..self }.admit(smallest),
+                "no box lies between min_size {min_size} and max_size {max_size}"
+            );
+        }
+        Ok(())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScaleRange {
     pub smallest: f64,
@@ -45,22 +87,11 @@ pub struct ScaleRange {
 
 impl ScaleRange {
     /// The scales whose boxes lie within the limits. With no minimum, they start at the window.
-    pub fn within(
-        window: Size,
-        min_size: Option<SizeLimit>,
-        max_size: Option<SizeLimit>,
-    ) -> Result<Self> {
-        let sides = [window.width as f64, window.height as f64];
-        let mut largest = f64::INFINITY;
-        if let Some(limit) = max_size {
-            let [across, down] = limit.scales(sides, "max_size")?;
-            largest = across.min(down);
-        }
-        let mut smallest = largest.min(1.0);
-        if let Some(limit) = min_size {
-            let [across, down] = limit.scales(sides, "min_size")?;
-            smallest = across.max(down);
-        }
+    pub fn within(window: Size, limits: SizeLimits) -> Result<Self> {
+        let SizeLimits { min_size, max_size } = limits;
+        let [least, greatest] = limits.scales([window.width as f64, window.height as f64])?;
+        let largest = greatest.unwrap_or(f64::INFINITY);
+        let smallest = least.unwrap_or(largest.min(1.0));
         if let (Some(min_size), Some(max_size)) = (min_size, max_size) {
             ensure!(
                 smallest <= largest,

@@ -1,9 +1,9 @@
 //! Colour pictures as planes: brightness, and blue and red chroma at half the resolution.
 
 use super::resize::halve;
-use super::{GreyView, Image, Size};
+use super::{GreyView, Image, Pixels, Size};
 use crate::simd::{SimdLevel, dispatch};
-use crate::{Result, Runtime, ensure};
+use crate::{Result, Runtime};
 
 /// Small enough for threads to share a picture, and even.
 const ROWS_PER_TASK: usize = 128;
@@ -32,12 +32,8 @@ impl<'a> From<GreyView<'a>> for ColourView<'a> {
 impl YCbCr {
     /// From rows of red, green and blue bytes.
     pub fn from_rgb(runtime: Runtime<'_>, pixels: &[u8], size: Size) -> Result<Self> {
-        let Size { width, height } = size;
-        ensure!(
-            size.area() > 0 && pixels.len() == 3 * size.area(),
-            "{} bytes do not make a {width}x{height} colour image",
-            pixels.len()
-        );
+        Pixels::Rgb(pixels, size).check()?;
+        let width = size.width;
         let half = size.halved();
         let (mut luma, mut blue, mut red) =
             (vec![0; size.area()], vec![0; half.area()], vec![0; half.area()]);

@@ -4,11 +4,13 @@ mod colour;
 mod crop;
 pub(crate) mod integral;
 mod octaves;
+mod pixels;
 pub(crate) mod resize;
 mod view;
 
 pub use colour::{ColourView, NEUTRAL, YCbCr};
 pub use crop::{Cropper, Frame, colour_crop_length, crop_from_halving};
 pub use octaves::{Octaves, Picture, ScaledColour};
+pub use pixels::Pixels;
 pub use resize::Scaled;
 pub use view::{GreyView, Image, Size};

@@ -1,6 +1,6 @@
 //! A two-step detector as named arrays. docs/formats.md describes each.
 
-use super::{CELL_VALUES, Model, Step, UsualSides};
+use super::{CELL_VALUES, Model, Step, Tuning, UsualSides};
 use crate::arrays::{Arrays, Element};
 use crate::channels::{STAGE, Test, Tree, Trees};
 use crate::net::{Architecture, Layer, Network};
@@ -36,6 +36,7 @@ impl Model {
             max_overlap: arrays.scalar("max_overlap")?,
             part_doubt: arrays.scalar("part_doubt")?,
             min_score: arrays.scalar("min_score")?,
+            tuning: Tuning::from_arrays(arrays)?,
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Model, UsualSides};
 use crate::channels::{LEAF_UNIT, OBJECT_SIDE, Tile, tiles};
-use crate::detect::{MIN_SCALE, SizeLimit, scale_ladder};
+use crate::detect::{ANY_SIDE, MIN_SCALE, SizeLimits, scale_ladder};
 use crate::image::Size;
 use crate::{Result, ensure};
 
@@ -10,44 +10,13 @@ use crate::{Result, ensure};
 pub const LEVEL_STEP: f64 = 1.259_921_049_894_873_2;
 /// The least mean side, for which the picture is enlarged as far as it may be.
 pub const MIN_SIDE: f64 = OBJECT_SIDE * MIN_SCALE;
-/// As a greatest side, it stands for objects that may fill any picture.
-pub const ANY_SIDE: f64 = 1e6;
 const MAX_WINDOWS: usize = 1 << 33;
-/// A later level has fewer windows, so each is likelier to hold an object and more of them can be
-/// afforded. Its sums start this many log odds higher per unit of log scale, up to the second ratio.
-const HEAD_START: f64 = 1.5;
-const FULL_HEAD_START_RATIO: f64 = 6.0;
-/// A caller who raises `min_size` wants speed, so the head start counts from there. Past this many
-/// times the model's least side, there is little time left to save.
-const FAST_ENOUGH_RATIO: f64 = 2.25;
-
-/// A caller's limits on the boxes. They replace the model's own range of sizes.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Limits {
-    pub min_size: Option<SizeLimit>,
-    pub max_size: Option<SizeLimit>,
-}
-
-impl Limits {
-    /// The least and the greatest factor by which a box of this size could grow within the limits.
-    fn room(self, size: [f64; 2]) -> Result<[Option<f64>; 2]> {
-        let least = self.min_size.map(|limit| limit.scales(size, "min_size")).transpose()?;
-        let greatest = self.max_size.map(|limit| limit.scales(size, "max_size")).transpose()?;
-        Ok([least.map(|[a, b]| a.max(b)), greatest.map(|[a, b]| a.min(b))])
-    }
-
-    pub fn admit(self, size: [f64; 2]) -> bool {
-        self.room(size).is_ok_and(|[least, greatest]| {
-            least.unwrap_or(0.0) <= 1.0 && greatest.unwrap_or(1.0) >= 1.0
-        })
-    }
-}
 
 impl Model {
     /// For each shape, the least and the greatest mean side to scan.
-    pub(super) fn side_ranges(&self, limits: Limits) -> Result<Vec<[f64; 2]>> {
+    pub(super) fn side_ranges(&self, limits: SizeLimits) -> Result<Vec<[f64; 2]>> {
         let range = |&shape: &f64| {
-            let [least, greatest] = limits.room([shape.sqrt(), 1.0 / shape.sqrt()])?;
+            let [least, greatest] = limits.scales([shape.sqrt(), 1.0 / shape.sqrt()])?;
             for (side, name) in [(least, "min_size"), (greatest, "max_size")] {
                 ensure!(
                     side.is_none_or(|side| side >= MIN_SIDE),
@@ -81,7 +50,7 @@ impl Model {
     pub(super) fn widened(
         &self,
         mut usual: UsualSides,
-        limits: Limits,
+        limits: SizeLimits,
         ranges: &[[f64; 2]],
     ) -> UsualSides {
         if ranges.iter().any(|range| range[0] < self.sides[0]) {
@@ -111,8 +80,9 @@ impl Model {
             };
             for side in scale_ladder(first, LEVEL_STEP, |side| side <= last)? {
                 let scale = side / OBJECT_SIDE;
-                let ratio = side / first.min(FAST_ENOUGH_RATIO * self.sides[0]);
-                let log_odds = HEAD_START * ratio.min(FULL_HEAD_START_RATIO).ln();
+                let ratio = side / first.min(self.tuning.level_bias_start_ratio * self.sides[0]);
+                let log_odds =
+                    self.tuning.level_bias * ratio.min(self.tuning.level_bias_max_ratio).ln();
                 let head_start = (log_odds / f64::from(LEAF_UNIT)) as i16;
                 for tile in tiles(picture, [scale * shape.sqrt(), scale / shape.sqrt()]) {
                     windows += tile.windows.area();

@@ -1,24 +1,22 @@
 //! From many readings of an object to one.
 
-use super::Reading;
+use super::{Reading, Tuning};
 use crate::detect::group_overlapping;
 use crate::{Result, Runtime};
 
-/// A box helps to place a better one that it overlaps by this much.
-const SAME_PLACE: f64 = 0.55;
-const SUPPORT_WEIGHT: f64 = 0.7;
-/// A part has this much of itself within the whole, and overlaps it by at least the second share.
-const WITHIN: f64 = 0.7;
-const LEAST_PART: f64 = 0.07;
-
 /// Lowers the log odds of each box that lies within a better one of its class, as a part of it would.
-pub fn doubt_parts(runtime: Runtime<'_>, readings: &mut [Reading], doubt: f64) -> Result<()> {
+pub fn doubt_parts(
+    runtime: Runtime<'_>,
+    tuning: &Tuning,
+    readings: &mut [Reading],
+    doubt: f64,
+) -> Result<()> {
     let places = Vec::from_iter(readings.iter().map(|reading| reading.place));
-    for group in group_overlapping(runtime, &places, LEAST_PART)? {
+    for group in group_overlapping(runtime, &places, tuning.part_iou)? {
         let (whole, belief, class) =
             (places[group[0]], readings[group[0]].belief(), readings[group[0]].classes()[0].0);
         for &part in &group[1..] {
-            if whole.shared_area(&places[part]) >= WITHIN * places[part].area()
+            if whole.shared_area(&places[part]) >= tuning.part_share * places[part].area()
                 && readings[part].classes()[0].0 == class
             {
                 readings[part].place.score -= belief * doubt;
@@ -32,6 +30,7 @@ pub fn doubt_parts(runtime: Runtime<'_>, readings: &mut [Reading], doubt: f64) -
 /// near it, the more the surer they are, and gains a little from their agreement.
 pub fn merge(
     runtime: Runtime<'_>,
+    tuning: &Tuning,
     readings: Vec<Reading>,
     max_overlap: f64,
 ) -> Result<Vec<Reading>> {
@@ -41,13 +40,13 @@ pub fn merge(
         let mut total = best.belief().powi(2).max(f64::MIN_POSITIVE);
         let mut support = 0.0;
         for other in group[1..].iter().map(|&index| &readings[index]) {
-            if places[group[0]].overlap(&other.place) >= SAME_PLACE {
+            if places[group[0]].overlap(&other.place) >= tuning.support_iou {
                 total += other.belief().powi(2);
                 support += other.belief();
                 best.blend(other, other.belief().powi(2) / total);
             }
         }
-        best.place.score += SUPPORT_WEIGHT * f64::ln_1p(support);
+        best.place.score += tuning.support_weight * f64::ln_1p(support);
         best
     });
     let mut merged = Vec::from_iter(merged);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::UsualSides;
+use super::{Tuning, UsualSides};
 use crate::channels::Trees;
 use crate::net::{Network, PANEL};
 use crate::{Result, ensure};
@@ -76,6 +76,7 @@ pub struct Model {
     /// The log odds that a box loses by lying within a better one.
     pub part_doubt: f64,
     pub min_score: f64,
+    pub tuning: Tuning,
 }
 
 impl Model {

@@ -1,15 +1,10 @@
 //! From the windows that pass the trees to a few hundred boxes per megapixel.
 
-use super::Detector;
+use super::{Detector, Tuning};
 use crate::channels::{Hit, LEAF_UNIT, Planes, Tile};
 use crate::detect::{Detection, group_overlapping};
 use crate::image::Picture;
 use crate::{Result, Runtime};
-
-const MAX_OVERLAP: f64 = 0.55;
-/// Over the last mark, in log odds: what speaks neither for nor against an object, and the most that counts.
-const NEUTRAL_MARGIN: f64 = 2.0;
-const MAX_MARGIN: f64 = 12.0;
 
 impl Detector {
     /// The best first. Their scores are what the trees add to the log odds of an object.
@@ -19,11 +14,14 @@ impl Detector {
         picture: &Picture<'_>,
         tiles: &[Tile],
     ) -> Result<Vec<Detection>> {
+        let tuning = &self.model().tuning;
         let found = runtime.map_with(tiles, Planes::default, |planes, tile| {
             let mut peaks = peaks(self.scanner.scan(runtime.simd, picture, tile, planes));
-            // A texture that fools the trees must not bury the networks. No crowd is as dense as this.
             peaks.sort_by_key(|hit| std::cmp::Reverse(hit.sum));
-            peaks.truncate(64 + tile.windows.area() / 50);
+            peaks.truncate(
+                tuning.tile_proposals as usize
+                    + tile.windows.area() / tuning.windows_per_proposal as usize,
+            );
             let proposal = |hit: Hit| {
                 let (centre, size) = tile.place(hit);
                 Detection { centre, size, angle: 0.0, score: self.evidence(hit.sum) }
@@ -31,7 +29,7 @@ impl Detector {
             Ok(Vec::from_iter(peaks.into_iter().map(proposal)))
         })?;
         let found = found.concat();
-        Ok(group_overlapping(runtime, &found, MAX_OVERLAP)?
+        Ok(group_overlapping(runtime, &found, tuning.proposal_iou)?
             .iter()
             .map(|group| found[group[0]])
             .collect())
@@ -41,7 +39,8 @@ impl Detector {
     fn evidence(&self, sum: i16) -> f64 {
         let mark = self.model().trees.marks().last().copied().unwrap_or(0);
         let margin = (f64::from(sum) - f64::from(mark)) * f64::from(LEAF_UNIT);
-        MAX_MARGIN * margin / (MAX_MARGIN + margin) - NEUTRAL_MARGIN
+        let Tuning { max_margin, neutral_margin, .. } = self.model().tuning;
+        max_margin * margin / (max_margin + margin) - neutral_margin
     }
 }
 

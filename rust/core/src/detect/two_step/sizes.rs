@@ -1,14 +1,7 @@
 //! The networks see every box at one size, so how usual a size is for a class is weighed afterwards.
 
-use super::Reading;
+use super::{Reading, Tuning};
 use crate::image::Size;
-
-/// Log odds lost per unit of log size outside the usual range, and at most.
-const SLOPE: f64 = 6.0;
-const MAX_DOUBT: f64 = 4.0;
-/// Under this side, a box's odds fall in proportion: small boxes are many, and a blurred patch passes
-/// for an object more easily than a sharp one.
-pub(super) const CLEAR_SIDE: f64 = 48.0;
 
 /// The mean sides that most objects of a class have.
 #[derive(Debug, Clone, Copy)]
@@ -20,21 +13,22 @@ pub struct UsualSides {
 }
 
 impl UsualSides {
-    fn doubt(self, side: f64, picture: Size) -> f64 {
+    fn doubt(self, tuning: &Tuning, side: f64, picture: Size) -> f64 {
         let whole = (picture.area() as f64).sqrt();
         let least = self.least_share.map_or(self.least, |share| share * whole);
-        (SLOPE * (least / side).max(side / self.greatest).ln()).clamp(0.0, MAX_DOUBT)
+        (tuning.size_penalty * (least / side).max(side / self.greatest).ln())
+            .clamp(0.0, tuning.max_size_penalty)
     }
 }
 
 impl Reading {
     /// Lowers the odds of each class for which the box has an unusual size.
-    pub(super) fn weigh_size(&mut self, usual: &[UsualSides], picture: Size) {
+    pub(super) fn weigh_size(&mut self, tuning: &Tuning, usual: &[UsualSides], picture: Size) {
         let side = self.place.area().sqrt();
         let before = self.class_total();
         for (logit, usual) in self.class_logits.iter_mut().zip(usual) {
-            *logit -= usual.doubt(side, picture) as f32;
+            *logit -= usual.doubt(tuning, side, picture) as f32;
         }
-        self.place.score += self.class_total() - before + (side / CLEAR_SIDE).min(1.0).ln();
+        self.place.score += self.class_total() - before + (side / tuning.small_side).min(1.0).ln();
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Model, Outputs, Step};
 use crate::channels::CELL;
-use crate::detect::Detection;
+use crate::detect::{Detection, Placed};
 use crate::image::{Cropper, Frame, NEUTRAL, Picture, colour_crop_length};
 use crate::net::{Architecture, INPUT_ONE};
 use crate::simd::dispatch;
@@ -145,6 +145,12 @@ impl Model {
             class_logits: outputs[self.outputs().class_range()].to_vec(),
             landmarks: (0..points.len()).map(landmark).collect(),
         }
+    }
+}
+
+impl Placed for Reading {
+    fn box_and_landmarks(&mut self) -> (&mut Detection, &mut [[f64; 2]]) {
+        (&mut self.place, &mut self.landmarks)
     }
 }
 

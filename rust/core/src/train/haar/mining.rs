@@ -47,9 +47,10 @@ pub fn mine(
     let image = orient(background, visit.orientation)?;
     let size = image.view().size();
     let range = ScaleRange { smallest: visit.min_scale, largest: f64::INFINITY };
-    let scales = detect::haar::scales(model.window, size, range, 1.1)?;
+    let tuning = detect::haar::Tuning::default();
+    let scales = detect::haar::scales(model.window, &tuning, size, range, tuning.scale_factor)?;
     let octaves = Octaves::new(runtime.simd, image.view());
-    let mut plan = detect::haar::plan(model, &octaves, size, &scales);
+    let mut plan = detect::haar::plan(model, &tuning, &octaves, size, &scales);
     // A hit's neighbours are nearly the same window, and would crowd out different ones.
     plan.refine_after = None;
 

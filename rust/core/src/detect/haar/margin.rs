@@ -1,6 +1,5 @@
 //! What a window that a Haar or LBP cascade accepts is worth.
 
-use super::merge::BARE_VOTE;
 use crate::haar::{CascadeStage, Model, leaves};
 
 /// How far a sum clears the last stage, in a unit that is alike for all cascades: the spread that
@@ -31,15 +30,16 @@ impl Margin {
         (sum - self.pass_mark) / self.spread
     }
 
-    /// A cut-off about as strict as OpenCV's `minNeighbors=3`, for a cascade that brings none.
+    /// A threshold about as strict as OpenCV's `minNeighbors=3`, for a cascade that brings none.
     ///
     /// OpenCV counts windows where a score adds up their votes, and the vote of a false window
-    /// runs from 0.1 to 18 among OpenCV's own cascades. So the cut-off is about eight such votes.
-    /// The factor and the power were fitted to 23 cascades on pictures without their objects.
-    pub fn usual_cut_off(&self) -> f64 {
+    /// runs from 0.1 to 18 among OpenCV's own cascades. So the threshold is about eight such votes.
+    /// The factor and the power were fitted to 23 cascades on pictures without their objects. They
+    /// must stay, since OpenCV's files have no place for them.
+    pub fn usual_threshold(&self, base_vote: f64) -> f64 {
         // Near the mean of a normal variable of unit spread, given that it is not negative.
         let mean = self.of(self.mean);
         let passing = (mean + mean.hypot(2.0)) / 2.0;
-        8.0 * (BARE_VOTE + passing.min(self.of(self.greatest)).max(0.0)).powf(0.9)
+        8.0 * (base_vote + passing.min(self.of(self.greatest)).max(0.0)).powf(0.9)
     }
 }

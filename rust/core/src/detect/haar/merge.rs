@@ -1,45 +1,44 @@
 //! From the many windows that an object sets off to one scored box.
 
-use super::{Detection, group_overlapping};
+use super::Tuning;
+use crate::detect::{Detection, group_overlapping};
 use crate::{Result, Runtime};
 
-/// Windows that overlap a better one by this much, as intersection over union, are the same object.
-const SAME_OBJECT: f64 = 0.4;
-/// A box is dropped when a better one shares this much of the smaller of the two.
-const HIDDEN: f64 = 0.5;
-/// A box with this many times the area of another may be a second object.
-const MUCH_LARGER: f64 = 4.0;
-/// What a window that only just passes is worth, beside its margin.
-pub(super) const BARE_VOTE: f64 = 0.1;
-
 /// Gathers windows round the best ones. A group's box is the mean of its votes, and its score their sum.
-pub fn merge_windows(runtime: Runtime<'_>, mut windows: Vec<Detection>) -> Result<Vec<Detection>> {
+pub fn merge_windows(
+    runtime: Runtime<'_>,
+    tuning: &Tuning,
+    mut windows: Vec<Detection>,
+) -> Result<Vec<Detection>> {
     // Votes are added from left to right, so that a sum's last bits do not depend on the scan's order.
     windows.sort_by(|a, b| a.centre[0].total_cmp(&b.centre[0]));
-    let merged = group_overlapping(runtime, &windows, SAME_OBJECT)?.into_iter().map(|mut group| {
-        let mut total = Detection { angle: windows[group[0]].angle, ..Detection::default() };
-        group.sort_unstable();
-        for window in group.into_iter().map(|index| &windows[index]) {
-            let vote = BARE_VOTE + window.score;
-            total.score += vote;
-            for axis in 0..2 {
-                total.centre[axis] += vote * window.centre[axis];
-                total.size[axis] += vote * window.size[axis];
+    let merged =
+        group_overlapping(runtime, &windows, tuning.merge_iou)?.into_iter().map(|mut group| {
+            let mut total = Detection { angle: windows[group[0]].angle, ..Detection::default() };
+            group.sort_unstable();
+            for window in group.into_iter().map(|index| &windows[index]) {
+                let vote = tuning.base_vote + window.score;
+                total.score += vote;
+                for axis in 0..2 {
+                    total.centre[axis] += vote * window.centre[axis];
+                    total.size[axis] += vote * window.size[axis];
+                }
             }
-        }
-        let mean = |sums: [f64; 2]| sums.map(|sum| sum / total.score);
-        Detection { centre: mean(total.centre), size: mean(total.size), ..total }
-    });
+            let mean = |sums: [f64; 2]| sums.map(|sum| sum / total.score);
+            Detection { centre: mean(total.centre), size: mean(total.size), ..total }
+        });
     Ok(merged.collect())
 }
 
 /// Sorts best first, and drops each detection that a better one mostly covers or lies within.
-/// One that scores `confident` is dropped only for one of a similar size.
+/// A confident one is dropped only for one of a similar size.
 pub fn suppress_overlaps(
     runtime: Runtime<'_>,
+    tuning: &Tuning,
     mut detections: Vec<Detection>,
-    confident: f64,
+    own_threshold: f64,
 ) -> Result<Vec<Detection>> {
+    let confident = tuning.nested_score.max(tuning.nested_threshold_ratio * own_threshold);
     detections.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut kept: Vec<Detection> = Vec::new();
     for detection in detections {
@@ -47,8 +46,9 @@ pub fn suppress_overlaps(
         let hides = |better: &Detection| {
             let (smaller, larger) =
                 (better.area().min(detection.area()), better.area().max(detection.area()));
-            let stands_apart = detection.score >= confident && larger >= MUCH_LARGER * smaller;
-            !stands_apart && better.shared_area(&detection) >= HIDDEN * smaller
+            let stands_apart =
+                detection.score >= confident && larger >= tuning.nested_area_ratio * smaller;
+            !stands_apart && better.shared_area(&detection) >= tuning.hidden_share * smaller
         };
         if !kept.iter().any(hides) {
             kept.push(detection);
@@ -86,7 +86,7 @@ mod tests {
     proptest! {
         #[test]
         fn merging_equals_the_naive_loop(mut free in squares()) {
-            let merged = merge_windows(Runtime::new(SimdLevel::best(), 1), free.iter().map(detection).collect());
+            let merged = merge_windows(Runtime::new(SimdLevel::best(), 1), &Tuning::default(), free.iter().map(detection).collect());
             let mut merged = merged.unwrap().into_iter();
             free.sort_by(|a, b| b.3.total_cmp(&a.3));
             while let Some(&best) = free.first() {
@@ -110,7 +110,7 @@ mod tests {
         #[test]
         fn a_box_is_dropped_exactly_when_a_better_kept_one_hides_it(all in squares()) {
             let runtime = Runtime::new(SimdLevel::best(), 1);
-            let kept = suppress_overlaps(runtime, all.iter().map(detection).collect(), 15.0).unwrap();
+            let kept = suppress_overlaps(runtime, &Tuning::default(), all.iter().map(detection).collect(), 1.0).unwrap();
             let is_kept = |square: &Square| kept.iter().any(|own| own.score == square.3);
             for square in &all {
                 let is_hidden = all.iter().filter(|other| other.3 > square.3 && is_kept(other)).any(|better| {

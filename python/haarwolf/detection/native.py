@@ -1,0 +1,88 @@
+"""What the detectors that run in the core share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haarwolf import _core
+from haarwolf._parallel import thread_count
+from haarwolf.detection.arguments import SizeLimit, numbers, scale_step, size_limit, threshold
+from haarwolf.detection.detections import Detections
+from haarwolf.detection.interface import BaseDetector
+from haarwolf.images import ImageLike
+
+
+@dataclass(frozen=True)
+class _Settings:
+    """The core reads these by name."""
+
+    min_size: float | list[float] | None
+    max_size: float | list[float] | None
+    min_score: float | None
+    angles: list[float]
+    scale_factor: float | None
+
+
+class NativeDetector(BaseDetector):
+    """``labels`` are the names of the core's classes, or None if its one class has no name."""
+
+    def __init__(self, core: _core.Detector, labels: Sequence[str] | None) -> None:
+        self._core = core
+        self._labels = None if labels is None else np.array(labels)
+
+    @property
+    def min_score(self) -> float:
+        """The threshold that :meth:`detect` applies unless it is given another."""
+        return self._core.min_score
+
+    @property
+    def scores_are_probabilities(self) -> bool:
+        """If not, a score says only that higher is surer."""
+        return self._core.scores_are_probabilities
+
+    @property
+    def is_thread_safe(self) -> bool:
+        """It is, since it never changes."""
+        return True
+
+    def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
+        """A second look where objects are expected, which may find those that :meth:`detect` missed.
+
+        ``boxes`` are x, y, width and height, and ``settings`` are those of :meth:`detect`.
+        """
+        return self._find(image, Detections(boxes).frames.tolist(), **settings)
+
+    def _find(
+        self,
+        image: ImageLike,
+        expected: list[list[float]] | None,
+        min_size: SizeLimit = None,
+        max_size: SizeLimit = None,
+        min_score: float | None = None,
+        angles: Sequence[float] = (0,),
+        bgr: bool = False,
+        n_jobs: int | None = None,
+        scale_factor: float | None = None,
+    ) -> Detections:
+        settings = _Settings(
+            size_limit(min_size, "min_size"),
+            size_limit(max_size, "max_size"),
+            threshold(min_score),
+            numbers(angles, "angles"),
+            scale_step(scale_factor),
+        )
+        pixels = np.atleast_3d(self.prepare(image, bgr=bgr))
+        columns = self._core.detect(pixels, settings, expected, thread_count(n_jobs))
+        class_ids, landmarks = columns.pop("class_ids"), columns.pop("landmarks")
+        return Detections(
+            **columns,
+            labels=None if self._labels is None else self._labels[class_ids],
+            landmarks=landmarks if self.landmark_names else None,
+            classes=self.classes,
+        )
+
+    def _summary(self) -> dict[str, object]:
+        return {**dict(self._core.facts()), "cut-off": round(self.min_score, 3)}
