@@ -14,6 +14,7 @@ from shapes import LANDMARKS, disc_detector, discs, draw_disc, scene
 from skimage import data
 
 import haarwolf as hw
+from haarwolf import _core
 from haarwolf.cli import main
 
 SAVED = Path(__file__).parent / "models/detector-v1.npz"
@@ -127,6 +128,12 @@ def test_saving_and_pickling_keep_it_whole(detector, tmp_path):
         assert copy.min_score == detector.min_score
     with pytest.raises(ValueError, match=r"must end in \.npz"):
         hw.save(detector, tmp_path / "d.xml")
+
+
+def test_a_new_model_gets_the_current_tuning(detector):
+    state = detector._to_state()
+    assert state["family"] == "two-step"
+    assert all(state[name] == value for name, value in _core.default_tuning("two-step").items())
 
 
 def test_a_model_of_format_version_1_answers_as_it_did():

@@ -1,0 +1,124 @@
+"""A saved detector fixes its answers.
+
+The files in ``models`` stand for those that users have saved, and ``models/answers`` holds what they found
+when they were released. Never make either anew.
+"""
+
+import io
+
+import numpy as np
+import pytest
+from pictures import ALT2
+from saved_answers import ANSWERS, MODELS, answers_of
+from skimage import data
+
+import haarwolf as hw
+from haarwolf import _core
+from haarwolf.formats import npz
+
+SAMPLES = {path.name: path for kind in ("cascade", "detector") for path in MODELS.glob(f"{kind}-*")}
+SAMPLES[ALT2.name] = ALT2
+
+
+def assert_answers_as_recorded(detector, name):
+    answers = answers_of(detector)
+    with np.load(ANSWERS / f"{SAMPLES[name].stem}.npz") as recorded:
+        assert answers.keys() == set(recorded)
+        for key, expected in recorded.items():
+            if expected.dtype.kind == "U":
+                assert answers[key].tolist() == expected.tolist(), key
+            else:
+                # Each system's exp and log may differ in their last bit.
+                np.testing.assert_allclose(answers[key], expected, rtol=1e-6, atol=1e-9, err_msg=key)
+
+
+def with_arrays(model, **arrays):
+    file = io.BytesIO()
+    npz.write_arrays(
+        {"haarwolf_kind": np.array(type(model).__name__), **model._to_state(), **arrays}, file, False
+    )
+    return hw.load(file.getvalue())
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES))
+def test_a_sample_answers_as_it_did_whatever_new_models_get(name, monkeypatch, tmp_path):
+    current = _core.default_tuning
+    monkeypatch.setattr(
+        _core, "default_tuning", lambda family: {key: 0.9 * value for key, value in current(family).items()}
+    )
+    detector = hw.load(SAMPLES[name])
+    assert_answers_as_recorded(detector, name)
+    hw.save(detector, tmp_path / "again.npz")
+    assert_answers_as_recorded(hw.load(tmp_path / "again.npz"), name)
+
+
+@pytest.mark.parametrize(("name", "family"), [("face", "cascade"), ("face-wild", "two-step")])
+def test_a_file_names_its_family_and_holds_its_tuning(name, family, tmp_path):
+    hw.save(hw.load(name), tmp_path / "model.npz")
+    with np.load(tmp_path / "model.npz") as archive:
+        assert (archive["haarwolf_version"], archive["family"]) == (npz.VERSION, family)
+        assert set(_core.default_tuning(family)) < set(archive)
+
+
+@pytest.mark.parametrize("name", sorted(_core.default_tuning("cascade")))
+def test_each_stored_value_steers_a_cascade(name, tmp_path):
+    cascade = hw.load("face")
+    changed = {"tuning_contrast_floor": 30.0, "tuning_refine_share": 1.0, "tuning_refine_stages": 1.0}
+    changed |= {
+        "tuning_nested_area_ratio": 1e6,
+        "tuning_nested_score": 1e6,
+        "tuning_nested_threshold_ratio": 1e6,
+    }
+    if name == "tuning_refine_share":
+        cascade = with_arrays(cascade, tuning_refine_stages=np.array(100.0))
+    other = with_arrays(cascade, **{name: np.array(changed.get(name, 1.9 * cascade._to_state()[name]))})
+
+    def scores(model):
+        return model.detect(ANSWERS / "faces.png", min_score=-np.inf).scores.tolist()
+
+    assert scores(other) != scores(cascade)
+    hw.save(other, tmp_path / "other.xml")
+    np.testing.assert_allclose(scores(hw.load(tmp_path / "other.xml")), scores(other), rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", sorted(_core.default_tuning("two-step")))
+def test_each_stored_value_steers_a_two_step_detector(name):
+    def scores(model, picture):
+        runs = ((model, {}), (model, {"min_size": 60}), (model.thorough(), {}))
+        return [own.detect(picture, min_score=0, **settings).scores.tolist() for own, settings in runs]
+
+    def steers(model, picture):
+        # These two share one limit, so each binds only while the other is strict.
+        limits = {"tuning_tile_proposals": np.array(1.0), "tuning_windows_per_proposal": np.array(1e6)}
+        if name in limits:
+            model = with_arrays(model, **limits)
+        before = scores(model, picture)
+        for value in (0.02, 0.95, 1.0, 10.0, 100.0):
+            try:
+                other = with_arrays(model, **{name: np.array(value)})
+            except ValueError:
+                continue
+            if scores(other, picture) != before:
+                return True
+        return False
+
+    assert steers(hw.load(SAMPLES["detector-v3.npz"]), ANSWERS / "drawn.png") or steers(
+        hw.load("face-wild"), data.astronaut()
+    )
+
+
+@pytest.mark.parametrize("name", ["cascade-v3.npz", "detector-v3.npz"])
+def test_a_file_that_lacks_a_value_or_holds_a_wild_one_is_refused(name):
+    model = hw.load(SAMPLES[name])
+    state = model._to_state()
+    for key in [key for key in state if key.startswith("tuning_")]:
+        with pytest.raises(ValueError, match=key):
+            model._from_state({other: array for other, array in state.items() if other != key})
+        for value in (np.nan, 1e300, -1e300):
+            with pytest.raises(ValueError, match=key):
+                model._from_state({**state, key: np.array(value)})
+
+
+def test_an_unknown_family_is_named():
+    with pytest.raises(ValueError, match="'sparse' is not a family"):
+        with_arrays(hw.load(SAMPLES["detector-v3.npz"]), family=np.array("sparse"))
