@@ -7,7 +7,6 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.plots.annotate import annotate
 
 photo = Image.fromarray(data.astronaut())
 found = hw.load("face-wild").detect(photo)
@@ -16,5 +15,5 @@ for (x, y, width, height), score in zip(found.boxes, found.scores, strict=True):
 
 output = Path(sys.argv[1], "astronaut.png")
 output.parent.mkdir(parents=True, exist_ok=True)
-annotate(photo, found).save(output)
+found.plot(photo).save(output)
 print(f"wrote {output}")

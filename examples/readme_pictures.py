@@ -9,7 +9,6 @@ from PIL import Image
 from skimage import data, feature, filters, measure, morphology
 
 import haarwolf as hw
-from haarwolf.plots.annotate import annotate
 
 HEIGHT = 256
 
@@ -38,12 +37,12 @@ def coins() -> None:
         photos.append(hw.Photo(photo[top:bottom], own, "coin"))
     detector = hw.train_detector(hw.Dataset(photos), [data.brick(), data.gravel(), data.text()], effort=0.2)
     large = Image.fromarray(photo)
-    save(annotate(large, detector.detect(large)), "coins.jpg")
+    save(detector.detect(large).plot(large), "coins.jpg")
 
 
 def face() -> None:
     photo = Image.fromarray(data.astronaut()[:300, 60:400])
-    save(annotate(photo, hw.load("face-wild").detect(photo)), "astronaut.jpg")
+    save(hw.load("face-wild").detect(photo).plot(photo), "astronaut.jpg")
 
 
 def blurred_video() -> None:

@@ -30,8 +30,8 @@ from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 @click.command()
 @click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @model_option
-@click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no cut-off.")
-@click.option("--min-score", type=float, help="The cut-off.  [default: the model's own]")
+@click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no threshold.")
+@click.option("--min-score", type=float, help="The threshold.  [default: the model's own]")
 @click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
 @unknown_option
 @click.option("--landmarks", is_flag=True, help="Add the columns x1, y1 and so on.")

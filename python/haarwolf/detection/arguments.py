@@ -28,9 +28,6 @@ def threshold(min_score: float | None) -> float | None:
     return values[0]
 
 
-cut_off = threshold
-
-
 def scale_step(scale_factor: float | None) -> float | None:
     if scale_factor is not None and not (isinstance(scale_factor, Real) and 1 < scale_factor < math.inf):
         raise ValueError(f"scale_factor must be a number above 1, not {scale_factor!r}")

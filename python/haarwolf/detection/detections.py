@@ -174,9 +174,6 @@ class Detections:
     def _names(self) -> NDArray[np.str_]:
         return np.full(len(self), UNNAMED) if self.labels is None else self.labels
 
-    def _rows(self, chosen: Sequence[int]) -> Self:
-        return self[list(chosen)]
-
 
 def _numbers(values: ArrayLike, name: str, *shape: int | None) -> Floats:
     """``None`` in the shape is any length. An empty list stands for no rows of any shape."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf._state import State, field
@@ -76,11 +76,16 @@ class Detector(NativeDetector):
         """
         return self._find(image, None, min_size, max_size, min_score, angles, bgr, n_jobs)
 
+    def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
+        """A second look where objects are expected, which may find those that :meth:`detect` missed.
+
+        ``boxes`` are x, y, width and height, and ``settings`` are those of :meth:`detect`.
+        """
+        return self._find(image, Detections(boxes).frames.tolist(), **settings)
+
     def thorough(self) -> Self:
         """The same model with its early steps letting more through: slower, and missing less."""
         return self._from_state(self._arrays | self._core.thorough_arrays())
-
-    _thorough = thorough
 
     def _to_state(self) -> State:
         return dict(self._arrays)

@@ -1,6 +1,5 @@
 """The one interface through which video, blur, evaluation and the commands use any detector."""
 
-import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -26,7 +25,7 @@ class SupportsDetect(Protocol):
 
 
 class BaseDetector(ABC):
-    """The full interface of a detector. A subclass needs only :meth:`detect`."""
+    """The full interface of a detector. A subclass needs only ``min_score`` and :meth:`detect`."""
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -39,9 +38,9 @@ class BaseDetector(ABC):
         return ()
 
     @property
+    @abstractmethod
     def min_score(self) -> float:
         """The threshold that :meth:`detect` applies unless it is given another."""
-        return -math.inf
 
     @property
     def scores_are_probabilities(self) -> bool:

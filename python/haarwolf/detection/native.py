@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from haarwolf import _core
 from haarwolf._parallel import thread_count
@@ -47,13 +45,6 @@ class NativeDetector(BaseDetector):
     def is_thread_safe(self) -> bool:
         """It is, since it never changes."""
         return True
-
-    def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
-        """A second look where objects are expected, which may find those that :meth:`detect` missed.
-
-        ``boxes`` are x, y, width and height, and ``settings`` are those of :meth:`detect`.
-        """
-        return self._find(image, Detections(boxes).frames.tolist(), **settings)
 
     def _find(
         self,

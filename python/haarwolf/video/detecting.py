@@ -107,10 +107,6 @@ def _with_bgr_image(frame: VideoFrame) -> VideoFrame:
     return frame if frame.image is None else replace(frame, image=as_pixels(frame.image, bgr=True))
 
 
-def check_detector(detector: SupportsDetect, **settings: Any) -> None:
-    as_detector(detector).check_settings(**settings)
-
-
 def track(
     detector: BaseDetector,
     source: VideoSource,
