@@ -119,6 +119,15 @@ def test_a_file_that_lacks_a_value_or_holds_a_wild_one_is_refused(name):
                 model._from_state({**state, key: np.array(value)})
 
 
+@pytest.mark.parametrize(
+    ("name", "unpickle"), [("cascade-haar-v1.npz", hw.Cascade._from_state), ("detector-v1.npz", hw.Detector)]
+)
+def test_a_pickle_from_before_the_tuning_was_stored_still_opens(name, unpickle):
+    """Such a pickle is this call with the arrays of the file."""
+    with np.load(SAMPLES[name]) as archive:
+        assert_answers_as_recorded(unpickle(dict(archive)), name)
+
+
 def test_an_unknown_family_is_named():
     with pytest.raises(ValueError, match="'sparse' is not a family"):
         with_arrays(hw.load(SAMPLES["detector-v3.npz"]), family=np.array("sparse"))

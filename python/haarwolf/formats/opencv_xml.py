@@ -10,8 +10,8 @@ import numpy as np
 
 from haarwolf._state import State
 from haarwolf.detection import Cascade
+from haarwolf.detection.first_tuning import first_tuning
 from haarwolf.detection.stages import Stages
-from haarwolf.formats.migrations import first_cascade_tuning
 
 MAX_BYTES = 32 * 2**20
 _MAX_ELEMENTS = 2_000_000
@@ -35,8 +35,8 @@ def read_cascade(data: bytes) -> Cascade:
 def _read_tuning(model: Element) -> State:
     stored = model.find(TUNING_TAG)
     if stored is None:
-        return first_cascade_tuning()
-    return {name: np.array(_numbers(stored, name, float, 1)[0]) for name in first_cascade_tuning()}
+        return first_tuning("cascade")
+    return {name: np.array(_numbers(stored, name, float, 1)[0]) for name in first_tuning("cascade")}
 
 
 class _LimitedTree(TreeBuilder):
