@@ -101,6 +101,32 @@ def imglab(stems=OBJECTS):
     return f"<?xml version='1.0'?><!-- <annotation> --><dataset><images>{''.join(images)}</images></dataset>"
 
 
+def cvat(stems=OBJECTS):
+    def box(name, x, y, w, h):
+        return f"<box label='{name}' occluded='0' xtl='{x}.00' ytl='{y}.00' xbr='{x + w}' ybr='{y + h}'/>"
+
+    images = (
+        f"<image name='{stem}.png' width='200' height='100'>"
+        f"{''.join(box(*own) for own in OBJECTS[stem])}</image>"
+        for stem in stems
+    )
+    return f"<annotations><version>1.1</version>{''.join(images)}</annotations>"
+
+
+def label_studio(stems=OBJECTS):
+    def result(name, x, y, w, h):
+        value = {"x": x / 2, "y": y, "width": w / 2, "height": h, "rotation": 0, "rectanglelabels": [name]}
+        return {"type": "rectanglelabels", "original_width": 200, "original_height": 100, "value": value}
+
+    return [
+        {
+            "data": {"image": f"/data/upload/1/12ab34c{at}-{stem.replace(' ', '_')}.png"},
+            "annotations": [{"result": [result(*own) for own in OBJECTS[stem]], "was_cancelled": False}],
+        }
+        for at, stem in enumerate(stems)
+    ]
+
+
 def table(stems=OBJECTS, prefix="", header="image,label,x,y,width,height", cells=lambda *own: own):
     rows = [
         [f"{prefix}{stem}.png", *(cells(*own) if own else ())]

@@ -91,7 +91,7 @@ def test_labelme_shapes():
         {"label": "eye", "shape_type": "point", "points": [[3, 3]]},
     ]
     put(photos(".", "d") | {"d.json": labelme("d") | {"shapes": shapes}})
-    with pytest.warns(UserWarning, match=r"1 of 4 shapes.*shapes\[3\]"):
+    with pytest.warns(UserWarning, match=r"give no box.*shapes\[3\]"):
         assert hw.read_dataset(".")[0].boxes.tolist() == [[45, 45, 10, 10], [1, 2, 30, 10]]
 
 
@@ -128,6 +128,27 @@ def test_a_size_of_zero_is_unknown():
     assert_holds(read("."), "d")
 
 
+def test_voc_that_counts_from_0():
+    put(photos(".", ["b é"]) | {"b é.xml": voc("b é").replace("min>1<", "min>0<")})
+    assert_holds(read("."), ["b é"])
+
+
+def test_a_repeated_yolo_row_is_one_object():
+    put(photos(".", "a") | {"a.txt": yolo("a") * 2, "classes.txt": "dog\ncat"})
+    assert_holds(read("."), "a")
+
+
+def test_lists_cannot_hold_regions():
+    put(
+        photos(".", "d")
+        | {"x.json": changed_coco(iscrowd=1), "d.xml": voc("d", more="<difficult>1</difficult>")}
+    )
+    with pytest.raises(ValueError, match="use read_dataset"):
+        hw.read_boxes("x.json")
+    with pytest.warns(UserWarning, match="difficult objects"):
+        assert hw.read_boxes("d.xml")[1][0].shape == (0, 4)
+
+
 def test_a_mask_beside_the_photo():
     put({"d.bmp": None, "d.png": None, "d.xml": voc("d")})
     assert [photo.image for photo in read(".")] == [Path("d.png")]
@@ -151,20 +172,20 @@ TWO_IDS["images"][1]["id"] = "0"
         ({"x.csv": "image,x,y,w,h,ignore\nd.png,1,1,9,9,maybe"}, "line 2: ignore is 'maybe'"),
         ({"x.csv": "image,x,y,w,h,eye_x,eye_y\nd.png,1,1,9,9,3,"}, "line 2: eye_y is ''"),
         ({"x.csv": "image,x,y,w,h,split\nd.png,1,1,9,9,test\na.png,1,1,9,9,"}, "line 3: it names no split"),
-        ({"x.csv": TABLE + "one/d.png,1,1,9,9\ntwo/d.png,1,1,9,9"}, "cannot be both"),
+        ({"x.csv": TABLE + "/one/d.png,1,1,9,9\n/two/d.png,1,1,9,9"}, "cannot be both"),
         ({"x.csv": "image;x;y;w;h\nd.png;1.030;1;9;9"}, "thousands"),
         ({"x.json": changed_coco("categories", name=None)}, "a class is called None"),
         ({"x.json": TWO_IDS}, "the id 0 too"),
         ({"x.json": changed_coco(category_id=9)}, "no category has the id '9'"),
         ({"x.json": changed_coco("categories", id=1)}, "two categories have the id 1"),
         ({"x.json": changed_coco(bbox="1234")}, "bbox must be four numbers"),
-        ({"d.xml": voc("d"), "copy.xml": voc("d")}, r"describes d\.png too"),
+        ({"d.xml": voc("d"), "copy.xml": voc("d", size=(0, 0))}, r"describes d\.png too"),
         ({"d.xml": voc("d").replace("101", "nan")}, "finite"),
         ({"d.txt": "2 .5 .5 .1 .1", "classes.txt": "dog\ncat"}, "names no class 2"),
         ({"d.txt": "1 .5 .5 .1 .1", "classes.txt": "dog\n\ncat"}, "an empty line"),
         ({"d.txt": "0 .5 .5 .1 .1 .93"}, r"d\.txt line 1: expected"),
         ({"data.yaml": "train: gone\nnames: [cat]"}, "gone, which does not exist"),
-        ({"data.yaml": "train: .\nnames: [cat]", "d.xml": voc("d")}, "has a YOLO label file"),
+        ({"data.yaml": "train: .\nnames: [cat]", "d.xml": voc("d")}, "has no labelled photos"),
         ({"data.yaml": "train: .\nnames: [cat"}, "not well-formed YAML"),
     ],
     ids=range(20),
@@ -176,17 +197,17 @@ def test_doubtful_files_are_refused(files, message):
 
 
 def test_a_note_may_run_over_several_lines():
-    put({"x.csv": TABLE + 'a.png,1,1,9,9,"soft,\nand dark, too"\nd.png,1,1,9,9,'})
+    put(photos(".") | {"x.csv": TABLE + 'a.png,1,1,9,9,"soft,\nand dark, too"\nd.png,1,1,9,9,'})
     assert len(read("x.csv")) == 2
 
 
 def test_an_object_with_no_label_among_others():
-    put({"x.csv": table().replace("d.png,cat", "d.png,")})
+    put(photos(".") | {"x.csv": table().replace("d.png,cat", "d.png,")})
     with pytest.warns(UserWarning, match=r"1 of 4 objects have no label.*line 6"):
         hw.read_dataset("x.csv")
 
 
 def test_labels_that_differ_only_in_case():
-    put({"x.csv": table().replace("d.png,cat", "d.png,Cat")})
+    put(photos(".") | {"x.csv": table().replace("d.png,cat", "d.png,Cat")})
     with pytest.warns(UserWarning, match="'Cat' and 'cat' differ only in case"):
         hw.read_dataset("x.csv")

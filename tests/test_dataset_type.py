@@ -45,18 +45,26 @@ def test_only_some_labels(dataset):
         dataset.only("Cat")
 
 
-def test_plain_lists_carry_regions_until_their_boxes_change(dataset):
-    images, boxes = dataset.only("cat").to_lists()
-    assert type(boxes[0]) is np.ndarray
-    again = hw.Dataset.from_lists([IMAGE, *images[:1]], [BOXES, *boxes[:1]])
-    assert (again[1].ignore.tolist(), again[1].box_origin(0), again.classes) == (
-        BOXES[1:],
-        "x.csv line 3",
-        ("object",),
-    )
-    boxes[0] *= 2
+def test_lists_hold_only_copies_of_the_boxes(dataset):
+    images, boxes = dataset.to_lists()
+    assert type(boxes[0]) is np.ndarray and boxes[0].base is None
     assert not len(hw.Dataset.from_lists(images, boxes)[0].ignore)
+    boxes[0] *= 2
     assert dataset[0].boxes.tolist() == BOXES
+
+
+def test_opencvs_order_of_colours_is_undone_once():
+    rgb = np.random.default_rng(0).integers(256, size=(50, 50, 3), dtype=np.uint8)
+    bgr = rgb[..., ::-1].copy()
+    photo = hw.Photo(bgr, BOXES, bgr=True)
+    for each in (
+        photo,
+        photo.replace(labels="cat"),
+        hw.Dataset([photo], bgr=True)[0],
+        hw.Dataset([hw.Photo(bgr, BOXES)], bgr=True)[0],
+        hw.Dataset.from_lists([bgr], [BOXES], bgr=True)[0],
+    ):
+        np.testing.assert_array_equal(each.image, rgb)
 
 
 @pytest.mark.parametrize(

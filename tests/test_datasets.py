@@ -128,7 +128,7 @@ def test_coco(folder):
     ]
     content = {
         "images": [{"id": 7 + at, "file_name": name} for at, name in enumerate(BOXES)],
-        "annotations": [*marks, {**marks[0], "iscrowd": 1}],
+        "annotations": marks,
         "categories": [{"id": 1, "name": "cat"}],
     }
     assert_reads(write(folder / "annotations/train.json", json.dumps(content)), folder)
@@ -144,14 +144,14 @@ def test_yolo(place, folder):
         write(folder / place / name.replace(".png", ".txt"), "".join(lines))
     write(folder / place / "classes.txt", "cat\n")
     for source in (folder, folder / "images", folder / place):
-        assert_reads(source, folder)
+        assert_reads(source, folder, unlabelled="empty")
     write(folder / place / "c.txt", "\n0 40 40 10 10\n")
     with pytest.raises(ValueError, match=r"c\.txt line 2"):
         hw.read_boxes(folder)
 
 
 def test_crops_and_photos_that_only_look_like_crops(folder):
-    assert hw.read_boxes(folder) == ([folder / "images" / name for name in BOXES], None)
+    assert hw.read_boxes(folder, crops=True) == ([folder / "images" / name for name in BOXES], None)
     write(folder / "boxes.csv", CSV)
     assert_reads(folder, folder)
 

@@ -139,11 +139,12 @@ def test_mistakes_at_the_cut_off():
 
 def test_which_classes_a_model_is_scored_on():
     def model(*classes):
-        detections = found([0, 0, 9, 9, 0.9], labels=classes[:1])
-        return SimpleNamespace(classes=classes, min_score=0.5, detect_many=lambda images, **_: [detections])
+        detections = hw.Detections([[0, 0, 9, 9]], labels=classes[:1])
+        return SimpleNamespace(classes=classes, detect=lambda image: detections)
 
     def data(*labels):
-        return hw.Dataset([hw.Photo("photo.png", [[20 * at, 0, 9, 9] for at in range(len(labels))], labels)])
+        boxes = [[20 * at, 0, 9, 9] for at in range(len(labels))]
+        return hw.Dataset([hw.Photo(np.zeros((50, 50), np.uint8), boxes, labels)])
 
     assert hw.evaluate(model("object"), data("cat")).ap50 == 1
     assert hw.evaluate(model("cat", "dog"), data("object")).ap50 == 1
@@ -168,7 +169,7 @@ def faces(in_empty_folder):
 
 def test_every_way_in_passes_over_difficult_objects(faces):
     face = hw.load("face")
-    for data in (["."], [hw.read_dataset(".", "test")], hw.read_boxes("test.csv")):
+    for data in (["."], [hw.read_dataset(".", "test")], ["test.csv"]):
         report = hw.evaluate(face, *data)
         assert (report.objects, report.ap50, report.at_cut_off) == (1, 1, (1, 0))
 
@@ -178,6 +179,53 @@ def test_the_command(faces):
     assert result.stderr == "Read table, split test: 1 photo, 1 object (face 1), 1 ignore region.\n"
     assert "\nAP50: 1.0000\n  face  AP50 1.0000" in result.stdout
     assert "AP50: 0.0000" in CliRunner().invoke(main, ["evaluate", "face", ".", "--split", "train"]).stdout
+
+
+def test_a_users_own_detector(faces):
+    class Largest:
+        def __init__(self, detector):
+            self.detector = detector
+
+        def detect(self, image):
+            found = self.detector.detect(image)
+            return found[np.argsort(-found.boxes[:, 2])[:1]]
+
+    assert hw.evaluate(Largest(hw.load("face")), ".").ap50 == 1
+    two = hw.Dataset([hw.Photo("b.png", [[0, 0, 9, 9], [20, 0, 9, 9]], ["cat", "dog"])])
+    cat = SimpleNamespace(detect=lambda image: hw.Detections([[0, 0, 9, 9]], labels=["cat"]))
+    with pytest.warns(UserWarning, match="no class called dog"):
+        assert hw.evaluate(cat, two).ap50_by_class == {"cat": 1, "dog": 0}
+    assert hw.evaluate(SimpleNamespace(detect=lambda image: hw.Detections([])), two).ap50 == 0
+
+
+def test_arrays_in_opencvs_order():
+    red = np.full((20, 20, 3), [200, 0, 0], np.uint8)
+    flipped, truth = red[..., ::-1], [[0, 0, 9, 9]]
+    finds_red = SimpleNamespace(detect=lambda image: hw.Detections(truth if image[0, 0, 0] else []))
+    assert [hw.evaluate(finds_red, [flipped], [truth], bgr=bgr).ap50 for bgr in (False, True)] == [0, 1]
+    for declared in False, True:
+        assert (
+            hw.evaluate(finds_red, hw.Dataset([hw.Photo(flipped, truth, bgr=declared)]), bgr=True).ap50 == 1
+        )
+    names_red = SimpleNamespace(classes_=[0, 200], predict=lambda images: [each[0, 0, 0] for each in images])
+    assert hw.evaluate(names_red, [flipped], [200], bgr=True).accuracy == 1
+
+
+def test_every_unreadable_photo_is_named(faces):
+    put({"a.png": b"", "c.png": b"", "x.csv": "image,x,y,w,h\na.png,1,1,9,9\nb.png,1,1,9,9\nc.png,1,1,9,9"})
+    with pytest.raises(ValueError, match=r"2 of 3 images cannot be read.*line 2.*line 4"):
+        hw.evaluate(hw.load("face"), hw.read_dataset("x.csv"))
+
+
+def test_the_other_images_of_the_photos_folder(faces):
+    def said(*words):
+        return CliRunner().invoke(main, ["evaluate", "face", *words]).stderr
+
+    put({"scenes/b.png": None, "far/test.csv": Path("test.csv").read_text()})
+    assert "2 photos, 1 object" in said("test.csv", "--images", "scenes")
+    left_out = said("far/test.csv", "--images", ".")
+    assert "1 photo, 1 object" in left_out and "2 photos with no labels left out" in left_out
+    assert "3 photos, 1 object" in said("far/test.csv", "--images", ".", "--unlabelled", "empty")
 
 
 def test_a_classifiers_settings_and_labels():

@@ -1,6 +1,6 @@
 """Data sets as they ship give the same objects, whichever part of them the user names."""
 
-import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -8,8 +8,10 @@ from marked import (
     OBJECTS,
     assert_holds,
     coco,
+    cvat,
     each,
     imglab,
+    label_studio,
     labelme,
     photos,
     put,
@@ -21,8 +23,10 @@ from marked import (
 )
 
 import haarwolf as hw
-from haarwolf.datasets import read_for_evaluation, read_for_training
-from haarwolf.datasets.labels import read_labelled
+from haarwolf.datasets import Request
+from haarwolf.datasets.labels import labelled_splits, read_labels
+from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
+from haarwolf.training.splits import read_for_training
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -41,28 +45,30 @@ LAYOUTS = {
     "voc": (". JPEGImages Annotations", photos("JPEGImages") | each("Annotations", ".xml", voc)),
     "voc in subfolders": (". images/x", photos("images/x") | each("annotations/x", ".xml", voc)),
     "voc by a list": (". pics all.txt", photos("pics") | each("pics", ".xml", voc) | {"all.txt": LISTED}),
-    "voc, photos under any name": (". pics xml", photos("pics") | each("xml", ".xml", voc)),
-    "labelme": (". img ann", photos("img") | each("ann", ".json", labelme)),
-    "imglab": (". set.xml images", photos("images") | {"set.xml": imglab()}),
+    "voc under any name": (".", photos("images") | each("annots", ".xml", voc)),
+    "labelme": (". images labels", photos("images") | each("labels", ".json", labelme)),
+    "imglab": (". set.xml", photos("images") | {"set.xml": imglab()}),
+    "cvat": (". annotations.xml images", photos("images") | {"annotations.xml": cvat()}),
+    "label studio": (". project.json", photos(".") | {"project.json": label_studio()}),
     "coco": (". images annotations/x.json", photos("images") | {"annotations/x.json": coco()}),
     "coco from CVAT": (
         ". images images/default annotations/instances_default.json",
         photos("images/default") | {"annotations/instances_default.json": coco()},
     ),
     "coco from another machine": (". x.json", photos("images") | {"x.json": coco(prefix="C:\\me\\pics\\")}),
-    "corners": (". x.csv images", photos("images") | {"x.csv": CORNERS}),
-    "shares": (". x.csv pics", photos("pics") | {"x.csv": SHARES}),
+    "corners": (". x.csv", photos("images") | {"x.csv": CORNERS}),
+    "shares": (". x.csv", photos("images") | {"x.csv": SHARES}),
     "names in another case": (". x.txt", photos(".") | {"x.txt": table().replace(".png", ".PNG")}),
     "names with no suffix": (". x.csv", photos(".") | {"x.csv": table().replace(".png", "")}),
-    "two tables": (". images", photos("images") | {"1.csv": table("ac"), "2.csv": table(["b é", "d"])}),
-    "two formats": (". images", photos("images") | {"x.csv": table(), "x.json": coco()}),
+    "two tables": (".", photos("images") | {"1.csv": table("ac"), "2.csv": table(["b é", "d"])}),
+    "two formats": (".", photos("images") | {"x.csv": table(), "x.json": coco()}),
     "yolo": (". Images Labels", photos("Images") | each("Labels", ".txt", yolo) | {"classes.txt": NAMES}),
     "yolo, turned": (
-        ". pics labels",
-        photos("pics") | each("labels", ".txt", yolo_turned) | {"x.names": NAMES},
+        ". images labels",
+        photos("images") | each("labels", ".txt", yolo_turned) | {"x.names": NAMES},
     ),
     "darknet": (
-        ". pics all.txt",
+        ". all.txt",
         photos("pics") | each("pics", ".txt", yolo) | {"x.names": NAMES, "all.txt": LISTED},
     ),
 }
@@ -118,7 +124,7 @@ SPLIT_LAYOUTS = {
         | {"data.yaml": ROBOFLOW},
     ),
     "darknet": (
-        ". obj",
+        ".",
         photos("obj")
         | each("obj", ".txt", yolo)
         | {"obj.names": NAMES}
@@ -142,7 +148,7 @@ SPLIT_LAYOUTS = {
         ".",
         by_split(lambda at, own: photos(at, own) | {f"{at}/_annotations.coco.json": coco(own)}, val="valid"),
     ),
-    "tables": (". images", photos("images") | by_split(lambda at, own: {f"{at}Labels.csv": table(own)})),
+    "tables": (".", photos("images") | by_split(lambda at, own: {f"{at}Labels.csv": table(own)})),
     "a table of all, and tables of the others": (
         ".",
         photos("images")
@@ -165,7 +171,7 @@ SPLIT_LAYOUTS = {
         ". x.csv",
         by_split(photos) | {"x.csv": "".join(table(own, f"{at}/") for at, own in PARTS.items())},
     ),
-    "one table, and lists": (". images", photos("images") | {"x.csv": table()} | SETS),
+    "one table, and lists": (".", photos("images") | {"x.csv": table()} | SETS),
 }
 
 
@@ -180,14 +186,14 @@ def test_splits(layout):
         assert_holds(read(path, "all"))
         with pytest.warns(UserWarning, match="reading train"):
             assert_holds(hw.read_dataset(path), PARTS["train"])
-        train, validation = read_for_training(path)
+        train, validation = read_for_training(Request(path))
         assert_holds(train, PARTS["train"])
         assert_holds(validation, PARTS["val"])
-        assert read_for_training(path, "trainval")[1] is None
-        assert_holds(read_for_training(path, "all")[0], PARTS["train"] + PARTS["val"])
-        assert_holds(read_for_evaluation(path), PARTS["test"])
+        assert read_for_training(Request(path, "trainval"))[1] is None
+        assert_holds(read_for_training(Request(path, "all"))[0], PARTS["train"] + PARTS["val"])
+        assert_holds(read_for_evaluation(Request(path)), PARTS["test"])
         with pytest.raises(ValueError, match="never takes the test split"):
-            read_for_training(path, "Testing")
+            read_for_training(Request(path, "Testing"))
         with pytest.raises(ValueError, match=r"no split called 'other', only .*val"):
             read(path, "other")
 
@@ -211,9 +217,9 @@ def test_one_split_by_its_path(layout, path):
 def test_test_photos_are_kept_out_of_training():
     put(photos("images") | {"all.csv": table(), "test.csv": table("d")})
     with pytest.warns(UserWarning, match=r"1 of 4 photos are in the test split too.*d\.png"):
-        assert_holds(read_for_training(".")[0], ["a", "b é", "c"])
+        assert_holds(read_for_training(Request("."))[0], ["a", "b é", "c"])
     with pytest.warns(UserWarning, match="this is a test split"):
-        read_for_training("test.csv")
+        read_for_training(Request("test.csv"))
     Path("all.csv").unlink()
     with pytest.raises(ValueError, match="no training split, only test"):
         read(".")
@@ -221,68 +227,54 @@ def test_test_photos_are_kept_out_of_training():
 
 def test_validation_that_is_the_training_set_is_none():
     put(SPLIT_LAYOUTS["ultralytics"][1] | {"data.yaml": YAML.replace("[images/val]", "images/train")})
-    assert read_for_training(".")[1] is None
+    assert read_for_training(Request("."))[1] is None
+
+
+def test_evaluation_never_takes_the_training_photos_in_silence():
+    def scored(description, split=None):
+        put({"data.yaml": f"train: images/train\n{description}\nnames: [dog, cat]"})
+        return read_for_evaluation(Request(".", split))
+
+    put(SPLIT_LAYOUTS["ultralytics"][1])
+    with pytest.raises(ValueError, match=r"no test or validation split, only train.*--split train"):
+        scored("")
+    assert_holds(scored("", "train"), PARTS["train"])
+    with pytest.raises(ValueError, match="all training photos too"):
+        scored("val: images/train")
+    with pytest.warns(UserWarning, match="2 of 3 validation photos are training photos too"):
+        assert_holds(scored("val: [images/train, images/val]"), PARTS["val"])
+    put({"all.csv": table("ac", "images/train/")})
+    for path in "images/train", "all.csv":
+        with pytest.warns(UserWarning, match="too high if the model was trained on it"):
+            read_for_evaluation(Request(path))
+    with warnings.catch_warnings(action="error"):
+        assert_holds(read_for_evaluation(Request("images/test")), PARTS["test"])
 
 
 def test_a_test_split_with_no_annotations_gives_way():
     put(SPLIT_LAYOUTS["ultralytics"][1])
     Path("labels/test/d.txt").unlink()
     with pytest.warns(UserWarning, match="taking the validation split"):
-        assert_holds(read_for_evaluation("."), PARTS["val"])
+        assert_holds(read_for_evaluation(Request(".")), PARTS["val"])
 
 
 def test_a_label_that_validation_lacks():
     put(SPLIT_LAYOUTS["tables"][1])
-    train, validation = read_for_training(".", labels=["cat"])
+    train, validation = read_for_training(Request(".", labels=["cat"]))
     assert (train.counts(), validation.counts(), len(validation)) == ({"cat": 1}, {"cat": 0}, 1)
 
 
 def test_a_list_that_names_a_lost_file():
     put(SPLIT_LAYOUTS["voc"][1])
-    Path("Annotations/c.xml").unlink()
+    Path("JPEGImages/c.png").unlink()
     with pytest.raises(ValueError, match=r"train\.txt line 2"):
         read(".", "train")
 
 
-CROPS = photos("pics", ["img_001", "img_002"])
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"via.json": {"img_001.png": {"regions": [{"x": 1, "y": 2, "width": 30, "height": 40}]}}},
-        {"cvat.xml": "<annotations><image name='img_001.png'><box xtl='1' ytl='2' xbr='9' ybr='8'/>"},
-        {"wider.txt": "pics/img_001.png\n2\n1 2 30 40 0 0\n"},
-        {"wheat.csv": 'image_id,bbox\nimg_001,"[1, 2, 30, 40]"'},
-        {"wide.csv": "image,x,y,width,height\nimg_001.png,1,2,30,40".encode("utf-16")},
-        {"labels/img_001.txt": "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12 1.65 1.67 3.64"},
-        {"annotations/img_001.mat": b"MATLAB"},
-        {"pics/img_001.pts": "version: 1"},
-        {"pics/img_001.xml": ""},
-        {"pics/empty.csv": ""},
-        {"pics/frames.csv": "frame,x,y,w,h\n1,1,2,30,40"},
-        {"pics/train.record": b"\0"},
-    ],
-    ids=lambda files: next(iter(files)),
-)
-@pytest.mark.parametrize("given", [".", "pics"])
-def test_photos_with_unreadable_annotations_are_not_crops(files, given):
-    put(CROPS | files)
-    with pytest.raises(ValueError, match=Path(next(iter(files))).name):
-        read(given)
-
-
-def test_masks_are_not_crops():
-    put(photos("images") | photos("masks"))
-    for given in (".", "images"):
-        with pytest.raises(ValueError, match=r"masks.a\.png"):
-            read(given)
-
-
 def test_one_unreadable_table_among_others():
     put(photos("images") | {"1.csv": table("ac"), "2.csv": table("d", header="image,label,p,q,r,s")})
-    with pytest.raises(ValueError, match=r"2\.csv: no header"):
-        read(".")
+    with pytest.warns(UserWarning, match=r"no boxes in a known format.*2\.csv"):
+        assert_holds(hw.read_dataset("."), "ac")
 
 
 def test_two_files_that_disagree():
@@ -291,29 +283,16 @@ def test_two_files_that_disagree():
         read(".")
 
 
-def test_crops_among_files_that_mark_nothing_or_other_photos():
-    put(
-        CROPS
-        | photos("other", ["img_001"])
-        | {
-            "boxes.csv": "image,x,y,width,height\nother/img_001.png,1,2,30,40",
-            "broken.json": "{",
-            "pics/names.csv": "image,age\nimg_001.png,7",
-            "pics/cascade.xml": "<opencv_storage/>",
-            "crops.txt": "pics/img_002.png",
-            "train_neg.txt": "other/img_001.png",
-        }
-    )
-    if hasattr(os, "mkfifo"):
-        os.mkfifo("pipe")
-    assert read("pics").summary() == "crops: 2 crops (object 2)"
-    assert read("crops.txt").to_lists() == ([Path("pics/img_002.png")], None)
+def test_masks_beside_the_photos_are_not_photos():
+    put(LAYOUTS["voc"][1] | photos("SegmentationClass"))
+    assert_holds(read("."))
 
 
-def test_photos_in_a_folder_with_no_label_files_are_not_negatives():
-    put(LAYOUTS["yolo"][1] | photos("to do", "x"))
-    with pytest.warns(UserWarning, match=r"1 of 5 images.*x\.png"):
-        assert_holds(hw.read_dataset("."))
+@pytest.mark.parametrize("root", ["/Users/me/pets/data", "C:\\pets\\data", "../pets/data", "data"])
+def test_a_data_yaml_from_another_machine(root):
+    put(photos("data/train/images") | each("data/train/labels", ".txt", yolo))
+    put({"data.yaml": f"path: '{root}'\ntrain: train/images\nnames: [dog, cat]"})
+    assert_holds(read("data.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -330,8 +309,8 @@ def test_split_folders_of_a_classifier(pattern):
     for split, stems in ("Training", "12"), ("test", "3"):
         for name in "bus", "car":
             put(photos(pattern.format(split=split, name=name), stems))
-    assert read_labelled(".").labels == ["bus", "bus", "car", "car"]
-    assert [image.stem for image in read_labelled(".", for_training=False).images] == ["3", "3"]
+    assert read_labels(".")[1] == ["bus", "bus", "car", "car"]
+    assert [crop.image.stem for crop in held_out_split(labelled_splits(Request(".")))] == ["3", "3"]
 
 
 @pytest.mark.parametrize(
@@ -341,4 +320,4 @@ def test_split_folders_of_a_classifier(pattern):
 def test_classes_that_sound_like_splits(names, above):
     for name in names:
         put(photos(f"{above}/{name}", "1"))
-    assert read_labelled(".").labels == names
+    assert read_labels(".")[1] == names

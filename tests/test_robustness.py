@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from pictures import HAAR_FOLDER, LBP, astronaut, backgrounds, signs
+from PIL import Image
 from scipy.stats import loguniform
 from sklearn.svm import SVC
 
@@ -141,6 +142,16 @@ def test_damaged_archives(path):
             b'{"images":[{"id":1,"file_name":"a.png"}],"annotations":[{"image_id":1,"bbox":[1,2,30,40]}]}',
         ),
         (
+            "studio.json",
+            b'[{"data":{"image":"/0a0a0a0a-a.png"},"annotations":[{"result":[{"type":"rectangle",'
+            b'"value":{"x":10,"y":20,"width":30,"height":40,"rotation":5}}]}]}]',
+        ),
+        (
+            "cvat.xml",
+            b'<annotations><image name="a.png"><polygon points="1,2;30,40"/></image><track><box frame="0" '
+            b'xtl="1" ytl="2" xbr="30" ybr="40" rotation="5"/></track></annotations>',
+        ),
+        (
             "voc.xml",
             b"<annotation><object><bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbox></object></annotation>",
         ),
@@ -148,6 +159,9 @@ def test_damaged_archives(path):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_damaged_boxes(name, content, tmp_path):
+    for stem in "a", "b", "c", "b c", "voc", "frame_000000":
+        Image.new("L", (64, 64)).save(tmp_path / f"{stem}.png")
+
     def read(mutant):
         (tmp_path / name).write_bytes(mutant)
         _, boxes = hw.read_boxes(tmp_path / name, window=(6, 6))

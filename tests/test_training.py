@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from commands import run
 from pictures import backgrounds, signs
 from PIL import Image
 from scipy.stats import spearmanr
@@ -115,9 +116,15 @@ def test_resuming_gives_the_unbroken_model(short, tmp_path, monkeypatch):
     assert started == [0, 1, 2, 2]
 
 
-def test_a_leftover_checkpoint_is_not_used_unasked(short, tmp_path):
-    train(checkpoint=tmp_path / "state", stages=1, depth=1)
-    assert_same_model(train(checkpoint=tmp_path / "state"), short)
+def test_forgetting_to_resume_loses_no_checkpoint(tmp_path):
+    train(checkpoint=tmp_path / "m.npz.checkpoint", stages=1, depth=1)
+    saved = (tmp_path / "m.npz.checkpoint").read_bytes()
+    with pytest.raises(FileExistsError, match=r"resume=True.*delete it"):
+        train(checkpoint=tmp_path / "m.npz.checkpoint")
+    with pytest.raises(FileExistsError, match="resume=True"):
+        hw.train_detector(hw.Dataset([]), checkpoint=tmp_path / "m.npz.checkpoint")
+    assert "add --resume" in run("train-detector", "boxes.csv", "-o", tmp_path / "m.npz", status=1).stderr
+    assert (tmp_path / "m.npz.checkpoint").read_bytes() == saved
 
 
 def test_running_out_of_backgrounds_gives_a_usable_model(monkeypatch):
@@ -137,19 +144,20 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
     rows += ["0.png,500,500,20,20", "1.png,5,5,80,10", "2.png,-3,5,30,30"]
     (tmp_path / "boxes.csv").write_text("\n".join(rows))
     with pytest.warns(UserWarning) as caught:
-        train(*hw.read_boxes(tmp_path / "boxes.csv"), stages=1)
+        train(hw.read_dataset(tmp_path / "boxes.csv"), None, stages=1)
     left_out, padded = (str(warning.message) for warning in caught[:2])
     assert all(
         part in left_out for part in ("2 of 23 boxes are left out", "line 22: too much", "line 23: 80x10")
     )
     assert "padded" in padded and padded.endswith("line 24")
 
+    photos = hw.read_dataset(tmp_path / "boxes.csv")
     (tmp_path / "3.png").unlink()
     (tmp_path / "4.png").write_bytes(b"")
     with pytest.raises(
         ValueError, match=r"2 of 20 images cannot be read: .*line 5: .*3\.png.*line 6: .*4\.png"
     ):
-        train(*hw.read_boxes(tmp_path / "boxes.csv"))
+        train(photos, None)
     (tmp_path / "bg.txt").write_text("0.png\n\n3.png\n")
     with pytest.raises(ValueError, match=r"1 of 2 backgrounds cannot be read: .*bg\.txt line 3"):
         train(scenes=tmp_path / "bg.txt")

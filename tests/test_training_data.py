@@ -138,6 +138,14 @@ def test_the_test_split_is_not_mined_when_its_folder_is_the_backgrounds(tmp_path
     assert_same_model(cascade, train(PHOTOS[:30]))
 
 
+def test_arrays_in_opencvs_order_give_the_same_cascade():
+    def tinted(images, order):
+        return [np.dstack([image, image // 2, image // 4])[..., ::order] for image in images]
+
+    rgb = train(tinted(IMAGES, 1), BOXES, tinted(SCENES, 1))
+    assert_same_model(train(tinted(IMAGES, -1), BOXES, tinted(SCENES, -1), bgr=True), rgb)
+
+
 def test_a_crop_that_is_also_a_background_is_refused(tmp_path):
     folder = write(tmp_path / "scenes", [*SCENES, CROPS[3]])
     with pytest.raises(ValueError, match=r"also given as objects: .*12\.png is images\[3\]"):

@@ -3,8 +3,8 @@ from .covering import blur as blur
 from .covering import blur_image as blur_image
 from .datasets import Dataset as Dataset
 from .datasets import Photo as Photo
+from .datasets import read_boxes as read_boxes
 from .datasets import read_dataset as read_dataset
-from .datasets.boxes import read_boxes as read_boxes
 from .detection import Cascade as Cascade
 from .detection import Detections as Detections
 from .detection import Detector as Detector

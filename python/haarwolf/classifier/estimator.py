@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
@@ -23,7 +24,7 @@ from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.training import Training
 from haarwolf.classifier.views import NAMES, name_of, prepare, working_size
-from haarwolf.detection import Cascade, Detector
+from haarwolf.detection import SupportsDetect, as_detector
 from haarwolf.features.histograms import Images, Prepared, View
 from haarwolf.images import ImageLike, as_grey, as_pixels, each_image
 from haarwolf.search import Stage
@@ -36,7 +37,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
     """Classifies images by their LBP codes and colours, with a Gaussian SVM that it tunes and compresses.
 
     Images may be paths, Pillow images or arrays, of any size. Each is resized to the median size of
-    the training images.
+    the training images. Give ``bgr=True`` to any method along with arrays from OpenCV.
 
     Parameters
     ----------
@@ -104,7 +105,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: Images, y: ArrayLike, groups: ArrayLike | None = None, *, bgr: bool = False) -> Self:
         """Train on images and their labels. Images of one group, and copies, are never split between folds.
 
         A warning says if the model does no better than guessing.
@@ -128,7 +129,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         images = []
         with requested_progress(len(named), "image", "Reading", bool(self.verbose)) as bar:
             for name, image in named:
-                images.append(prepare(image, name, size, training.wants_colour))
+                images.append(prepare(image, name, size, training.wants_colour, bgr))
                 bar.update()
         numbered_groups, copies = group_copies(images, classes, labels, numbered_groups)
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
@@ -145,24 +146,30 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             )
         return self
 
-    def predict(self, X: Images) -> NDArray[Any]:
+    def predict(self, X: Images, *, bgr: bool = False) -> NDArray[Any]:
         """The likeliest label of each image, however unlike the training images it is."""
-        best = self._answer(X, checks_bounds=False).logits.argmax(axis=1)
+        best = self._answer(X, bgr, checks_bounds=False).logits.argmax(axis=1)
         labels: NDArray[Any] = self.classes_[best]
         return labels
 
-    def predict_proba(self, X: Images) -> Floats:
+    def predict_proba(self, X: Images, *, bgr: bool = False) -> Floats:
         """Calibrated confidences, of shape (n_images, n_classes)."""
-        confidences: Floats = softmax(self._answer(X, checks_bounds=False).logits, axis=1)
+        confidences: Floats = softmax(self._answer(X, bgr, checks_bounds=False).logits, axis=1)
         return confidences
 
-    def classify(self, X: Images) -> tuple[NDArray[Any], Floats]:
+    def score(
+        self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, *, bgr: bool = False
+    ) -> float:
+        """The share of the images that :meth:`predict` gets right."""
+        return float(accuracy_score(y, self.predict(X, bgr=bgr), sample_weight=sample_weight))
+
+    def classify(self, X: Images, *, bgr: bool = False) -> tuple[NDArray[Any], Floats]:
         """The label of each image, and the confidence in it.
 
         An unknown image gets the label ``""`` and a confidence of 0. If the classes are not text, the
         labels then become an array of objects.
         """
-        logits, is_known = self._answer(X, checks_bounds=self.unknown)
+        logits, is_known = self._answer(X, bgr, checks_bounds=self.unknown)
         labels = self.classes_[logits.argmax(axis=1)]
         if not is_known.all():
             labels = labels if labels.dtype.kind == "U" else labels.astype(object)
@@ -170,7 +177,13 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         return labels, softmax(logits, axis=1).max(axis=1) * is_known
 
     def classify_boxes(
-        self, image: ImageLike, boxes: ArrayLike, cascade: Cascade | Detector, angles: ArrayLike | None = None
+        self,
+        image: ImageLike,
+        boxes: ArrayLike,
+        cascade: SupportsDetect,
+        angles: ArrayLike | None = None,
+        *,
+        bgr: bool = False,
     ) -> tuple[NDArray[Any], Floats]:
         """:meth:`classify` for what a detector found in an image, framed as the training images were.
 
@@ -178,24 +191,24 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         ----------
         boxes : array of shape (n, 4)
             x, y, width and height. ``Detections.frames`` is best, since the edge does not cut those.
-        cascade : Cascade or Detector
+        cascade : detector
             The one that found the boxes.
         angles : array of shape (n,)
             How far each object leans, in degrees counter-clockwise.
         """
         check_is_fitted(self)
-        if not isinstance(cascade, Cascade | Detector):
+        if not isinstance(cascade, SupportsDetect):
             raise ValueError(
-                f"cascade must be the Cascade or Detector that found the boxes, not {type(cascade).__name__}"
+                f"cascade must be the detector that found the boxes, not {type(cascade).__name__}"
             )
-        frames, leans = checked_boxes(boxes, angles)
-        pixels = as_pixels(image) if self._head.describer.colour_views else as_grey(image)
-        return self.classify(self._framer.crops(pixels, frames, leans, cascade))
+        frames, rotations = checked_boxes(boxes, angles)
+        pixels = (as_pixels if self._head.describer.colour_views else as_grey)(image, bgr=bgr)
+        return self.classify(self._framer.crops(pixels, frames, rotations, as_detector(cascade)))
 
-    def _answer(self, X: Images, checks_bounds: bool) -> Answers:
+    def _answer(self, X: Images, bgr: bool, checks_bounds: bool) -> Answers:
         check_is_fitted(self)
         size, wants_colour = self._head.describer.size, bool(self._head.describer.colour_views)
-        images = (prepare(image, name, size, wants_colour) for name, image in each_image(X))
+        images = (prepare(image, name, size, wants_colour, bgr) for name, image in each_image(X))
         parts = [Answers(np.empty((0, len(self.classes_))), np.empty(0, bool))]
         while batch := list(islice(images, _BATCH)):
             parts.append(self._answer_batch(batch, checks_bounds))

@@ -10,7 +10,7 @@ import numpy as np
 from haarwolf import _core
 from haarwolf._types import Floats
 from haarwolf.classifier.views import COLOUR_SIDE, at_size
-from haarwolf.detection import Cascade, Detector
+from haarwolf.detection import BaseDetector, Cascade
 from haarwolf.features.histograms import Prepared
 from haarwolf.images import Pixels, as_grey
 
@@ -25,21 +25,19 @@ class Framer:
 
     def __init__(self, mean_image: Pixels) -> None:
         self.mean_image = mean_image
-        self._boxes: WeakKeyDictionary[Cascade | Detector, Floats] = WeakKeyDictionary()
+        self._boxes: WeakKeyDictionary[BaseDetector, Floats] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Framer, (self.mean_image,)
 
-    def crops(
-        self, pixels: Pixels, boxes: Floats, angles: Floats, detector: Cascade | Detector
-    ) -> list[Pixels]:
+    def crops(self, pixels: Pixels, boxes: Floats, angles: Floats, detector: BaseDetector) -> list[Pixels]:
         if detector not in self._boxes:
             self._boxes[detector] = self._find(detector)
         usual, (height, width) = self._boxes[detector], self.mean_image.shape[:2]
         size = np.array([width, height])
         across, down = size / 2 - usual[:2] - usual[2:] / 2
         scales = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True) / usual[2:].prod())
-        if isinstance(detector, Detector) and detector.landmark_names:
+        if detector.landmark_names:
             across = across + _turns(pixels, boxes, angles, detector) * usual[2]
         cos, sin = np.cos(np.radians(angles)), np.sin(np.radians(angles))
         steps = np.column_stack([cos * across + sin * down, cos * down - sin * across])
@@ -47,19 +45,20 @@ class Framer:
         frames = np.column_stack([corners, scales * size, angles])
         return list(_crop(pixels, frames.tolist(), (width, height)))
 
-    def _find(self, detector: Cascade | Detector) -> Floats:
+    def _find(self, detector: BaseDetector) -> Floats:
         """The box that the detector gives the mean image's object."""
         size = np.array(self.mean_image.shape[1::-1])
+        settings: dict[str, Any]
         if isinstance(detector, Cascade):
             scale, settings = min(size / detector.window) / 6, {"scale_factor": 1.05}
         else:
             scale = min(size) / _SHOWN_SIDE
-            settings = {"min_size": _SHOWN_SIDE / 6, "max_size": 2 * _SHOWN_SIDE, "min_score": _MIN_SCORE}
+            settings = _lenient_settings(detector, _SHOWN_SIDE / 6, 2 * _SHOWN_SIDE)
         # With a border, for boxes that are wider than the training images.
         canvas = np.minimum(np.ceil(1.5 * size / scale), 2048).astype(int)
         corner = (size - scale * canvas) / 2
         (scene,) = _crop(self.mean_image, [[*corner, *(scale * canvas), 0]], (canvas[0], canvas[1]))
-        found = detector.detect(scene, n_jobs=1, **settings)  # type: ignore[arg-type]
+        found = detector.detect(scene, n_jobs=1, **settings)
         if not len(found):
             warnings.warn(
                 "the detector finds nothing in the classifier's mean training image, "
@@ -73,18 +72,25 @@ class Framer:
         return np.hstack([corner + box[:2] * scale, box[2:] * scale])
 
 
-def _turns(pixels: Pixels, boxes: Floats, angles: Floats, detector: Detector) -> Floats:
+def _lenient_settings(detector: BaseDetector, min_size: float, max_size: float) -> dict[str, Any]:
+    sizes = {"min_size": min_size, "max_size": max_size}
+    try:
+        detector.check_settings(**sizes)
+    except TypeError:  # A detector of the user's own need not take sizes.
+        sizes = {}
+    return {**sizes, "min_score": _MIN_SCORE} if detector.scores_are_probabilities else sizes
+
+
+def _turns(pixels: Pixels, boxes: Floats, angles: Floats, detector: BaseDetector) -> Floats:
     """How far each object's landmarks lie to the right of its box's middle, in widths of the box.
 
     When a head turns, its box moves sideways, while the training images stay centred on its features.
     """
     sides = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True))
     around = np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2 - sides, 2 * sides, 2 * sides, angles])
-    turns = np.zeros(len(boxes))
+    turns, settings = np.zeros(len(boxes)), _lenient_settings(detector, _SHOWN_SIDE / 4, _SHOWN_SIDE)
     for index, scene in enumerate(_crop(pixels, around.tolist(), (_SHOWN_SIDE, _SHOWN_SIDE))):
-        found = detector.detect(
-            scene, min_size=_SHOWN_SIDE / 4, max_size=_SHOWN_SIDE, min_score=_MIN_SCORE, n_jobs=1
-        )
+        found = detector.detect(scene, n_jobs=1, **settings)
         apart = np.abs(found.frames[:, :2] + found.frames[:, 2:] / 2 - _SHOWN_SIDE / 2).max(axis=1)
         if found.landmarks is not None and len(same := np.flatnonzero(apart < _SHOWN_SIDE / 6)):
             shift = found.landmarks[same[0], :, 0].mean() / _SHOWN_SIDE - 0.5

@@ -108,8 +108,8 @@ def working_size(shapes: Sequence[tuple[int, ...]]) -> Size:
     return max(1, round(width * shrink)), max(1, round(height * shrink))
 
 
-def prepare(image: ImageLike, name: str, size: Size, wants_colour: bool) -> Prepared:
-    pixels = as_pixels(image, name) if wants_colour else as_grey(image, name)
+def prepare(image: ImageLike, name: str, size: Size, wants_colour: bool, bgr: bool = False) -> Prepared:
+    pixels = (as_pixels if wants_colour else as_grey)(image, name, bgr=bgr)
     if pixels.ndim == 2:
         return Prepared(at_size(pixels, size))
     picture = Image.fromarray(pixels)

@@ -1,6 +1,5 @@
 """``haarwolf evaluate``"""
 
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,20 +8,18 @@ import click
 from click.core import ParameterSource
 
 from haarwolf._files import check_writable
-from haarwolf._parallel import map_images
-from haarwolf._progress import progress, say
+from haarwolf._progress import Monitor, progress, say
 from haarwolf.cli.console import RowPrinter, jobs_option
+from haarwolf.cli.data_options import data_format_option, unlabelled_option
 from haarwolf.cli.options import PATH, checked_settings, scan_options
-from haarwolf.datasets import Dataset, Photo, read_for_evaluation
-from haarwolf.datasets.labels import read_labelled
-from haarwolf.datasets.messages import refuse
-from haarwolf.datasets.reading import marked_images
-from haarwolf.detection import Cascade
-from haarwolf.evaluation import ClassificationReport, DetectionReport, score_detections, score_labels
+from haarwolf.datasets import Request
+from haarwolf.datasets.labels import labelled_splits
+from haarwolf.detection import BaseDetector
+from haarwolf.evaluation import ClassificationReport, DetectionReport, score_labels
 from haarwolf.evaluation.classification import check_labels
-from haarwolf.evaluation.models import compares_labels
+from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
+from haarwolf.evaluation.models import evaluate_detector
 from haarwolf.formats import load
-from haarwolf.images import find_images
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
 
@@ -34,8 +31,12 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @click.argument("model")
 @click.argument("truth", metavar="DATA", type=PATH)
 @click.option(
-    "--images", metavar="FOLDER", type=PATH, help="Also scan this folder's images that have no box."
-)
+    "--images", metavar="FOLDER", type=PATH,
+    help="Where the photos are, if the labels do not lead to them. Its other images count as unlabelled "
+    "photos, or as backgrounds if it holds only those.",
+)  # fmt: skip
+@data_format_option
+@unlabelled_option
 @click.option(
     "--plot", metavar="FILE", type=PATH, help="Write the curve or the matrix as .png, .svg or .pdf."
 )
@@ -47,6 +48,8 @@ def evaluate(
     model: str,
     truth: Path,
     images: Path | None,
+    data_format: str | None,
+    unlabelled: str | None,
     plot: Path | None,
     split: str | None,
     labels: tuple[str, ...],
@@ -60,21 +63,19 @@ def evaluate(
         check_writable(plot)
         new_figure(1, 1)  # Fails now if matplotlib is missing.
     loaded = load(model)
-    if hasattr(loaded, "detect_many"):
+    if isinstance(loaded, BaseDetector):
         settings = checked_settings(loaded, settings)
-        dataset = _read_photos(truth, split, labels, images)
-        report = _evaluate_detector(loaded, dataset, jobs, settings)
+        request = Request(truth, split, labels, format=data_format, images=images, unlabelled=unlabelled)
+        dataset = read_for_evaluation(request)
+        say(f"Read {dataset.summary()}.")
+        report = evaluate_detector(loaded, dataset, {"n_jobs": jobs, **settings}, Monitor(verbose=True))
         _print_detections(report, len(dataset))
-        if plot:
-            is_cascade = isinstance(loaded, Cascade)
-            save_figure(
-                plot_recall({Path(model).name: report}) if is_cascade else plot_precision(report), plot
-            )
+        if plot and loaded.scores_are_probabilities:
+            save_figure(plot_precision(report), plot)
+        elif plot:
+            save_figure(plot_recall({Path(model).name: report}), plot)
     elif hasattr(loaded, "classify_boxes"):
-        if given := next(filter(_was_given, ("images", "labels", *settings)), None):
-            raise click.UsageError(
-                f"--{given.replace('labels', 'label').replace('_', '-')} is only for a detector"
-            )
+        _refuse_options({"images", "data_format", "unlabelled", "labels", *settings})
         matrix = _evaluate_classifier(loaded.set_params(n_jobs=jobs), truth, split)
         if plot:
             save_figure(plot_confusion(matrix), plot)
@@ -82,45 +83,11 @@ def evaluate(
         raise ValueError(f"{model}: holds a {type(loaded).__name__}, which does not take images")
 
 
-def _was_given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) is not ParameterSource.DEFAULT
-
-
-def _read_photos(truth: Path, split: str | None, labels: tuple[str, ...], folder: Path | None) -> Dataset:
-    if (
-        truth.suffix.lower() == ".vec"
-        or (dataset := read_for_evaluation(truth, split, labels or None)).is_crops
-    ):
-        raise ValueError(f"{truth}: evaluating a detector needs boxes, and this holds only images")
-    if folder:
-        known = {Path(str(photo.image)).resolve() for photo in dataset}
-        # The folder's photos of other splits are not free of objects.
-        if dataset.split:
-            known |= {Path(image).resolve() for image in marked_images(truth)}
-        others = [Photo(image, ()) for image in find_images(folder) if image.resolve() not in known]
-        dataset += Dataset(others, format=dataset.format)
-    say(f"Read {dataset.summary()}.")
-    return dataset
-
-
-def _evaluate_detector(
-    detector: Any, dataset: Dataset, jobs: int | None, settings: dict[str, Any]
-) -> DetectionReport:
-    by_label = compares_labels(detector, dataset)
-
-    def scan(index: int, threads: int) -> Any:
-        photo = dataset[index]
-        try:
-            return detector.detect(photo.image, min_score=-math.inf, n_jobs=threads, **settings)
-        except (OSError, ValueError) as error:
-            return f"{photo.origin}: {error}" if photo.origin != str(photo.image) else str(error)
-
-    results = list(_tracked(map_images(scan, range(len(dataset)), jobs), len(dataset)))
-    # A figure from only the readable images would be a different figure.
-    refuse(
-        [result for result in results if isinstance(result, str)], len(dataset), "images cannot be scanned"
-    )
-    return score_detections(results, dataset, detector.min_score, by_label)
+def _refuse_options(names: set[str]) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} is only for a detector")
 
 
 def _print_detections(report: DetectionReport, photos: int) -> None:
@@ -147,9 +114,9 @@ def _print_detections(report: DetectionReport, photos: int) -> None:
 
 
 def _evaluate_classifier(classifier: Any, truth: Path, split: str | None) -> ClassificationReport:
-    labelled = read_labelled(truth, split, for_training=False)
-    say(f"Read {labelled.crops.summary()}.")
-    paths, labels = labelled.images, labelled.labels
+    crops = held_out_split(labelled_splits(Request(truth, split)))
+    say(f"Read {crops.summary()}.")
+    paths, labels = [crop.image for crop in crops], [crop.labels[0] for crop in crops]
     check_labels(labels, classifier.classes_)
     batches = (classifier.predict(paths[start : start + 256]) for start in range(0, len(paths), 256))
     report = score_labels(

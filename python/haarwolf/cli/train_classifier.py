@@ -10,9 +10,11 @@ from haarwolf.classifier import LBPClassifier
 from haarwolf.classifier.views import NAMES
 from haarwolf.cli.console import Failures, jobs_option, seed_option
 from haarwolf.cli.options import PATH, unknown_option
-from haarwolf.datasets.labels import read_labelled
+from haarwolf.datasets import Request
+from haarwolf.datasets.labels import groups_of, labelled_splits
 from haarwolf.formats import check_destination, save
-from haarwolf.images import as_grey
+from haarwolf.images import ImageLike, as_grey
+from haarwolf.training.splits import training_split
 
 
 @click.command("train-classifier")
@@ -51,16 +53,18 @@ def train_classifier(
     The class folders may lie in folders called train, val and test.
     """
     check_destination(output, cascade=False)
-    labelled = read_labelled(source, split)
-    say(f"Read {labelled.crops.summary()}.")
-    _check_images(labelled.images)
+    splits = labelled_splits(Request(source, split))
+    crops = training_split(splits)
+    say(f"Read {crops.summary()}.")
+    images = crops.to_lists()[0]
+    _check_images(images)
     mirror, colour = (False if is_off else "auto" for is_off in (no_mirror, no_colour))
     model = LBPClassifier(
         views, mirror=mirror, colour=colour, unknown=not no_unknown, compress=not no_compress,
         random_state=seed, n_jobs=jobs, verbose=sys.stderr.isatty(),
     )  # fmt: skip
     try:
-        model.fit(labelled.images, labelled.labels, labelled.groups)
+        model.fit(images, [str(crop.labels[0]) for crop in crops], groups_of(crops, splits))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
     save(model, output)
@@ -69,7 +73,7 @@ def train_classifier(
     say(f"Saved {output}.")
 
 
-def _check_images(paths: list[Path]) -> None:
+def _check_images(paths: list[ImageLike]) -> None:
     """Name every unreadable image in one run, rather than train on fewer than were given."""
     failures = Failures()
     with progress(len(paths), "image", "Checking") as bar:

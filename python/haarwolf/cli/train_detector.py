@@ -9,15 +9,17 @@ import numpy as np
 from haarwolf._files import check_writable
 from haarwolf._progress import say
 from haarwolf.cli.console import jobs_option, seed_option
+from haarwolf.cli.data_options import data_format_option, images_option, unlabelled_option
 from haarwolf.cli.options import PATH, width_and_height
-from haarwolf.datasets import read_for_training
-from haarwolf.datasets.photo import UNNAMED
-from haarwolf.detection import Cascade, Detector
+from haarwolf.datasets import Request
+from haarwolf.detection import UNNAMED, Cascade, Detector
 from haarwolf.formats import check_destination, save
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
+from haarwolf.training.checkpoint import check_checkpoint
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
+from haarwolf.training.splits import read_for_training
 from haarwolf.training.two_step.trainer import MAX_EFFORT, MIN_SIZE, Settings, train_and_validate
 from haarwolf.training.two_step.validation import Validation
 
@@ -31,6 +33,10 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
     "-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz or .xml file to write."
 )
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
+@click.option("--crops", is_flag=True, help="Each image in DATA is one object, cut out.")
+@data_format_option
+@images_option
+@unlabelled_option
 @click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to learn; by default all.")
 @click.option(
     "--name", metavar="NAME", help="What to call objects that the data does not name.  [default: object]"
@@ -70,6 +76,10 @@ def train_detector(
     backgrounds: Path | None,
     output: Path,
     split: str | None,
+    crops: bool,
+    data_format: str | None,
+    images: Path | None,
+    unlabelled: str | None,
     labels: tuple[str, ...],
     name: str | None,
     effort: float | None,
@@ -83,8 +93,9 @@ def train_detector(
 ) -> None:
     """Train a detector from annotated photos.
 
-    DATA is a data set in any format that haarwolf reads, or a folder of crops. Negatives come from the
-    unmarked parts of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object.
+    DATA is an annotation file, or a folder that holds annotations. Negatives come from the unmarked parts
+    of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object. With
+    BACKGROUNDS, a folder that has no annotations is taken for crops.
 
     An .xml output, a .vec input or any option marked "Cascade" trains an OpenCV-compatible cascade instead.
     """
@@ -93,17 +104,27 @@ def train_detector(
     if is_cascade and (name or effort or min_size or report):
         raise click.UsageError("--name, --effort, --min-size and --report are not for a cascade")
     check_destination(output, cascade=True)
-    dataset, validation = read_for_training(data, split, labels or None, given.get("window"))
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    check_checkpoint(checkpoint, resume)
+    request = Request(
+        data,
+        split,
+        labels,
+        given.get("window"),
+        data_format,
+        images,
+        crops,
+        unlabelled,
+        backgrounds is not None,
+    )
+    dataset, validation = read_for_training(request)
     say(f"Read {dataset.summary()}.")
     if name and dataset.classes != (UNNAMED,):
         raise click.UsageError("--name is for data that does not name its objects")
     if report:
         _prepare_report(report)
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
     if resume and not checkpoint.exists():
         say(f"There is no {checkpoint}, so training starts from the beginning.")
-    elif checkpoint.exists() and not resume:
-        say(f"Starting afresh; --resume would go on from {checkpoint}, which will soon be replaced.")
     run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs, "verbose": True}
     model: Cascade | Detector
     try:

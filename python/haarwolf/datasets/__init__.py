@@ -1,16 +1,9 @@
 """Readers of the tables, lists and folders that users keep their training data in."""
 
-from haarwolf.datasets.backgrounds import as_backgrounds, read_backgrounds
 from haarwolf.datasets.dataset import Dataset
+from haarwolf.datasets.lists import as_backgrounds, read_backgrounds
 from haarwolf.datasets.photo import Photo
-from haarwolf.datasets.reading import read_dataset, read_for_evaluation, read_for_training
+from haarwolf.datasets.reading import read_boxes, read_dataset
+from haarwolf.datasets.request import Request
 
-__all__ = [
-    "Dataset",
-    "Photo",
-    "as_backgrounds",
-    "read_backgrounds",
-    "read_dataset",
-    "read_for_evaluation",
-    "read_for_training",
-]
+__all__ = ["Dataset", "Photo", "Request", "as_backgrounds", "read_backgrounds", "read_boxes", "read_dataset"]

@@ -1,9 +1,7 @@
 """What every reader fills in, whatever the format, and how that becomes a Dataset."""
 
-import copy
 import math
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,10 +13,10 @@ from numpy.typing import NDArray
 
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.messages import refuse, warn
-from haarwolf.datasets.paths import PhotoFinder, identity
+from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
 from haarwolf.datasets.text import clean_name
-from haarwolf.images import upright_size
+from haarwolf.images import Grey, upright_size
 
 Point = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)
@@ -32,6 +30,18 @@ class MarkKind(Enum):
     CROWD = auto()
     # As a crowd, but its label may be a mere note, such as "blurred".
     REGION = auto()
+
+
+# The columns and attributes that make a box something other than an object.
+FLAGS = {"ignore": MarkKind.REGION, "is_crowd": MarkKind.CROWD, "difficult": MarkKind.DIFFICULT}
+
+
+class Status(Enum):
+    LABELLED = auto()
+    # It may show no object, or be waiting for its labels.
+    NO_LABELS = auto()
+    # It is known to be waiting.
+    PENDING = auto()
 
 
 class Mark(NamedTuple):
@@ -54,6 +64,12 @@ class Marks:
     # Whether coordinates run from 0 to 1.
     in_shares: bool = False
     group: str = ""
+    splits: tuple[str, ...] = ()
+    status: Status = Status.LABELLED
+    # Its own label file, which is read only if the photo is wanted.
+    file: Path | None = None
+    # A .vec file holds the pixels themselves, and ``image`` is only a name.
+    pixels: Grey | None = None
     marks: list[Mark] = field(default_factory=list)
 
     def add(
@@ -89,14 +105,14 @@ class Annotations:
 
     def __init__(self) -> None:
         self.photos: dict[str, Marks] = {}
-        self.finder = PhotoFinder()
         # The order that the files declare, if they do.
         self.classes: list[str] = []
         self.landmark_names: list[str] = []
         self.faults: list[str] = []
         # Given only if these annotations are used.
-        self.warnings: list[str] = []
+        self._remarks: dict[str, list[str]] = {}
         self._entries = 0
+        self.read_files: Callable[[Sequence[tuple[Path, Marks]], Annotations], None] | None = None
 
     @contextmanager
     def entry(self, where: str) -> Iterator[str]:
@@ -112,19 +128,26 @@ class Annotations:
             self.photos[key] = Marks(image, origin)
         return self.photos[key]
 
-    def part(self, keys: Iterable[str]) -> "Annotations":
-        part = copy.copy(self)
-        part.photos = {key: self.photos[key] for key in keys}
-        return part
+    def described(self, image: Path, origin: str) -> Marks:
+        """For formats that have one entry for each photo."""
+        if (photo := self.photo(image, origin)).origin != origin:
+            raise ValueError(f"{photo.origin} describes {image} too")
+        return photo
+
+    def remark(self, what: str, where: str) -> None:
+        """Those with the same ``what`` make one warning."""
+        self._remarks.setdefault(what, []).append(where)
 
     def dataset(self, format: str, keys: Iterable[str]) -> Dataset:
         """Of the photos with those keys."""
+        chosen = [self.photos[key] for key in keys]
+        if self.read_files:
+            self.read_files([(marks.file, marks) for marks in chosen if marks.file and not marks.marks], self)
         if len(self.faults) == 1 and self._entries <= 1:
             raise ValueError(self.faults[0])
         refuse(self.faults, self._entries, "entries cannot be read")
-        for message in self.warnings:
-            warnings.warn(message, stacklevel=2)
-        chosen = [self.photos[key] for key in keys]
+        for what in list(self._remarks):
+            warn(self._remarks.pop(what), None, what)
         _check_units(chosen)
         objects = [mark for photo in chosen for mark in photo.marks if mark.kind is MarkKind.OBJECT]
         classes = _ordered({mark.label or UNNAMED for mark in objects}, map(clean_name, self.classes))
@@ -143,14 +166,6 @@ class Annotations:
         return Dataset(photos, classes, landmark_names, format)
 
 
-def around(points: Iterable[Sequence[float]]) -> list[float]:
-    """The smallest box that holds the points."""
-    xs, ys = zip(*points, strict=True)
-    if not math.isfinite(sum(xs) + sum(ys)):
-        raise ValueError("a box must be four finite numbers")
-    return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
-
-
 def _placed(error: Exception, where: str) -> str:
     return str(error) if str(error).startswith(where) else f"{where}: {error}"
 
@@ -158,9 +173,7 @@ def _placed(error: Exception, where: str) -> str:
 def _ordered(names: set[str], declared: Iterable[str]) -> list[str]:
     first = [name for name in dict.fromkeys(declared) if name in names]
     # By length first, so that numbers sort as numbers.
-    return first + sorted(
-        names.difference(first), key=lambda name: (len(name) if name.isdigit() else 99, name)
-    )
+    return first + sorted(names.difference(first), key=lambda at: (len(at) if at.isdigit() else 99, at))
 
 
 def _check_units(photos: list[Marks]) -> None:
@@ -183,17 +196,14 @@ def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> 
         points = [[(mark.points or {}).get(name, _UNKNOWN) for name in landmark_names] for mark in objects]
         landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale
     return Photo(
-        marks.image,
+        marks.image if marks.pixels is None else marks.pixels,
         None if objects and objects[0].box is None else boxes(objects),
         [mark.label or UNNAMED for mark in objects],
         boxes(regions),
         landmarks,
         [mark.rough for mark in objects],
         marks.origin,
-        [
-            "" if mark.kind is MarkKind.REGION and mark.label not in classes else mark.label
-            for mark in regions
-        ],
+        [mark.label if mark.kind is not MarkKind.REGION or mark.label in classes else "" for mark in regions],
         [mark.kind is not MarkKind.DIFFICULT for mark in regions],
         [mark.origin for mark in objects],
     )
@@ -201,14 +211,16 @@ def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> 
 
 def _scale(marks: Marks) -> Point:
     """From the file's coordinates to the upright photo's pixels."""
-    if marks.in_shares:
-        return upright_size(marks.image)
-    if marks.size is None:
+    if marks.size is None and not marks.in_shares:
         return 1.0, 1.0
     try:
         width, height = upright_size(marks.image)
     except (OSError, ValueError):
-        return 1.0, 1.0  # Whatever reads the pixels names the photo, along with the other unreadable ones.
+        if marks.in_shares and marks.image.exists():
+            raise
+        return 1.0, 1.0  # The photo is named later, along with the other missing or unreadable ones.
+    if marks.in_shares or marks.size is None:
+        return width, height
     if _same_shape(marks.size, (width, height)):
         return width / marks.size[0], height / marks.size[1]
     cause = (

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._files import StrPath
-from haarwolf.datasets.messages import listed
-from haarwolf.datasets.photo import UNNAMED, Photo, box_array
+from haarwolf.datasets.messages import counted, listed
+from haarwolf.datasets.photo import Photo, box_array, from_bgr
 from haarwolf.images import ImageLike, image_list
 
 
@@ -30,6 +30,8 @@ class Dataset(Sequence[Photo]):
         By default "0", "1" and so on. If there are any, every photo has ``landmarks``.
     format, split : str
         What was read.
+    bgr : bool
+        Whether the photos that are arrays have OpenCV's order of colours.
     """
 
     def __init__(
@@ -39,6 +41,8 @@ class Dataset(Sequence[Photo]):
         landmark_names: Iterable[str] = (),
         format: str = "arrays",
         split: str | None = None,
+        *,
+        bgr: bool = False,
     ) -> None:
         given = list(photos)
         if strays := [type(photo).__name__ for photo in given if not isinstance(photo, Photo)]:
@@ -53,6 +57,9 @@ class Dataset(Sequence[Photo]):
         self.landmark_names = tuple(landmark_names) or tuple(map(str, range(points)))
         self.format = format
         self.split = split
+        # What the summary adds about photos that had no labels.
+        self.remarks: tuple[str, ...] = ()
+        given = [photo.replace(image=from_bgr(photo.image)) for photo in given] if bgr else given
         self._photos = [self._completed(photo, index) for index, photo in enumerate(given)]
 
     @classmethod
@@ -61,11 +68,10 @@ class Dataset(Sequence[Photo]):
         images: Iterable[ImageLike] | StrPath,
         boxes: Iterable[ArrayLike] | None,
         labels: Iterable[ArrayLike] | None = None,
+        *,
+        bgr: bool = False,
     ) -> "Dataset":
-        """From one (k, 4) array per image, or ``boxes=None`` for crops, and optionally k names per image.
-
-        Arrays from :func:`haarwolf.read_boxes` bring along their photo's ignore regions and origin.
-        """
+        """From one (k, 4) array per image, or ``boxes=None`` for crops, and optionally k names per image."""
         images = image_list(images)
         all_boxes = [None] * len(images) if boxes is None else _one_per_image(boxes, len(images), "boxes")
         if boxes is not None and (missing := [at for at, rows in enumerate(all_boxes) if rows is None]):
@@ -74,14 +80,15 @@ class Dataset(Sequence[Photo]):
         if labels is not None:
             names = _one_per_image(labels, len(images), "labels")
             photos = [photo.replace(labels=own) for photo, own in zip(photos, names, strict=True)]
-        elif len({label for photo in photos for label in photo.labels.tolist()}) > 1:
-            # Lists from two files may have two names for their one class.
-            photos = [photo.replace(labels=UNNAMED, ignore_labels="") for photo in photos]
-        return cls(photos)
+        return cls(photos, bgr=bgr)
 
     def to_lists(self) -> tuple[list[ImageLike], list[NDArray[np.float64]] | None]:
         """The images and their boxes, as :meth:`from_lists` takes them."""
-        return [photo.image for photo in self], None if self.is_crops else list(map(_linked_boxes, self))
+        return [photo.image for photo in self], None if self.is_crops else [p.boxes.copy() for p in self]
+
+    def from_bgr(self) -> "Dataset":
+        """With the photos that are arrays taken to have OpenCV's order of colours."""
+        return Dataset(self, self.classes, self.landmark_names, self.format, self.split, bgr=True)
 
     @property
     def is_crops(self) -> bool:
@@ -101,6 +108,7 @@ class Dataset(Sequence[Photo]):
             raise ValueError(f"nothing has the label {unknown[0]!r}{others}")
         kept = self._with([p.only(wanted) for p in self if not p.is_crop or p.labels[0] in wanted])
         kept.classes = tuple(name for name in self.classes if name in wanted)
+        kept.remarks = self.remarks
         return kept
 
     def check_one_class(self) -> None:
@@ -113,16 +121,16 @@ class Dataset(Sequence[Photo]):
         counts = self.counts()
         source = f"{self.format}, split {self.split}" if self.split else self.format
         noun = "crop" if self.is_crops else "photo"
-        parts = [_counted(len(self), noun)]
+        parts = [counted(len(self), noun)]
         if not self.is_crops:
-            parts.append(_counted(sum(counts.values()), "object"))
+            parts.append(counted(sum(counts.values()), "object"))
         if counts:
             parts[-1] += f" ({listed(f'{name} {count:,}' for name, count in counts.items())})"
         if regions := sum(len(photo.ignore) for photo in self):
-            parts.append(_counted(regions, "ignore region"))
+            parts.append(counted(regions, "ignore region"))
         if self.landmark_names:
-            parts.append(_counted(len(self.landmark_names), "landmark"))
-        return f"{source}: {', '.join(parts)}"
+            parts.append(counted(len(self.landmark_names), "landmark"))
+        return "; ".join([f"{source}: {', '.join(parts)}", *self.remarks])
 
     def __len__(self) -> int:
         return len(self._photos)
@@ -161,7 +169,7 @@ class Dataset(Sequence[Photo]):
 
     def _with(self, photos: list[Photo]) -> "Dataset":
         part = copy.copy(self)
-        part._photos = photos
+        part._photos, part.remarks = photos, ()
         return part
 
     def _completed(self, photo: Photo, index: int) -> Photo:
@@ -177,26 +185,10 @@ class Dataset(Sequence[Photo]):
         return photo
 
 
-class _Memory(np.ndarray[Any, np.dtype[np.float64]]):
-    """Lies behind a plain array of boxes, so that the array leads to its photo from any list."""
-
-    photo: Photo
-
-
-def _linked_boxes(photo: Photo) -> NDArray[np.float64]:
-    memory = _Memory(photo.boxes.shape)
-    memory[:], memory.photo = photo.boxes, photo
-    return memory.view(np.ndarray)
-
-
 def _photo(image: ImageLike, boxes: ArrayLike | None, index: int) -> Photo:
     if boxes is None:
         return Photo(image, None)
     rows = box_array(boxes, f"boxes[{index}]")
-    source = getattr(getattr(boxes, "base", None), "photo", None)
-    # Once the boxes have been changed, the regions may no longer fit the image.
-    if isinstance(source, Photo) and np.array_equal(rows, source.boxes):
-        return source.replace(image=image)
     return Photo(image, rows, box_origins=[f"boxes[{index}][{part}]" for part in range(len(rows))])
 
 
@@ -209,7 +201,3 @@ def _one_per_image(entries: Iterable[Any], count: int, name: str) -> list[Any]:
             f"{name} must hold one array per image: there are {count} images and {len(given)} arrays"
         )
     return given
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

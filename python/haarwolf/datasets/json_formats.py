@@ -1,52 +1,45 @@
 """COCO, with one file for all the photos, and labelme, with one for each."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point, around
-from haarwolf.datasets.messages import summary
+from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point
+from haarwolf.datasets.request import Request
+from haarwolf.datasets.shapes import around, around_rotated
 from haarwolf.datasets.text import flag, number, read_json, shown
 
 _SHAPES_WITH_NO_AREA = ("point", "points", "line", "linestrip")
 
 
-def json_format(path: Path) -> str | None:
-    """By the keys that the file holds, which is far quicker than parsing."""
-    content = path.read_bytes()
-    if all(key in content for key in (b'"images"', b'"annotations"', b'"file_name"')):
-        return "COCO captions" if b'"caption"' in content and b'"bbox"' not in content else "COCO"
-    return "labelme" if b'"shapes"' in content and b'"imagePath"' in content else None
-
-
-def read_coco(path: Path, annotations: Annotations) -> None:
+def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
     content = read_json(path)
-    with _expecting(f"{path}: neither labelme's JSON nor COCO's, with images and annotations"):
+    with expecting(f"{path}: not the JSON of COCO, labelme or Label Studio"):
         images, marks = list(content["images"]), list(content["annotations"])
         categories = [(_key(category["id"]), category) for category in content.get("categories") or ()]
-        names = {key: _name(category["name"]) for key, category in categories}
-        if clashes := [key for key, category in categories if names[key] != _name(category["name"])]:
+        names = {key: class_name(category["name"]) for key, category in categories}
+        if clashes := [key for key, category in categories if names[key] != class_name(category["name"])]:
             raise ValueError(f"{path}: two categories have the id {clashes[0]}")
         keypoints = {key: list(map(str, category.get("keypoints") or ())) for key, category in categories}
     annotations.classes += names.values()
     annotations.landmark_names += [name for own in keypoints.values() for name in own]
-    folders = annotations.finder.near(path)
+    finder = request.set_finder(path)
     photos: dict[str, Marks] = {}
     for index, image in enumerate(images):
         with (
             annotations.entry(f"{path} images[{index}]") as where,
-            _expecting("it needs an id and a file_name"),
+            expecting("it needs an id and a file_name"),
         ):
             if (key := _key(image["id"])) in photos:
                 raise ValueError(f"{photos[key].origin} has the id {key} too")
-            photos[key] = annotations.photo(annotations.finder.find(image["file_name"], folders), where)
+            photos[key] = annotations.photo(finder.find(image["file_name"]), where)
             photos[key].state_size(*(number(image.get(side) or 0, side) for side in ("width", "height")))
     for index, mark in enumerate(marks):
         with (
             annotations.entry(f"{path} annotations[{index}]") as where,
-            _expecting("it needs a bbox and the image_id of a listed image"),
+            expecting("it needs a bbox and the image_id of a listed image"),
         ):
             category = _key(mark.get("category_id", next(iter(names)) if len(names) == 1 else ""))
             if names and category not in names:
@@ -62,7 +55,7 @@ def read_coco(path: Path, annotations: Annotations) -> None:
             )
 
 
-def _name(value: object) -> str:
+def class_name(value: object) -> str:
     if not isinstance(value, str | int):
         raise TypeError(f"a class is called {shown(value)}")
     return str(value)
@@ -76,15 +69,11 @@ def _key(value: object) -> str:
 def _coco_box(mark: Mapping[str, Any]) -> list[float]:
     if not isinstance(mark["bbox"], list) or len(mark["bbox"]) != 4:
         raise ValueError("bbox must be four numbers: x, y, width and height")
-    x, y, width, height = (number(value, "bbox") for value in mark["bbox"])
-    # CVAT writes a turned box as it was before turning, and its angle apart.
+    # CVAT writes a rotated box as it was before rotating, and its angle apart.
     attributes = mark.get("attributes")
-    if isinstance(attributes, dict) and attributes.get("rotation"):
-        angle = math.radians(number(attributes["rotation"], "rotation"))
-        cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-        across, down = width * cos + height * sin, width * sin + height * cos
-        return [x + (width - across) / 2, y + (height - down) / 2, across, down]
-    return [x, y, width, height]
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
+    box = [number(value, "bbox") for value in mark["bbox"]]
+    return around_rotated(box, number(degrees, "rotation")) if degrees else box
 
 
 def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, Point] | None:
@@ -97,36 +86,27 @@ def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, P
     return {name: (x, y) for name, x, y, labelled in triples if labelled}
 
 
-def read_labelme(files: Iterable[Path], annotations: Annotations) -> None:
-    passed_over, shapes = [], 0
-    for file in files:
-        with annotations.entry(str(file)) as where, _expecting("not labelme's JSON, with shapes and points"):
-            content = read_json(file)
-            photo = annotations.photo(annotations.finder.for_file(file, content["imagePath"] or ""), where)
-            if photo.origin != where:
-                raise ValueError(f"{photo.origin} describes {photo.image} too")
-            photo.state_size(
-                *(number(content.get(side) or 0, side) for side in ("imageWidth", "imageHeight"))
-            )
-            # The parts of one object share its label and a group_id.
-            objects: dict[tuple[str, str], tuple[str, list[Point]]] = {}
-            for index, shape in enumerate(content["shapes"]):
-                shapes, origin = shapes + 1, f"{where} shapes[{index}]"
-                if shape.get("shape_type") in _SHAPES_WITH_NO_AREA:
-                    passed_over.append(origin)
-                    continue
-                group = origin if shape.get("group_id") is None else _key(shape["group_id"])
-                objects.setdefault((_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
-            for (label, _), (origin, points) in objects.items():
-                photo.add(
-                    around(points),
-                    label,
-                    origin,
-                    MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT,
-                )
-    if passed_over:
-        annotations.warnings.append(
-            summary(passed_over, shapes, "shapes are points or lines, and give no box")
+def labelme_photo(file: Path) -> str:
+    with expecting("no imagePath"):
+        return str(read_json(file)["imagePath"] or "")
+
+
+def read_labelme(file: Path, photo: Marks, annotations: Annotations) -> None:
+    content = read_json(file)
+    # The parts of one object share its label and a group_id.
+    objects: dict[tuple[str, str], tuple[str, list[Point]]] = {}
+    with expecting("not labelme's JSON, with shapes and points"):
+        photo.state_size(*(number(content.get(side) or 0, side) for side in ("imageWidth", "imageHeight")))
+        for index, shape in enumerate(content["shapes"]):
+            origin = f"{file} shapes[{index}]"
+            if shape.get("shape_type") in _SHAPES_WITH_NO_AREA:
+                annotations.remark("points and lines give no box, and are passed over", origin)
+                continue
+            group = origin if shape.get("group_id") is None else _key(shape["group_id"])
+            objects.setdefault((class_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
+    for (label, _), (origin, points) in objects.items():
+        photo.add(
+            around(points), label, origin, MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT
         )
 
 
@@ -142,7 +122,7 @@ def _outline(shape: Mapping[str, Any]) -> list[Point]:
 
 
 @contextmanager
-def _expecting(message: str) -> Iterator[None]:
+def expecting(message: str) -> Iterator[None]:
     """JSON of another structure fails in many ways."""
     try:
         yield

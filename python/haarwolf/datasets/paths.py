@@ -1,16 +1,37 @@
-"""Finding the photos that annotation files name, and the annotation files of photos."""
+"""The folders that an annotation file leads to, and the photos in them."""
 
 import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
 
 from haarwolf.datasets.text import folded
-from haarwolf.images import find_images
+from haarwolf.images import IMAGE_SUFFIXES, find_files, find_images
 
-IMAGE_FOLDERS = ("images", "JPEGImages", "image", "imgs", "img", "photos")
-ANNOTATION_FOLDERS = ("labels", "annotations", "label", "annotation", "annots", "anns", "ann", "xml", "xmls")
+IMAGE_FOLDERS = ("images", "JPEGImages")
+LABEL_FOLDERS = ("labels", "annotations")
+# Label Studio puts this before the name of each upload, in every format that it exports.
+_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")
+
+
+class NoPhotosError(ValueError):
+    """The annotations lead to none of their photos."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"{message}. Give the photos' folder with --images (images= in Python)")
+
+
+class _EverySuffix:
+    def __contains__(self, suffix: object) -> bool:
+        return True
+
+
+def contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The images in a folder and its subfolders, and the other files."""
+    every = [(file, file.suffix.lower() in IMAGE_SUFFIXES) for file in find_files(folder, _EverySuffix())]
+    others = [file for file, is_image in every if not is_image and file.is_file()]
+    return [file for file, is_image in every if is_image], others
 
 
 def identity(path: object) -> str:
@@ -48,105 +69,82 @@ def counterparts(folder: Path, old: Sequence[str], new: Sequence[str]) -> list[P
     return []
 
 
-def only_photo_folder(parent: Path) -> list[Path]:
-    """The one subfolder that is not for annotations, if there is just one, whatever its name."""
-    if not os.access(parent, os.R_OK):
-        return []
-    with os.scandir(parent) as entries:
-        folders = (parent / entry.name for entry in entries if entry.is_dir() and entry.name[0] not in "._")
-        others = (at for at in folders if not is_called(at, (*ANNOTATION_FOLDERS, "ImageSets")))
-        found = list(islice(others, 2))
-    return found if len(found) == 1 else []
-
-
 class PhotoFinder:
-    """Remembers the folders that it has listed, so it serves one reading only."""
+    """Finds the photos of one annotation file, or of one folder of label files.
 
-    def __init__(self) -> None:
-        self._stems: dict[Path, dict[str, list[Path]]] = {}
-        self._near: dict[tuple[Path, tuple[str, ...]], list[Path]] = {}
-        self._shortened: dict[Path, str] = {}
+    The first photo decides among the ``folders``, so that a missing one is never taken from another.
+    """
 
-    def near(self, file: Path, by_name: bool = True) -> list[Path]:
-        """The folders in which a file's photos may lie, the likeliest first.
+    def __init__(self, folders: Iterable[Path], is_given: bool = False) -> None:
+        self.folders = list(dict.fromkeys(folders))
+        # If the user gave the folders, those in the photos' names need not be there.
+        self._is_given = is_given
+        self._listings: dict[tuple[Path, bool], dict[str, list[Path]]] = {}
+        self._claims: dict[Path, tuple[str, str]] = {}
 
-        With ``by_name``, ``instances_train.json`` also leads to ``train`` and ``images/train``.
-        """
-        home = file.parent
-        words = (file.stem, file.stem.partition("_")[2], *re.split(r"[_\-. ]", file.stem)) if by_name else ()
-        if (home, words) not in self._near:
-            folders = [home]
-            for base in (home, above(home)):
-                own = subfolders(base, (*IMAGE_FOLDERS, "data"))
-                named = [folder for parent in (base, *own) for folder in subfolders(parent, words)]
-                named += subfolders(base, [f"{word}_images" for word in words])
-                inner = [folder for parent in named for folder in subfolders(parent, IMAGE_FOLDERS)]
-                folders += [*named, *inner, *own]
-                if base == home:
-                    folders += counterparts(home, ANNOTATION_FOLDERS, IMAGE_FOLDERS)
-            if is_called(home, ANNOTATION_FOLDERS):
-                folders += [above(home), *only_photo_folder(above(home))]
-            else:
-                folders += only_photo_folder(home)
-            self._near[home, words] = list(dict.fromkeys(folders))
-        return self._near[home, words]
-
-    def find(self, name: str, folders: Sequence[Path]) -> Path:
+    def find(self, name: str) -> Path:
         """The photo of that name. One that is nowhere gets a path in the first folder, for messages."""
         name = name.strip().replace("\\", "/")
-        for folder in folders:
-            if (path := folder / name).is_file():
-                return path
+        if name.startswith("/") and not self._is_given and Path(name).is_file():
+            return Path(name)
+        for folder in self.folders:
+            if not name.startswith("/") and (path := folder / name).is_file():
+                return self._claim(folder, path, name, "")
         written = PureWindowsPath(name)
         parts = written.parts[1:] if written.anchor else written.parts
         if not parts:
             raise ValueError("the image's name is empty")
-        # Lists are often written from the folder above.
-        places = [*folders, above(folders[0])] if len(parts) > 1 else folders
-        if found := self._loosely(parts, places):
-            return found
-        # A path from another machine ends as the photo's does.
-        foreign = written.anchor or parts[0] == ".." or not any((at / parts[0]).is_dir() for at in folders)
-        for start in range(1, len(parts) if foreign else 0):
-            if found := self._loosely(parts[start:], folders):
-                if (other := self._shortened.setdefault(found, name)) != name:
-                    raise ValueError(f"neither {other} nor {name} exists, and {found} cannot be both")
-                return found
-        return folders[0] / name
+        # A path that was written on another machine, or from another folder, ends as the photo's does.
+        is_foreign = self._is_given or bool(written.anchor) or parts[0] == ".."
+        is_here = not is_foreign and any((folder / parts[0]).is_dir() for folder in self.folders)
+        for start in range(1 if is_here else len(parts)):
+            for folder in self.folders:
+                if 0 < start == len(parts) - 1 and not (is_foreign or is_called(folder, parts[-2:-1])):
+                    continue
+                if images := self._matches(folder.joinpath(*parts[start:-1]), parts[-1]):
+                    prefix = _UPLOAD_PREFIX.match(parts[-1])
+                    dropped = "/".join([*parts[:start], prefix[0] if prefix else ""])
+                    return self._claim(folder, only(images), name, dropped)
+        return self.folders[0] / name
 
-    def with_stem(self, stem: str, folders: Iterable[Path]) -> list[Path]:
-        """The photos with that name before their suffix, from the first folder that has any."""
-        for folder in folders:
-            if folder not in self._stems:
-                stems = self._stems[folder] = {}
-                for image in find_images(folder, deep=False) if folder.is_dir() else ():
-                    stems.setdefault(folded(image.stem), []).append(image)
-            if images := self._stems[folder].get(folded(stem)):
-                return [image for image in images if image.stem == stem] or images
+    def named_as(self, file: Path) -> list[Path]:
+        """The photos that have a label file's name."""
+        for folder in self.folders:
+            if images := self._matches(folder, file.stem):
+                self.folders = [folder]
+                return images
         return []
 
-    def for_file(self, file: Path, named: str) -> Path:
-        """The photo of a file that describes just one, and calls it ``named``."""
-        folders, written = self.near(file, by_name=False), PureWindowsPath(named.strip() or file.stem)
-        # Files are often renamed after labelling, so the file's own name counts for more.
-        images = self.with_stem(file.stem, folders)
-        if len(images) > 1:
-            images = [image for image in images if image.suffix.lower() == written.suffix.lower()] or images
-        return _only(images) if images else self.find(str(written), folders)
+    def _claim(self, folder: Path, photo: Path, name: str, dropped: str) -> Path:
+        self.folders = [folder]
+        other, other_dropped = self._claims.setdefault(photo, (name, dropped))
+        if other_dropped != dropped:
+            raise ValueError(f"{other} and {name} are two photos, and {photo} cannot be both")
+        return photo
 
-    def _loosely(self, parts: Sequence[str], folders: Sequence[Path]) -> Path | None:
-        """Allows what Windows and macOS allow, and a name with no suffix."""
-        parents = [folder.joinpath(*parts[:-1]) for folder in folders]
-        name = parts[-1]
-        for parent in parents:
-            images = self.with_stem(Path(name).stem, [parent])
-            if images := [image for image in images if folded(image.name) == folded(name)]:
-                return _only(images)
-        images = self.with_stem(name, parents)
-        return _only(images) if images else None
+    def _matches(self, folder: Path, name: str) -> list[Path]:
+        """Allows what Windows and macOS allow, a name with no suffix, and the name of an upload."""
+        images = self._listing(folder, as_uploads=False).get(folded(name), [])
+        if not images and (prefix := _UPLOAD_PREFIX.match(name)):
+            return self._listing(folder, as_uploads=True).get(_as_upload(unquote(name[prefix.end() :])), [])
+        return [image for image in images if image.stem == name] or images if images[1:] else images
+
+    def _listing(self, folder: Path, as_uploads: bool) -> dict[str, list[Path]]:
+        if (folder, as_uploads) not in self._listings:
+            listing = self._listings[folder, as_uploads] = {}
+            for image in find_images(folder, deep=False) if folder.is_dir() else ():
+                name = _as_upload(image.name) if as_uploads else folded(image.name)
+                for key in (name, name.rpartition(".")[0]):
+                    listing.setdefault(key, []).append(image)
+        return self._listings[folder, as_uploads]
 
 
-def _only(images: list[Path]) -> Path:
+def only(images: list[Path]) -> Path:
     if len(images) > 1:
         raise ValueError(f"the photo could be {images[0]} or {images[1]}; give its name with its suffix")
     return images[0]
+
+
+def _as_upload(name: str) -> str:
+    """A file's name as Label Studio's web framework stores it."""
+    return re.sub(r"[^-\w.]", "", folded(name).replace(" ", "_"))

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
-from haarwolf.images import ImageLike
-
-UNNAMED = "object"
+from haarwolf.detection import UNNAMED as UNNAMED
+from haarwolf.images import ImageLike, as_pixels
 
 
 @dataclass(frozen=True, eq=False, init=False, slots=True)
@@ -20,6 +20,7 @@ class Photo:
     Attributes
     ----------
     image : path, Pillow image or array
+        Give ``bgr=True`` with an array from OpenCV. It is then kept as a Pillow image, in RGB.
     boxes : ndarray of shape (k, 4)
         x, y, width and height. Give None for a crop, which is one object with no box: it then has no
         ``boxes``, but one entry in ``labels``, ``landmarks`` and ``rough_landmarks``.
@@ -64,13 +65,15 @@ class Photo:
         ignore_labels: ArrayLike = "",
         crowds: ArrayLike = True,
         box_origins: Sequence[str] = (),
+        *,
+        bgr: bool = False,
     ) -> None:
         rows, regions = box_array(() if boxes is None else boxes, "boxes"), box_array(ignore, "ignore")
         count = 1 if boxes is None else len(rows)
         if box_origins and len(box_origins) != count:
             raise ValueError(f"box_origins must have {count} entries, not {len(box_origins)}")
         values = {
-            "image": image,
+            "image": from_bgr(image) if bgr else image,
             "boxes": rows,
             "labels": _one_each(labels, count, str, "labels"),
             "ignore": regions,
@@ -114,6 +117,12 @@ class Photo:
             ignore_labels=self.ignore_labels[regions],
             crowds=self.crowds[regions],
         )
+
+
+def from_bgr(image: ImageLike) -> ImageLike:
+    """A Pillow image states its colours, so that saying ``bgr=True`` again cannot swap them back."""
+    is_colour_array = isinstance(image, np.ndarray) and image.ndim == 3
+    return Image.fromarray(as_pixels(image, bgr=True)) if is_colour_array else image
 
 
 def box_array(boxes: ArrayLike, name: str) -> NDArray[np.float64]:

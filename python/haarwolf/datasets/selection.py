@@ -3,160 +3,138 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from haarwolf.datasets import paths
+from haarwolf.datasets.annotations import Status
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import listed, refuse, warn
-from haarwolf.datasets.paths import identity, name_of
+from haarwolf.datasets.messages import counted, listed, refuse, warn
 from haarwolf.datasets.photo import Photo
+from haarwolf.datasets.request import EMPTY, SKIP, Request
 from haarwolf.datasets.sources import Source
-from haarwolf.datasets.splits import TEST, TRAIN, TRAINVAL, VAL, split_of
+from haarwolf.datasets.splits import ALL, TEST, TRAIN, TRAINVAL, VAL, split_of
 from haarwolf.datasets.text import folded
 
-ALL = "all"
 # Formats differ by a pixel in where they count from, and round.
 _SAME_BOX_WITHIN = 2.0
 
 
 @dataclass(frozen=True)
 class Splits:
-    """Every source that ``path`` leads to."""
+    """Every source that a request leads to."""
 
-    path: Path
+    request: Request
     sources: Sequence[Source]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Photos that nothing assigns are for training, if there are splits at all."""
-        names = [source.split for source in self.sources]
-        return list(dict.fromkeys(name or TRAIN for name in names)) if any(names) else []
+        found = {name for source in self.sources for name in source.splits}
+        names = [name for name in (TRAIN, TRAINVAL, VAL, TEST) if name in found]
+        return [TRAIN, *names] if names and "" in found and TRAIN not in found else names
+
+    @cached_property
+    def own(self) -> str | None:
+        """The split that the path itself names, as ``test.csv``, ``test`` and ``test/images`` do."""
+        path = Path(paths.identity(self.request.path))
+        is_part = not path.is_dir() or paths.is_called(path, (*paths.IMAGE_FOLDERS, *paths.LABEL_FOLDERS))
+        return split_of(path.stem) or (split_of(path.parent.name) if is_part else None)
+
+    def photos(self, *names: str) -> set[str]:
+        return {key for source in self.sources for key in source.keys(*names)}
 
     def default(self) -> Dataset:
         """What may be trained on, unless the path itself names another split."""
-        names = self.names
-        if TRAIN in names or TRAINVAL in names:
-            return self.read(TRAIN if TRAIN in names else TRAINVAL)
-        if len(names) > 1 or (names == [TEST] and self.path.is_dir() and not self._own_split()):
+        if {TRAIN, TRAINVAL}.intersection(self.names):
+            return self.read(TRAIN if TRAIN in self.names else TRAINVAL)
+        if len(self.names) > 1 or (self.names == [TEST] and self.own != TEST):
             raise ValueError(
-                f"{self.path}: it has no training split, only {listed(names)}; "
+                f"{self.request.path}: it has no training split, only {listed(self.names)}; "
                 "choose a split, or name its file or folder"
             )
         return self.read(ALL)
 
-    def for_training(self, split: str | None) -> Dataset:
-        if split is not None and split_of(split) == TEST:
-            raise ValueError(f"{self.path}: training never takes the test split")
-        train = self.default() if split is None else self.read(split, without_test=True)
-        if train.split == TEST:
-            warnings.warn(
-                f"{self.path}: by its name this is a test split; do not evaluate on it", stacklevel=3
-            )
-        return train
-
-    def for_validation(self, train: Dataset) -> Dataset | None:
-        """Some sets give their training or their test photos as the validation split too."""
-        if VAL not in self.names:
-            return None
-        others = {identity(photo.image) for photo in train} | _photos_of(self._of(TEST))
-        validation = self._gather(self._of(VAL), VAL, others)
-        return validation if len(validation) else None
-
-    def for_evaluation(self, split: str | None) -> Dataset:
-        if split is not None:
-            return self.read(split)
-        if TEST in self.names and VAL in self.names:
-            # Public sets often list test photos but keep their annotations back.
-            if any(marks.marks for source in self._of(TEST) for marks in source.annotations.photos.values()):
-                return self.read(TEST)
-            faults = [fault for source in self._of(TEST) for fault in source.annotations.faults]
-            cause = faults[0] if faults else f"{self.path}: nothing is marked in the test split"
-            warnings.warn(f"{cause}; taking the validation split", stacklevel=3)
-            return self.read(VAL)
-        return self.read(next((name for name in (TEST, VAL) if name in self.names), ALL))
-
     def read(self, split: str, without_test: bool = False) -> Dataset:
-        if not isinstance(split, str):
-            raise ValueError(f"split must be a name such as 'train', not {split!r}")
-        name = split_of(split, whole=True) or split
-        sources = self._chosen(split, name)
+        known = {name for source in self.sources for name in (source.name, *source.splits) if name}
         # Asking for train2017 does not bring train2014 along.
-        if name != split and (exact := [source for source in sources if source.name == split]):
-            sources = exact
-        left_out: set[str] = set()
-        if without_test or name in (TRAIN, TRAINVAL):
-            sources = [source for source in sources if source.split != TEST]
-            left_out = _photos_of(self._of(TEST))
-            shared = sorted(left_out & _photos_of(sources)) if name != ALL else []
-            warn(shared, len(_photos_of(sources)), "photos are in the test split too, and are left out")
-        if name == TRAIN and any(source.split != TRAIN for source in sources):
-            left_out |= _photos_of(self._of(VAL)) - _photos_of(self._of(TRAIN))
-        if name == ALL and len(self.names) < 2:
-            name = next(iter(self.names), self._own_split() or "")
-        dataset = self._gather(sources, name or None, left_out)
-        if not len(dataset):
-            raise ValueError(f"{self.path}: {f'its split {name}' if self.names else 'it'} lists no images")
-        return dataset
-
-    def _own_split(self) -> str | None:
-        return split_of(name_of(self.path), whole=True) if self.path.is_dir() else None
-
-    def _of(self, *splits: str | None) -> list[Source]:
-        return [source for source in self.sources if source.split in splits]
-
-    def _chosen(self, split: str, name: str) -> list[Source]:
-        if name == ALL or (not self.names and name == self._own_split()):
-            return list(self.sources)
-        if name == TRAIN:
-            chosen = (self._of(TRAIN) or self._of(TRAINVAL)) + (
-                self._of(None) if not self._own_split() else []
-            )
-        elif name == TRAINVAL:
-            chosen = self._of(TRAINVAL) or (self._of(TRAIN, None) and self._of(TRAIN, None, VAL))
-        else:
-            chosen = self._of(name) or [source for source in self.sources if source.name == split]
-        if not chosen:
+        name, names = split_of(split) or split, [split if split in known else split_of(split) or split]
+        if name == ALL or (not self.names and name == self.own):
+            name, names = (ALL if self.names[1:] else next(iter(self.names), self.own or "")), [ALL]
+        elif names == [TRAIN] and {TRAIN, TRAINVAL}.intersection(self.names):
+            names = [TRAIN if TRAIN in known else TRAINVAL, ""]
+        elif names == [TRAINVAL] and TRAINVAL not in known and TRAIN in self.names:
+            names = [TRAIN, "", VAL]
+        elif names[0] not in known:
             others = f"only {listed(self.names)}" if self.names else "nor any other"
-            raise ValueError(f"{self.path}: it has no split called {split!r}, {others}")
-        return chosen
+            raise ValueError(f"{self.request.path}: it has no split called {split!r}, {others}")
+        left_out = (
+            self.photos(TEST) if (without_test or name in (TRAIN, TRAINVAL)) and name != TEST else set()
+        )
+        if left_out and names != [ALL]:
+            own = self.photos(*names)
+            warn(sorted(left_out & own), len(own), "photos are in the test split too, and are left out")
+        if name == TRAIN and self.photos(TRAINVAL, "") and names[0] in (TRAIN, TRAINVAL):
+            left_out |= self.photos(VAL) - self.photos(TRAIN)
+        return self.gather(name, names, left_out)
 
-    def _gather(self, sources: list[Source], split: str | None, left_out: set[str]) -> Dataset:
-        if not all(source.is_crops for source in sources):
-            crops = [str(source.path) for source in sources if source.is_crops]
-            warn(crops, len(sources), "tables have no boxes, and are passed over")
-            sources = [source for source in sources if not source.is_crops]
+    def gather(
+        self, split: str, names: Sequence[str], left_out: set[str], may_be_empty: bool = False
+    ) -> Dataset:
+        """The photos that go by any of the ``names``, as the split ``split``."""
+        used = [
+            source for source in self.sources if {ALL, source.name or ALL, *source.splits}.intersection(names)
+        ]
+        chosen, remarks = self._labelled(used, names, left_out)
         photos: dict[str, tuple[Source, Photo]] = {}
-        joined: Dataset | None = None
-        clashes: list[str] = []
-        overruled: list[str] = []
-        for source in sources:
-            keys = [key for key in source.annotations.photos if key not in left_out]
-            part = source.annotations.dataset(source.format, keys)
-            fresh = []
+        joined, clashes = Dataset([]), []
+        for source, keys in zip(used, chosen, strict=True):
+            part, fresh = source.annotations.dataset(source.format, keys), []
             for index, (key, photo) in enumerate(zip(keys, part, strict=True)):
                 first_source, first = photos.setdefault(key, (source, photo))
                 if first is photo:
                     fresh.append(index)
                 elif not _agree(first, photo, first_source.format == source.format):
-                    (clashes if first_source.format == source.format else overruled).append(
-                        f"{first.origin} and {photo.origin}"
-                    )
-            if joined is None:
-                joined = part
-            elif fresh:
-                joined += part[fresh]
-        refuse(clashes, len(photos), "photos are marked differently in two files, so name the one to read")
-        warn(overruled, len(photos), "photos are marked differently in two formats, and the first is taken")
-        if joined is None:
-            return Dataset([])
-        joined.split = split
-        _warn_of_spellings(joined.classes, self.path)
+                    clashes.append(f"{first.origin} and {photo.origin}")
+            joined = part if not len(joined) else joined + part[fresh] if fresh else joined
+        advice = "name the one to read" if len({source.format for source in used}) < 2 else "give --format"
+        refuse(clashes, len(photos), f"photos are labelled differently in two files, so {advice}")
+        if not (len(joined) or may_be_empty):
+            cause = f"has no labelled photos: {remarks[0]}" if remarks else "lists no images"
+            raise ValueError(f"{self.request.path}: {f'its split {split}' if self.names else 'it'} {cause}")
+        joined.split, joined.remarks = split or None, remarks
+        _warn_of_spellings(joined.classes, self.request)
         return joined
 
+    def _labelled(
+        self, sources: Sequence[Source], names: Sequence[str], left_out: set[str]
+    ) -> tuple[list[list[str]], tuple[str, ...]]:
+        """The keys of the photos to take from each source, and what to say of those with no labels."""
+        statuses = [
+            {key: source.annotations.photos[key].status for key in source.keys(*names) if key not in left_out}
+            for source in sources
+        ]
+        labelled = {key for own in statuses for key, status in own.items() if status is Status.LABELLED}
+        others = {key: status for own in statuses for key, status in own.items() if key not in labelled}
+        choice, empty = self.request.unlabelled, set()
+        if counts_as_empty(len(others), len(labelled) + len(others), choice):
+            empty = {key for key, status in others.items() if choice or status is Status.NO_LABELS}
+        chosen = [[key for key in own if own[key] is Status.LABELLED or key in empty] for own in statuses]
+        return chosen, (*remark(len(others) - len(empty), False), *remark(len(empty), True))
 
-def _photos_of(sources: Iterable[Source]) -> set[str]:
-    return {key for source in sources for key in source.annotations.photos}
+
+def counts_as_empty(unlabelled: int, total: int, choice: str | None) -> bool:
+    """Whether the photos that have no labels show no object. If not, they are not yet labelled."""
+    return choice == EMPTY if choice else 4 * unlabelled <= total
+
+
+def remark(count: int, is_empty: bool) -> tuple[str, ...]:
+    fate, other = ("taken to show no object", SKIP) if is_empty else ("left out as not yet labelled", EMPTY)
+    return (f"{counted(count, 'photo')} with no labels {fate} (--unlabelled {other} changes that)",) * bool(
+        count
+    )
 
 
 def _agree(first: Photo, second: Photo, by_label: bool) -> bool:
@@ -167,10 +145,10 @@ def _agree(first: Photo, second: Photo, by_label: bool) -> bool:
     return np.allclose(np.sort(first.boxes, axis=0), np.sort(second.boxes, axis=0), 0, _SAME_BOX_WITHIN)
 
 
-def _warn_of_spellings(classes: Iterable[str], path: Path) -> None:
+def _warn_of_spellings(classes: Iterable[str], request: Request) -> None:
     """Single letters may well be classes in both cases."""
     spellings: dict[str, str] = {}
     for name in classes:
         if (other := spellings.setdefault(folded(name), name)) != name and len(name) > 1:
-            message = f"{path}: the labels {other!r} and {name!r} differ only in case, and are two classes"
-            warnings.warn(message, stacklevel=2)
+            message = f"the labels {other!r} and {name!r} differ only in case, and are two classes"
+            warnings.warn(f"{request.path}: {message}", stacklevel=2)

@@ -1,217 +1,144 @@
-"""The parts of a data set, each in one format and one split, and those that a single file gives."""
+"""The parts of a data set, each in one format, and those that a single file gives."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from haarwolf.datasets import cvat, json_formats, label_studio, opencv_lists, table_columns, xml_formats
 from haarwolf.datasets.annotations import Annotations
-from haarwolf.datasets.json_formats import json_format, read_coco, read_labelme
-from haarwolf.datasets.opencv_lists import is_info, read_info
-from haarwolf.datasets.paths import (
-    ANNOTATION_FOLDERS,
-    IMAGE_FOLDERS,
-    PhotoFinder,
-    above,
-    counterparts,
-    identity,
-    is_called,
-    subfolders,
-)
-from haarwolf.datasets.splits import Share, divide, folders_below, is_split_folder, split_of
-from haarwolf.datasets.table_columns import Columns, has_boxes, open_table, read_rows
-from haarwolf.datasets.tables import Row, Table, find_header
-from haarwolf.datasets.text import read_lines, read_text
-from haarwolf.datasets.xml_formats import read_imglab, read_voc, root_tag
-from haarwolf.datasets.yolo import YAML_SUFFIXES, LabelFinder, Names, read_yaml, read_yolo
-from haarwolf.images import find_files, find_images
+from haarwolf.datasets.label_files import SUFFIXES, labels_of, pair_files
+from haarwolf.datasets.lists import listed_images, voc_root
+from haarwolf.datasets.paths import NoPhotosError
+from haarwolf.datasets.recognising import Other, format_of, refuse_other_format
+from haarwolf.datasets.request import FORMATS, Format, Request
+from haarwolf.datasets.splits import ALL, TRAIN, TRAINVAL, folder_splits, split_of
+from haarwolf.datasets.yolo import YAML_SUFFIXES, Names, read_yaml
+from haarwolf.images import find_images
 
-VOC, LABELME, YOLO, COCO, IMGLAB, TABLE, INFO, CROPS = (
-    "Pascal VOC", "labelme", "YOLO", "COCO", "imglab", "table", "OpenCV list", "crops",
-)  # fmt: skip
-TABLE_SUFFIXES = (".csv", ".tsv")
-
-AnnotationReader = Callable[[Annotations], None]
-FilesReader = Callable[[Sequence[Path], Annotations], None]
+# The formats with one file for many photos.
+READERS = {
+    Format.CVAT: cvat.read_cvat,
+    Format.LABEL_STUDIO: label_studio.read_label_studio,
+    Format.COCO: json_formats.read_coco,
+    Format.IMGLAB: xml_formats.read_imglab,
+    Format.TABLE: table_columns.read_box_table,
+    Format.OPENCV: opencv_lists.read_info,
+}
+# For a file that is not recognised, the reader that can best say what it lacks.
+_LIKELIEST = {".csv": Format.TABLE, ".tsv": Format.TABLE, ".json": Format.COCO, ".xml": Format.VOC}
 
 
 @dataclass
 class Source:
-    """Annotations that are read only if they are needed."""
+    """Annotations that are read only if they are needed. The split "" has the photos that nothing assigns."""
 
     format: str
-    path: Path
-    # None if nothing says.
-    split: str | None
-    read: AnnotationReader
-    # Another name to ask for it by.
+    read: Callable[[], Annotations]
+    # Another name to ask for all of it by, and the split that its name or its folder gives it.
     name: str = ""
-    is_crops: bool = False
+    split: str | None = None
+    # Without that split, its photos are divided by these lists, or else by their folders below the root.
+    root: Path | None = None
+    lists: Mapping[str, set[str]] = field(default_factory=dict)
 
     @cached_property
     def annotations(self) -> Annotations:
-        annotations = Annotations()
-        try:
-            self.read(annotations)
-        except (OSError, ValueError) as error:
-            annotations.faults.append(str(error))
-        return annotations
+        return self.read()
 
-    def part(self, keys: Iterable[str], split: str | None) -> "Source":
-        """Some of its photos."""
-        part = replace(self, split=split)
-        part.annotations = self.annotations.part(keys)
-        return part
-
-    def divided(self, lists: Sequence[Path] = ()) -> list["Source"]:
-        """One file may mark the photos of several splits, which lists or their folders tell apart."""
-        if self.split is not None:
-            return [self]
-        images = [marks.image for marks in self.annotations.photos.values()]
-        splits = {
-            place: next(filter(None, (split_of(name, whole=True) for name in parts)), None)
-            for place, parts in folders_below(self.path.parent, images).items()
+    @cached_property
+    def members(self) -> dict[str, set[str]]:
+        """The photos of each split."""
+        photos = self.annotations.photos
+        folders = folder_splits(self.root, (marks.image for marks in photos.values())) if self.root else {}
+        # One file's photos may all lie in a folder that happens to be called "test".
+        if self.format in READERS and len(set(folders.values()) - {None}) < 2:
+            folders = {}
+        found = {
+            name: keys for name, own in self.lists.items() if not self.split and (keys := own & photos.keys())
         }
-        if len(set(splits.values()) - {None}) < 2:
-            splits = dict.fromkeys(splits)
-        shares = divide(images, lists, splits) if images else []
-        return [self.part(map(identity, share.files), share.split) for share in shares if share.files] or [
-            self
-        ]
+        listed = {key for name, keys in found.items() if split_of(name) for key in keys}
+        # A list of the training photos says that the others in their folders are not for training.
+        closed = {photos[key].image.parent for name in (TRAIN, TRAINVAL) for key in found.get(name, ())}
+        for key, marks in photos.items():
+            home = marks.image.parent
+            for name in marks.splits or [self.split or folders.get(home) or ""]:
+                if key not in listed and not (home in closed and name in ("", TRAIN)):
+                    for alias in {name, split_of(name) or name}:
+                        found.setdefault(alias, set()).add(key)
+        return found
+
+    @property
+    def splits(self) -> Collection[str]:
+        """A table or CVAT's file may state its photos' splits, whatever its name."""
+        is_known = self.split and self.format not in (Format.TABLE, Format.CVAT)
+        return [str(self.split)] if is_known else self.members or [self.split or ""]
+
+    def keys(self, *names: str) -> list[str]:
+        """Its photos in any of these splits."""
+        if ALL in names or (self.name in names and self.name and split_of(self.name) != self.name):
+            return list(self.annotations.photos)
+        wanted = {key for name in names if name in self.splits for key in self.members.get(name, ())}
+        return [key for key in self.annotations.photos if key in wanted] if wanted else []
 
 
-def file_sources(path: Path, split: str | None = None) -> list[Source]:
-    """``split`` is that of the file's folder; its own name counts for more."""
-    suffix, split = path.suffix.lower(), split_of(path.stem) or split
+def read_file(format: Format, file: Path, request: Request) -> Annotations:
+    READERS[format](file, request, annotations := Annotations())
+    return annotations
+
+
+def file_sources(path: Path, request: Request) -> list[Source]:
+    suffix = path.suffix.lower()
     if suffix in YAML_SUFFIXES:
-        return yaml_sources(path)
-    if suffix == ".json":
-        if json_format(path) == LABELME:
-            return [Source(LABELME, path, None, partial(read_labelme, [path]))]
-        return [Source(COCO, path, split, partial(read_coco, path), path.stem)]
-    if suffix == ".xml":
-        if root_tag(path) == "dataset":
-            return [Source(IMGLAB, path, split, partial(read_imglab, path), path.stem)]
-        return [Source(VOC, path, None, partial(read_voc, [path]))]
-    if suffix in TABLE_SUFFIXES or find_header(read_text(path), has_boxes):
-        return table_sources(open_table(path), split, read_rows)
-    return _list_sources(path, split)
+        return yaml_sources(path, request)
+    if suffix == ".vec":
+        return [Source("OpenCV .vec", partial(opencv_lists.read_vec, path, request.window))]
+    found = FORMATS[request.format] if request.format else format_of(path)
+    if found is None:
+        refuse_other_format(path)
+    found = Format.TABLE if found is Other.RESULTS else found
+    format = found if isinstance(found, Format) else _LIKELIEST.get(suffix)
+    if format in READERS:
+        root = None if split_of(path.stem) else Path(request.images or request.root)
+        return [Source(format, partial(read_file, format, path, request), path.stem, root=root)]
+    if format and suffix == SUFFIXES[format] != ".txt":
+        return [Source(format, partial(pair_files, format, [path], request))]
+    return [_list_source(path, request)]
 
 
-def table_sources(
-    table: Table, split: str | None, read: Callable[[Table, list[Row], Annotations], None]
-) -> list[Source]:
-    """One for each value in the table's split column."""
-    columns = Columns(table.header)
-    rows: dict[str, list[Row]] = defaultdict(list)
-    for row in table:
-        rows[row.text(columns.split)].append(row)
-    # A column called "set" may mean something else.
-    if not any(map(split_of, rows)):
-        rows = {"": list(table)}
-    elif "" in rows:
-        raise ValueError(f"{rows[''][0].where}: it names no split, though other rows do")
-    return [
-        Source(
-            TABLE, table.path, split_of(name) or name or split, partial(read, table, own),
-            name or table.path.stem, is_crops=not columns.box,
-        )
-        for name, own in rows.items()
-    ]  # fmt: skip
-
-
-def share_sources(format: str, path: Path, shares: Iterable[Share], read: FilesReader) -> list[Source]:
-    """For formats with a file for each photo."""
-
-    def read_share(share: Share, annotations: Annotations) -> None:
-        for fault in share.missing:
-            with annotations.entry(fault):
-                raise ValueError(fault)
-        read(share.files, annotations)
-
-    return [
-        Source(format, path, share.split, partial(read_share, share), share.name, format == CROPS)
-        for share in shares
-    ]
-
-
-def yaml_sources(path: Path) -> list[Source]:
-    names, splits = read_yaml(path)
+def yaml_sources(path: Path, request: Request) -> list[Source]:
+    names, splits = read_yaml(path, None if request.images is None else Path(request.images))
     if not any(splits.values()):
         raise ValueError(f"{path}: it gives no train, val or test")
     return [
-        Source(YOLO, path, split_of(key), partial(_read_places, places, names), key)
-        for key, places in splits.items()
-        if places
+        Source(Format.YOLO, partial(_read_places, at, names), key, split_of(key))
+        for key, at in splits.items()
+        if at
     ]
 
 
-def _read_places(places: list[Path], names: Names, annotations: Annotations) -> None:
-    images: list[Path] = []
+def _read_places(places: list[Path], names: Names) -> Annotations:
+    request, photos = Request(names.path), list[Path]()
     for place in places:
-        if place.is_dir():
-            images += find_images(place)
-        elif place.is_file():
-            images += [image for _, image in listed_images(place, names.path.parent)]
-        else:
+        if not place.exists():
             raise ValueError(f"{names.path}: it names {place}, which does not exist")
-    if images and not any(map(LabelFinder().label_file, images)):
-        # Whatever else marks these photos must not be taken for an absence of objects.
-        annotations.faults.append(f"{names.path}: no photo in {places[0]} has a YOLO label file")
-    read_yolo(images, names, annotations)
+        photos += find_images(place) if place.is_dir() else [at for _, at in listed_images(place, request)]
+    return labels_of(Format.YOLO, photos, request, names)
 
 
-def listed_images(path: Path, *other_folders: Path) -> list[tuple[str, Path]]:
-    """Each line of a list of images: where it is, and the image that it names."""
-    finder = PhotoFinder()
-    folders = [*finder.near(path), *other_folders]
-    images = []
-    for number, line in read_lines(path):
-        try:
-            images.append((f"{path} line {number}", finder.find(line.strip('"'), folders)))
-        except (OSError, ValueError) as error:
-            raise ValueError(f"{path} line {number}: {error}") from error
-    return images
-
-
-def _list_sources(path: Path, split: str | None) -> list[Source]:
-    """OpenCV's list of boxes, or a list of photos that have annotation files, or a list of crops."""
-    info = [Source(INFO, path, split, partial(read_info, path), path.stem)]
-    if is_info(read_text(path)):
-        return info
-    if is_split_folder(path.parent):
-        home = above(path.parent if is_called(path.parent, ["ImageSets"]) else above(path.parent))
-        return _listed_files(path, split, subfolders(home, ANNOTATION_FOLDERS), deep=True) or info
-    entries = listed_images(path)
-    images = [image for _, image in entries]
-    homes = {image.parent for image in images if image.is_file()}
-    folders = {
-        *homes,
-        *(at for home in homes for at in counterparts(home, IMAGE_FOLDERS, ANNOTATION_FOLDERS)),
-    }
-    if sources := _listed_files(path, split, sorted(folders), deep=False):
-        return sources
-    if any(map(LabelFinder().label_file, images)):
-        return [Source(YOLO, path, split, partial(read_yolo, images, None), path.stem)]
-    if not homes:
-        return info
-
-    def read_crops(annotations: Annotations) -> None:
-        for where, image in entries:
-            with annotations.entry(where):
-                if not image.is_file():
-                    raise ValueError(f"there is no {image}")
-                annotations.photo(image, where).add(None, "", where)
-
-    return [Source(CROPS, path, split, read_crops, path.stem, is_crops=True)]
-
-
-def _listed_files(listing: Path, split: str | None, folders: list[Path], deep: bool) -> list[Source]:
-    for format, suffix, read in ((VOC, ".xml", read_voc), (LABELME, ".json", read_labelme)):
-        files = [file for folder in folders for file in find_files(folder, {suffix}, deep)]
-        shares = divide(files, [listing], {file.parent: None for file in files})
-        if files and shares[0].name == listing.stem:
-            shares[0].split = split
-            return share_sources(format, listing, shares[:1], read)
-    return []
+def _list_source(path: Path, request: Request) -> Source:
+    """A list of photos that have label files, or else of crops."""
+    entries = listed_images(path, request)
+    photos = [photo for _, photo in entries]
+    if photos and not any(map(Path.is_file, photos)):
+        raise NoPhotosError(f"{path}: it is in no known format, or it lists {photos[0]}, which is missing")
+    for format in () if request.crops else filter(request.allows, SUFFIXES):
+        labels = labels_of(format, photos, request)
+        if request.format or any(marks.file for marks in labels.photos.values()):
+            return Source(format, lambda: labels, path.stem)  # noqa: B023
+    if voc_root(path) and not request.crops:
+        raise ValueError(f"{path}: no labels were found for the photos that it lists")
+    crops = Annotations()
+    for where, photo in entries:
+        crops.photo(photo, where).add(None, "", where)
+    return Source("crops", lambda: crops, path.stem)

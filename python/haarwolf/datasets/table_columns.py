@@ -1,12 +1,15 @@
 """Tables of boxes or of labelled crops: which column is which, and what a row marks."""
 
 from collections.abc import Iterable
-from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
-from haarwolf.datasets.annotations import Annotations, MarkKind, Point, around
+from haarwolf.datasets.annotations import FLAGS, Annotations, MarkKind, Point
+from haarwolf.datasets.request import Request
+from haarwolf.datasets.shapes import around
+from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
-from haarwolf.datasets.text import flag
+from haarwolf.datasets.text import clean_name, flag, folded
 
 _IMAGE = (
     "image", "image_path", "img_path", "file_path", "filename", "image_name", "image_file", "img_name",
@@ -17,7 +20,6 @@ _LABEL = (
     "class_id", "category_id", "label_id",
 )  # fmt: skip
 _SPLIT = ("split", "subset", "set")
-_FLAGS = {"ignore": MarkKind.REGION, "is_crowd": MarkKind.CROWD, "difficult": MarkKind.DIFFICULT}
 # Where both pairs are there, width and height are the photo's.
 _WIDTH = ("w", "box_width", "bbox_width", "bbox_w", "width")
 _HEIGHT = ("h", "box_height", "bbox_height", "bbox_h", "height")
@@ -28,19 +30,12 @@ _NO_LANDMARKS = ("bbox", "box", "center", "centre", "min", "max")
 _NO_HEADER = (
     "no header with the columns image, x, y, width and height, or with filename, xmin, ymin, xmax and ymax"
 )
-
-
-class _BoxColumns(Enum):
-    SIZES = auto()
-    CORNERS = auto()
-    CENTRES = auto()
-
-
+_SIZES, _CORNERS, _CENTRES = "sizes", "corners", "centres"
 _LAYOUTS = (
-    (_BoxColumns.SIZES, (("x", "bbox_x", "box_x"), ("y", "bbox_y", "box_y"), _WIDTH, _HEIGHT)),
-    (_BoxColumns.CORNERS, (_LEFT, _TOP, ("xmax", "x2", "right"), ("ymax", "y2", "bottom"))),
-    (_BoxColumns.SIZES, (_LEFT, _TOP, _WIDTH, _HEIGHT)),
-    (_BoxColumns.CENTRES, (*_CENTRE, _WIDTH, _HEIGHT)),
+    (_SIZES, (("x", "bbox_x", "box_x"), ("y", "bbox_y", "box_y"), _WIDTH, _HEIGHT)),
+    (_CORNERS, (_LEFT, _TOP, ("xmax", "x2", "right"), ("ymax", "y2", "bottom"))),
+    (_SIZES, (_LEFT, _TOP, _WIDTH, _HEIGHT)),
+    (_CENTRES, (*_CENTRE, _WIDTH, _HEIGHT)),
 )
 
 
@@ -51,7 +46,7 @@ class Columns:
         self.image, self.label = header.find(*_IMAGE), header.find(*_LABEL)
         self.split, self.group = header.find(*_SPLIT), header.find("group")
         self.model_labelled = header.find("model_labelled")
-        self.flags = {at: kind for name, kind in _FLAGS.items() if (at := header.find(name)) is not None}
+        self.flags = {at: kind for name, kind in FLAGS.items() if (at := header.find(name)) is not None}
         self.layout, self.box = _box_columns(header)
         stated = _all_of(header, [(f"image_{side}", f"img_{side}", side) for side in ("width", "height")])
         self.size = [] if {*stated} & {*self.box} else stated
@@ -67,6 +62,12 @@ def has_boxes(header: Header) -> bool:
     return header.find(*_IMAGE) is not None and bool(Columns(header).box)
 
 
+def has_scores(header: Header) -> bool:
+    """Open Images' true boxes have a confidence, along with their source."""
+    is_scored = header.find("score", "confidence", "conf") is not None and header.find("source") is None
+    return is_scored and has_boxes(header)
+
+
 def has_labels(header: Header) -> bool:
     return header.find(*_IMAGE) is not None and header.find(*_LABEL) is not None
 
@@ -76,31 +77,45 @@ def has_only_crops(header: Header) -> bool:
     return header.find(*_IMAGE) is not None and not Columns(header).others
 
 
-def open_table(path: Path) -> Table:
-    table = read_table(path, has_boxes) or read_table(path, has_only_crops)
-    if table is None:
+def read_box_table(path: Path, request: Request, annotations: Annotations) -> None:
+    if not (table := read_table(path, has_boxes) or read_table(path, has_only_crops)):
         raise ValueError(f"{path}: {_NO_HEADER}")
-    return table
+    _read_rows(table, Columns(table.header), request, annotations)
 
 
-def read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> None:
-    columns = Columns(table.header)
+def read_label_table(path: Path) -> Annotations:
+    """A classifier's table, whose other columns do not matter."""
+    if not (table := read_table(path, has_labels)):
+        raise ValueError(f"{path}: no header with the columns image, label")
+    columns, spellings = Columns(table.header), dict[str, str]()
+    columns.box, columns.size, columns.flags, columns.landmarks = [], [], {}, {}
+    for row in table:
+        if not (label := clean_name(row.text(columns.label))):
+            raise ValueError(f"{row.where}: it lacks a label")
+        if (other := spellings.setdefault(folded(label), label)) != label and len(label) > 1:
+            raise ValueError(f"{row.where}: the labels {other!r} and {label!r} differ only in case")
+    _read_rows(table, columns, Request(path), annotations := Annotations())
+    return annotations
+
+
+def _read_rows(table: Table, columns: Columns, request: Request, annotations: Annotations) -> None:
     annotations.landmark_names += columns.landmarks
-    folders = annotations.finder.near(table.path)
-    images: dict[str, Path] = {}
+    find = cache(request.set_finder(table.path).find)
+    # A column called "set" may mean something else.
+    has_splits = columns.split is not None and any(map(split_of, {row.text(columns.split) for row in table}))
     # x and y from 0 to 1 might be a corner or a centre, so only the other layouts can be taken as shares.
-    in_shares = columns.layout in (_BoxColumns.CORNERS, _BoxColumns.CENTRES) and all(
+    in_shares = columns.layout in (_CORNERS, _CENTRES) and all(
         row.text(at)[:2] in ("", "0", "0.", "0,", "1", "1.", "1,", "-0") or "e-" in row.text(at).lower()
         for row in table
         for at in columns.box
     )
-    for row in rows:
+    for row in table:
+        if has_splits and not row.text(columns.split):
+            raise ValueError(f"{row.where}: it names no split, though other rows do")
         with annotations.entry(row.where) as where:
-            name = row.text(columns.image)
-            if name not in images:
-                images[name] = annotations.finder.find(name, folders)
-            photo = annotations.photo(images[name], where)
+            photo = annotations.photo(find(row.text(columns.image)), where)
             photo.in_shares, photo.group = in_shares, row.text(columns.group)
+            photo.splits += (row.text(columns.split),) if has_splits else ()
             if any(map(row.text, columns.size)):
                 photo.state_size(*map(row.number, columns.size))
             if columns.box and not any(map(row.text, columns.box)):
@@ -116,7 +131,7 @@ def read_rows(table: Table, rows: Iterable[Row], annotations: Annotations) -> No
             )
 
 
-def _box_columns(header: Header) -> tuple[_BoxColumns | None, list[int]]:
+def _box_columns(header: Header) -> tuple[str | None, list[int]]:
     for layout, names in _LAYOUTS:
         if found := _all_of(header, names):
             return layout, found
@@ -131,9 +146,9 @@ def _all_of(header: Header, names: Iterable[Iterable[str]]) -> list[int]:
 
 def _box(row: Row, columns: Columns) -> list[float]:
     first, second, third, fourth = map(row.number, columns.box)
-    if columns.layout is _BoxColumns.CORNERS:
+    if columns.layout == _CORNERS:
         return around([(first, second), (third, fourth)])
-    if columns.layout is _BoxColumns.CENTRES:
+    if columns.layout == _CENTRES:
         return [first - third / 2, second - fourth / 2, third, fourth]
     return [first, second, third, fourth]
 

@@ -1,23 +1,16 @@
 """YOLO text files, their class names, and Ultralytics' data.yaml."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, Marks, around
+from haarwolf.datasets.annotations import Annotations, Marks
 from haarwolf.datasets.messages import summary
-from haarwolf.datasets.paths import (
-    ANNOTATION_FOLDERS,
-    IMAGE_FOLDERS,
-    above,
-    counterparts,
-    identity,
-    name_of,
-    only_photo_folder,
-    subfolders,
-)
+from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, counterparts, identity, is_called
+from haarwolf.datasets.recognising import refuse_other_format
+from haarwolf.datasets.shapes import around
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import number, read_lines, read_text
 from haarwolf.images import find_files
@@ -25,8 +18,6 @@ from haarwolf.images import find_files
 NAME_LISTS = ("classes.txt", "class_names.txt", "labels.txt", "names.txt")
 NAME_SUFFIXES = (".names", ".labels")
 YAML_SUFFIXES = (".yaml", ".yml")
-# From labels/train/part up to the data set's own folder.
-_LEVELS_TO_NAMES = 4
 _NULLS = ("", "~", "null", "None")
 
 
@@ -40,79 +31,31 @@ class Names:
     keypoints: tuple[int, int] | None = None
 
 
-class LabelFinder:
-    """Finds photos' label files, listing each folder once."""
-
-    def __init__(self) -> None:
-        self._files: dict[Path, dict[str, Path]] = {}
-        self._names: dict[Path, Names | None] = {}
-        self._names_in: dict[Path, Names | None] = {}
-
-    def label_file(self, image: Path) -> Path | None:
-        home = image.parent
-        if home not in self._files:
-            twins = counterparts(home, IMAGE_FOLDERS, ANNOTATION_FOLDERS)
-            neighbours = subfolders(above(home), ANNOTATION_FOLDERS)
-            beside = [folder for parent in neighbours for folder in subfolders(parent, [name_of(home)])]
-            if neighbours and list(map(identity, only_photo_folder(above(home)))) == [identity(home)]:
-                beside += neighbours
-            folders = filter(Path.is_dir, [home, *twins, *subfolders(home, ANNOTATION_FOLDERS), *beside])
-            self._files[home] = {
-                file.stem: file
-                for folder in reversed(list(folders))
-                for file in find_files(folder, {".txt"}, deep=False)
-            }
-        return self._files[home].get(image.stem) or self._files[home].get(image.name)
-
-    def names(self, folder: Path) -> Names | None:
-        """The nearest list of class names, in the folder or above."""
-        if folder not in self._names:
-            place, names = folder, None
-            for _ in range(_LEVELS_TO_NAMES):
-                if place not in self._names_in:
-                    self._names_in[place] = _names_in(place) if os.access(place, os.R_OK) else None
-                if names := self._names_in[place]:
-                    break
-                place = above(place)
-            self._names[folder] = names
-        return self._names[folder]
-
-
-def read_yolo(images: Sequence[Path], names: Names | None, annotations: Annotations) -> None:
-    """A photo with no label file shows no object."""
-    finder = LabelFinder()
-    users: dict[Path, Path] = {}
-    unlabelled, shared, poses, polygons = [], [], [], 0
-    for image in images:
-        file = finder.label_file(image)
-        photo = annotations.photo(image, str(image))
-        if file is None:
-            unlabelled.append(str(image))
-            continue
-        if photo.in_shares:
-            continue  # It is listed twice.
-        if users.setdefault(file, image) != image:
-            shared.append(f"{image} and {users[file]}")
-        photo.in_shares = True
-        own = names or finder.names(file.parent)
-        if own and not (annotations.classes or annotations.landmark_names):
-            annotations.classes += [own.classes[index] for index in sorted(own.classes)]
-            annotations.landmark_names += map(str, range(own.keypoints[0] if own.keypoints else 0))
+def read_yolo(
+    root: Path, given: Names | None, photos: Sequence[tuple[Path, Marks]], annotations: Annotations
+) -> None:
+    """If no names are ``given``, each folder's are looked for."""
+    names_of, polygons, poses = cache(lambda home: given or _find_names(home, root)), 0, []
+    for file, photo in photos:
+        names, photo.in_shares = names_of(file.parent), True
+        if names and not (annotations.classes or annotations.landmark_names):
+            annotations.classes += [names.classes[index] for index in sorted(names.classes)]
+            annotations.landmark_names += map(str, range(names.keypoints[0] if names.keypoints else 0))
+        faults = len(annotations.faults)
         for line_number, line in read_lines(file):
             with annotations.entry(f"{file} line {line_number}") as where:
                 words = line.split()
-                _add_row(photo, words, own, where)
-                if len(words) > 5 and not (own and own.keypoints):
+                _add_row(photo, words, names, where)
+                if len(words) > 5 and not (names and names.keypoints):
                     polygons += 1
                     poses += [where] * _looks_like_pose([number(word, "a coordinate") for word in words[1:]])
+        if len(annotations.faults) > faults:
+            refuse_other_format(file)
+        # As in Ultralytics, a row that is repeated is one object.
+        photo.marks = list({(*(mark.box or ()), mark.label): mark for mark in photo.marks}.values())
     if 2 * len(poses) > polygons:
         what = "rows look like a box and its points, not a polygon; give kpt_shape in a data.yaml"
         raise ValueError(summary(poses, polygons, what))
-    if 2 * len(unlabelled) > len(images):
-        what = "photos have no label file, and count as showing no object"
-        annotations.warnings.append(summary(unlabelled, len(images), what))
-    if shared:
-        annotations.warnings.append(summary(shared, len(images), "photos share a label file with another"))
 
 
 def _add_row(photo: Marks, words: list[str], names: Names | None, where: str) -> None:
@@ -160,6 +103,25 @@ def _class_name(word: str, names: Names | None) -> str:
     return (names.classes.get(int(index)) if names else None) or str(int(index))
 
 
+def _find_names(home: Path, root: Path) -> Names | None:
+    """From the label files' folder up to the one that was named, or to the one that holds ``labels``."""
+    folders = [home]
+    while Path(identity(root)) in Path(identity(folders[-1])).parents:
+        folders.append(above(folders[-1]))
+    if counterparts(home, LABEL_FOLDERS, IMAGE_FOLDERS):
+        while not any(is_called(folder, LABEL_FOLDERS) for folder in folders[:-1]):
+            folders.append(above(folders[-1]))
+    if names := next(filter(None, map(_names_in, folders)), None):
+        return names
+    # Roboflow's data.yaml lies beside the splits' folders.
+    description = above(folders[-1]) / "data.yaml"
+    return (
+        read_yaml(description)[0]
+        if split_of(Path(identity(folders[-1])).name) and description.is_file()
+        else None
+    )
+
+
 def _names_in(folder: Path) -> Names | None:
     files = list(find_files(folder, {".txt", *NAME_SUFFIXES, *YAML_SUFFIXES}, deep=False))
     if description := choose_yaml(files):
@@ -195,7 +157,7 @@ def _describes_data(path: Path) -> bool:
     return b"names" in keys or {b"nc", b"train"} <= keys
 
 
-def read_yaml(path: Path) -> tuple[Names, dict[str, list[Path]]]:
+def read_yaml(path: Path, images: Path | None = None) -> tuple[Names, dict[str, list[Path]]]:
     """The names, and each split's folders or lists of photos. A place that is nowhere stays as written."""
     import yaml
 
@@ -215,11 +177,12 @@ def read_yaml(path: Path) -> tuple[Names, dict[str, list[Path]]]:
     shape = _texts(content.get("kpt_shape", []), path, "kpt_shape")
     if shape and not (len(shape) == 2 and shape[0].isdecimal() and shape[1] in ("2", "3")):
         raise ValueError(f"{path}: kpt_shape must be the number of points, then 2 or 3")
-    root = next(iter(_texts(content.get("path", ""), path, "path")), "").replace("\\", "/")
+    root = next(iter(_texts(content.get("path", ""), path, "path")), "")
+    bases = [images, above(images)] if images else _bases(root, path.parent)
     splits = {
-        key: [_place(entry, root, path.parent) for entry in _texts(value, path, key) if entry not in _NULLS]
+        key: [_place(entry, bases) for entry in _texts(value, path, key) if entry not in _NULLS]
         for key, value in content.items()
-        if split_of(key, whole=True)
+        if split_of(key) and key.isalpha()
     }
     return Names(path, classes, (int(shape[0]), int(shape[1])) if shape else None), splits
 
@@ -231,14 +194,22 @@ def _texts(value: Any, path: Path, key: str) -> list[str]:
     return [text.strip() for text in texts]
 
 
-def _place(entry: str, root: str, home: Path) -> Path:
-    """``path`` often belongs to another machine, and Roboflow puts a ``../`` too many before each entry."""
-    entry = entry.replace("\\", "/")
-    bases = [home / root, home, home / "datasets" / root, above(home) / "datasets" / root]
-    written = PureWindowsPath(entry)
-    starts = range(1, len(written.parts)) if written.anchor or entry.startswith("..") else ()
+def _tails(path: str) -> list[Path]:
+    """The path, and if it leads out of its folder, as one from another machine does, its shorter ends."""
+    written = PureWindowsPath(path)
+    starts = range(1, len(written.parts)) if written.anchor or path.startswith("..") else ()
+    return [Path(path.replace("\\", "/")), *(Path(*written.parts[start:]) for start in starts)]
+
+
+def _bases(root: str, home: Path) -> list[Path]:
+    first, *ends = _tails(root)
+    return [home / first, *(home / end for end in ends), home, home / "datasets" / first]
+
+
+def _place(entry: str, bases: list[Path]) -> Path:
+    """Roboflow puts a ``../`` too many before each entry."""
+    first, *ends = _tails(entry)
     # A last "images" alone would be the folder of every split.
-    tails = [Path(*written.parts[start:]) for start in starts]
-    tails = [tail for tail in tails if len(tail.parts) > 1 or split_of(tail.stem) or not split_of(entry)]
-    places = [base / name for name in (Path(entry), *tails) for base in bases]
+    ends = [end for end in ends if len(end.parts) > 1 or not any(map(split_of, first.parts[-2:-1]))]
+    places = [base / name for name in (first, *ends) for base in bases]
     return next(filter(Path.exists, places), places[0])

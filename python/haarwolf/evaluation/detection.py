@@ -148,8 +148,10 @@ def score_detections(
     if len(found) != len(dataset):
         raise ValueError(f"there are {len(dataset)} photos and {len(found)} sets of detections")
     check_scorable(dataset)
-    labels = [getattr(own, "labels", None) if by_label else None for own in found]
-    if len(dataset.classes) > 1 and any(own is None for own in labels):
+    labels = [own.labels if by_label else None for own in found]
+    if len(dataset.classes) > 1 and any(
+        given is None and len(own) for own, given in zip(found, labels, strict=True)
+    ):
         raise ValueError(f"the model finds one class, so choose a label among {listed(dataset.classes)}")
     names = [
         np.full(len(own), dataset.classes[0]) if given is None else given

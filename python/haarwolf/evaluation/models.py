@@ -6,15 +6,18 @@ import os
 from collections.abc import Iterable
 from typing import Any, Protocol, overload
 
+import numpy as np
+
 from haarwolf._files import StrPath
-from haarwolf.datasets import Dataset, read_for_evaluation
-from haarwolf.datasets.labels import read_labelled
-from haarwolf.datasets.messages import listed
-from haarwolf.datasets.photo import UNNAMED
-from haarwolf.detection import Cascade, Detector
+from haarwolf._progress import Monitor
+from haarwolf.datasets import Dataset, Request
+from haarwolf.datasets.labels import labelled_splits
+from haarwolf.datasets.messages import listed, refuse
+from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
-from haarwolf.images import ImageLike, image_list
+from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
+from haarwolf.images import ImageLike, as_grey, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
 
@@ -25,58 +28,83 @@ class Classifier(Protocol):
 
 @overload
 def evaluate(
-    model: Classifier, images: Data, truth: Iterable[Any] | None = None, **settings: Any
+    model: Classifier, images: Data, truth: Iterable[Any] | None = None, *, bgr: bool = False, **settings: Any
 ) -> ClassificationReport: ...
 @overload
 def evaluate(
-    model: Detector | Cascade, images: Data, truth: Iterable[Any] | None = None, **settings: Any
-) -> DetectionReport: ...
-def evaluate(
-    model: Any,
+    model: SupportsDetect,
     images: Data,
     truth: Iterable[Any] | None = None,
+    *,
+    bgr: bool = False,
     **settings: Any,
+) -> DetectionReport: ...
+def evaluate(
+    model: Any, images: Data, truth: Iterable[Any] | None = None, *, bgr: bool = False, **settings: Any
 ) -> DetectionReport | ClassificationReport:
     """Score a detector against true boxes, or a classifier against true labels.
 
     Parameters
     ----------
-    model : Detector, Cascade or classifier
+    model : detector or classifier
+        Any object with a ``detect`` method that returns :class:`Detections`, or with ``predict``.
     images : Dataset, path or list of images
-        A path stands for its test split, or else its validation split, or else all of it.
+        A path stands for its test split, or else its validation split. If it has no splits, all of it is
+        scored, with a warning.
     truth : list
         Only with a list of images: for each a (k, 4) array of x, y, width and height, or a label.
+    bgr : bool
+        Whether the images that are arrays have OpenCV's order of colours.
     **settings
         For a detector, the arguments of its ``detect``; for a classifier, ``n_jobs``.
     """
-    is_detector = hasattr(model, "detect_many")
-    if not (is_detector or hasattr(model, "predict")):
+    is_path = truth is None and isinstance(images, str | os.PathLike)
+    if truth is None and not (is_path or isinstance(images, Dataset)):
+        raise ValueError("evaluating needs true boxes or labels; crops alone have none")
+    if truth is not None and isinstance(images, Dataset):
+        raise ValueError("a Dataset holds its own truth, so give no other")
+    data: Any = images
+    if isinstance(model, SupportsDetect):
+        if not isinstance(data, Dataset):
+            data = read_for_evaluation(Request(data)) if is_path else Dataset.from_lists(data, truth)
+        return evaluate_detector(as_detector(model), data, {"bgr": bgr, **settings}, Monitor(verbose=False))
+    if not hasattr(model, "predict"):
         raise ValueError(f"model must be a detector or a classifier, not {type(model).__name__}")
-    data: Data = images
-    if truth is None and isinstance(images, str | os.PathLike):
-        data = read_for_evaluation(images) if is_detector else read_labelled(images, for_training=False).crops
+    data = held_out_split(labelled_splits(Request(data))) if is_path else data
     if isinstance(data, Dataset):
-        if truth is not None:
-            raise ValueError("a Dataset holds its own truth, so give no other")
-        if is_detector:
-            return _evaluate_detector(model, data, settings)
         if not data.is_crops:
             raise ValueError("evaluating a classifier needs labelled crops, not photos with boxes")
-        return _evaluate_classifier(model, data.to_lists()[0], [photo.labels[0] for photo in data], settings)
-    if truth is None:
-        raise ValueError("evaluating needs true boxes or labels; crops alone have none")
-    if is_detector:
-        return _evaluate_detector(model, Dataset.from_lists(data, truth), settings)
-    # An estimator of the caller's own may take rows of features.
-    return _evaluate_classifier(
-        model, image_list(data) if isinstance(data, str | os.PathLike) else data, list(truth), settings
-    )
+        data, truth = data.to_lists()[0], [photo.labels[0] for photo in data]
+    # An estimator of the caller's own may take rows of features, which must reach it as they are.
+    if bgr or isinstance(data, str | os.PathLike):
+        data = [
+            as_pixels(each, bgr=bgr) if isinstance(each, np.ndarray) else each for each in image_list(data)
+        ]
+    return _evaluate_classifier(model, data, list(() if truth is None else truth), settings)
 
 
-def compares_labels(model: Any, dataset: Dataset) -> bool:
-    """Whether a detection must have its object's label. Refuses data that the model cannot be scored on."""
+def evaluate_detector(
+    detector: BaseDetector, dataset: Dataset, settings: dict[str, Any], monitor: Monitor
+) -> DetectionReport:
+    """``settings`` are the arguments of ``detect_many``."""
     check_scorable(dataset)
-    classes = tuple(getattr(model, "classes", (UNNAMED,)))
+    # Data that does not fit the model is refused before the scan, if the model says what it finds.
+    by_label = bool(detector.classes) and _compares_labels(detector.classes, dataset)
+    images = monitor.track((photo.image for photo in dataset), len(dataset), "scanning")
+    try:
+        found = detector.detect_many(images, **{"min_score": -math.inf, **settings})
+    except (OSError, ValueError):
+        _refuse_unreadable(dataset)
+        raise
+    if not detector.classes:
+        # An object that finds nothing shows no classes, and scores 0 on all.
+        named = tuple(dict.fromkeys(name for own in found if len(own) for name in own.classes))
+        by_label = _compares_labels(named or dataset.classes, dataset)
+    return score_detections(found, dataset, detector.min_score, by_label)
+
+
+def _compares_labels(classes: tuple[str, ...], dataset: Dataset) -> bool:
+    """Whether a detection must have its object's label. Refuses data that the model cannot be scored on."""
     if dataset.classes == (UNNAMED,):
         return False
     if classes == (UNNAMED,):
@@ -90,10 +118,15 @@ def compares_labels(model: Any, dataset: Dataset) -> bool:
     return True
 
 
-def _evaluate_detector(model: Any, dataset: Dataset, settings: dict[str, Any]) -> DetectionReport:
-    by_label = compares_labels(model, dataset)
-    found = model.detect_many([photo.image for photo in dataset], **{"min_score": -math.inf, **settings})
-    return score_detections(found, dataset, model.min_score, by_label)
+def _refuse_unreadable(dataset: Dataset) -> None:
+    """Names them all at once. A figure from only the readable images would be a different figure."""
+    faults = []
+    for photo in dataset:
+        try:
+            as_grey(photo.image, "the image")
+        except (OSError, ValueError) as error:
+            faults.append(str(error) if photo.origin in str(error) else f"{photo.origin}: {error}")
+    refuse(faults, len(dataset), "images cannot be read")
 
 
 def _evaluate_classifier(

@@ -3,12 +3,13 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from haarwolf._files import StrPath
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, as_backgrounds, read_dataset
 from haarwolf.datasets.messages import refuse, warn
-from haarwolf.datasets.photo import UNNAMED
+from haarwolf.detection import UNNAMED
 from haarwolf.images import ImageLike
 from haarwolf.training.survey import Fingerprint, fingerprints_or_faults
 
@@ -17,6 +18,13 @@ BackgroundSource = Dataset | Iterable[ImageLike] | StrPath | None
 # More damaged files than both of these point to a wrong list, or to a copy that did not finish.
 _FEW_DAMAGED = 3
 _SHARE_DAMAGED = 0.1
+
+
+def backgrounds_from_bgr(source: BackgroundSource) -> BackgroundSource:
+    """With those that are arrays taken to have OpenCV's order of colours."""
+    if source is None or isinstance(source, str | os.PathLike):
+        return source
+    return source.from_bgr() if isinstance(source, Dataset) else as_backgrounds(source, bgr=True)
 
 
 def check_backgrounds(
@@ -37,6 +45,7 @@ def check_backgrounds(
     given = source if isinstance(source, Dataset) else as_backgrounds(source)
     if isinstance(source, str | os.PathLike):
         given = _without_annotated(given, source, marked)
+        given = _without_neighbours(given, marked) if Path(source).is_dir() else given
     results = fingerprints_or_faults(given, threads, monitor, "checking backgrounds")
     damaged = [result for result in results if isinstance(result, str)]
     if len(damaged) > max(_FEW_DAMAGED, _SHARE_DAMAGED * len(given)) or 2 * len(damaged) >= len(given):
@@ -59,13 +68,13 @@ def check_backgrounds(
 
 
 def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Dataset:
-    """Without the photos that annotations in or beside ``source`` show to hold the object.
+    """Without the photos that the annotations of ``source`` show to hold the object.
 
     They are not among the marked photos, so they may be those of a test split.
     """
     try:
         with warnings.catch_warnings(action="ignore"):
-            annotated = read_dataset(source, "all")
+            annotated = read_dataset(source, "all", unlabelled="skip")
     except (OSError, ValueError):
         return given
     if annotated.is_crops:
@@ -81,6 +90,20 @@ def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Data
     dropped = [bool(with_objects & _real_paths([photo])) for photo in given]
     names = [photo.origin for photo, drop in zip(given, dropped, strict=True) if drop]
     warn(names, len(given), "backgrounds are passed over, because their annotations mark objects in them")
+    return given[[index for index, drop in enumerate(dropped) if not drop]]
+
+
+def _without_neighbours(given: Dataset, marked: Dataset) -> Dataset:
+    """Without the other images in the marked photos' own folders, which may be test photos or unlabelled."""
+    own = set() if marked.is_crops else _real_paths(photo for photo in marked if len(photo.boxes))
+    homes, every = {Path(path).parent for path in own}, _real_paths(marked)
+    paths = [os.path.realpath(str(photo.image)) for photo in given]
+    dropped = [Path(path).parent in homes and path not in every for path in paths]
+    names = [photo.origin for photo, drop in zip(given, dropped, strict=True) if drop]
+    cause = (
+        "because they lie among the labelled photos; if they show no object, give a text file that lists them"
+    )
+    warn(names, len(given), f"backgrounds are passed over, {cause}")
     return given[[index for index, drop in enumerate(dropped) if not drop]]
 
 

@@ -53,8 +53,13 @@ class Checkpoint:
 
 
 def check_checkpoint(path: StrPath | None, resume: bool) -> None:
-    """Raise now, before any work, if the checkpoint could not be written."""
+    """Raise before any work if the checkpoint could not be written, or would replace an earlier run's."""
     if path is not None:
         check_writable(path)
+        if not resume and Path(path).exists() and Path(path).stat().st_size:
+            raise FileExistsError(
+                f"{path}: holds the progress of an earlier training. To go on from it, add --resume "
+                "(resume=True in Python); to start afresh, delete it"
+            )
     elif resume:
         raise ValueError("resume needs a checkpoint")

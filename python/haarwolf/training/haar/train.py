@@ -14,10 +14,10 @@ from haarwolf import _core
 from haarwolf._files import StrPath
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
-from haarwolf.datasets import Dataset, read_for_training
+from haarwolf.datasets import Dataset, Request
 from haarwolf.detection import Cascade
 from haarwolf.images import ImageLike
-from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
+from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr, check_backgrounds
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.haar.cut_off import choose_cut_off, report
 from haarwolf.training.haar.enhance import virtual_windows
@@ -34,6 +34,7 @@ from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import choose_scenes
 from haarwolf.training.haar.validation import score_held_out
 from haarwolf.training.seeds import checked_seed
+from haarwolf.training.splits import read_for_training
 from haarwolf.training.survey import digest_photos, survey_photos
 
 DEFAULT_STAGES = 26
@@ -55,6 +56,7 @@ def train_cascade(
     mirror: bool = True,
     enhance: Any = False,
     random_state: int | None = 0,
+    bgr: bool = False,
     checkpoint: StrPath | None = None,
     resume: bool = False,
     n_jobs: int | None = None,
@@ -86,8 +88,10 @@ def train_cascade(
         Add virtual boundary samples, from a default :class:`haarwolf.BoundarySampler` or the one given.
     random_state : int or None
         One seed gives one model, on any number of threads.
+    bgr : bool
+        Whether the images and backgrounds that are arrays have OpenCV's order of colours.
     checkpoint : path
-        A file to write after each stage.
+        A file to write after each stage. One that exists is refused without ``resume``.
     resume : bool
         Go on from ``checkpoint`` if it exists. It must come from the same data and settings.
     n_jobs : int
@@ -107,6 +111,8 @@ def train_cascade(
     seed = checked_seed(random_state)
     window = None if window is None else _checked_window(window)
     dataset, backgrounds = _inputs(images, boxes, backgrounds, window)
+    if bgr:
+        dataset, backgrounds = dataset.from_bgr(), backgrounds_from_bgr(backgrounds)
     dataset.check_one_class()
     _check_enough(sum(dataset.counts().values()), "objects")
 
@@ -168,7 +174,8 @@ def _inputs(
             raise ValueError("a Dataset holds its own boxes, so boxes must not be given too")
         return images, backgrounds if boxes is None else boxes
     if boxes is None and isinstance(images, str | os.PathLike):
-        return read_for_training(images, window=window)[0], backgrounds
+        request = Request(images, window=window, has_backgrounds=backgrounds is not None)
+        return read_for_training(request)[0], backgrounds
     return Dataset.from_lists(images, boxes), backgrounds
 
 

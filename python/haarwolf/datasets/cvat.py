@@ -1,0 +1,78 @@
+"""CVAT's XML: shapes for each image, or tracks through the frames of a video."""
+
+import re
+from functools import cache, partial
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from haarwolf.datasets.annotations import FLAGS, Annotations, MarkKind, Marks, Status
+from haarwolf.datasets.paths import identity
+from haarwolf.datasets.request import Request
+from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
+from haarwolf.datasets.splits import split_of
+from haarwolf.datasets.text import flag, number
+from haarwolf.datasets.xml_formats import numbers, parse_xml, text_in
+from haarwolf.images import find_images
+
+_FLAGS = {name.replace("_", ""): kind for name, kind in FLAGS.items()}
+
+
+def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
+    root = parse_xml(path, "annotations", "CVAT's XML")
+    annotations.classes += [name.text or "" for name in root.iterfind("meta//label/name")]
+    # A project keeps each subset's photos in a folder of that name.
+    finder = cache(partial(request.finder, path))
+    for index, image in enumerate(root.iterfind("image"), 1):
+        with annotations.entry(f"{path} image {index}") as where:
+            subset = image.get("subset", "")
+            photo = annotations.described(finder(subset).find(image.get("name", "")), where)
+            photo.state_size(*numbers(image, "width", "height", default="0"))
+            photo.splits += (subset,) if split_of(subset) else ()
+            for place, shape in enumerate(image, 1):
+                _add_shape(photo, shape, shape.get("label", ""), f"{where} shape {place}", annotations)
+    tracks = root.findall("track")
+    if len({track.get("task_id") for track in tracks}) > 1:
+        raise ValueError(f"{path}: the frames of several videos share their numbers; export each task alone")
+    size = [number(text_in(root, f"meta//original_size/{side}") or 0, side) for side in ("width", "height")]
+    frame = cache(lambda subset, count: finder(subset).find(f"frame_{count:06d}"))
+    for index, track in enumerate(tracks, 1):
+        for place, shape in enumerate(track, 1):
+            with annotations.entry(f"{path} track {index} shape {place}") as where:
+                count = int(number(shape.get("frame"), "frame"))
+                image_path = frame(track.get("subset", ""), count)
+                # A track ends with a shape that is outside, which may lie past the last frame.
+                if not flag(shape.get("outside", ""), "outside"):
+                    _add_shape(
+                        annotations.photo(image_path, where),
+                        shape,
+                        track.get("label", ""),
+                        where,
+                        annotations,
+                    )
+                if image_path.is_file():
+                    annotations.photo(image_path, where).state_size(*size)
+    if tracks:
+        for other in find_images(finder(tracks[0].get("subset", "")).folders[0], deep=False):
+            if re.fullmatch(r"frame_\d+", other.stem) and identity(other) not in annotations.photos:
+                annotations.photo(other, str(other)).status = Status.NO_LABELS
+        annotations.photos = dict(sorted(annotations.photos.items()))
+
+
+def _add_shape(photo: Marks, shape: Element, label: str, where: str, annotations: Annotations) -> None:
+    degrees = number(shape.get("rotation", "0"), "rotation")
+    if shape.tag == "box":
+        box = around_rotated(around([numbers(shape, "xtl", "ytl"), numbers(shape, "xbr", "ybr")]), degrees)
+    elif shape.tag == "ellipse":
+        box = around_ellipse(*numbers(shape, "cx", "cy"), *numbers(shape, "rx", "ry"), degrees)
+    elif shape.tag == "mask":
+        box = [*numbers(shape, "left", "top"), *numbers(shape, "width", "height")]
+    elif shape.tag == "polygon":
+        points = [point.partition(",") for point in shape.get("points", "").split(";")]
+        box = around((number(x, "a point"), number(y, "a point")) for x, _, y in points)
+    else:
+        if shape.tag != "tag":
+            annotations.remark("points, lines, skeletons and cuboids give no box, and are passed over", where)
+        return
+    notes = {each.get("name", "").lower().replace("_", ""): each.text for each in shape.iterfind("attribute")}
+    kinds = (kind for name, kind in _FLAGS.items() if flag(notes.get(name), name))
+    photo.add(box, label, where, next(kinds, MarkKind.OBJECT))
