@@ -87,6 +87,16 @@ def test_a_wrapper_blurs_photos_and_videos(wrapper, tmp_path):
         assert result[top:bottom, left:right].max() < 30 < result[:, :20].mean()
 
 
+@each_wrapper
+def test_a_wrapper_is_evaluated(wrapper):
+    truth = [FACE.detect(frame).boxes for frame in FRAMES]
+    photos = [hw.Photo(frame, boxes, ["face"]) for frame, boxes in zip(FRAMES, truth, strict=True)]
+    missed = hw.Photo(np.zeros((60, 60, 3), np.uint8), [[10, 10, 30, 30]], ["face"])
+    report = hw.evaluate(wrapper(), hw.Dataset([*photos, missed]))
+    assert (report.precision, report.recall) == (1, 0.8)
+    assert hw.evaluate(wrapper(), FRAMES, truth).recall == 1
+
+
 def test_no_forwarded_method_bypasses_a_wrappers_filter():
     class FirstFrameOnly(Forwarding):
         def detect(self, image, **settings):
