@@ -1,12 +1,13 @@
 """Opening files, and writing them so that nothing of the user's is lost."""
 
+import io
 import mmap
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 StrPath = str | os.PathLike[str]
 
@@ -36,17 +37,20 @@ def check_writable(path: StrPath) -> None:
 
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of ``path`` only once it is complete."""
+    """A binary file that takes the place of ``path`` only once it is complete. Every file is written so."""
     _check_place(path)
     target = Path(path).resolve()
     partial = target.with_name(f".haarwolf-{os.urandom(6).hex()}.partial")
     try:
-        with partial.open("x+b") as file:
+        with _CheckedFile(str(partial), "x+") as file:
             if target.exists():
                 partial.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+            try:
+                yield file
+            except Exception:
+                file.check()
+                raise
+            file.sync()
         partial.replace(target)
     except OSError as error:
         # A full disk names no file, and the partial file's name means nothing to the user.
@@ -55,6 +59,35 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+class _CheckedFile(io.FileIO):
+    """Writes all that it is given or fails, and remembers a failure that a library hides or rewords."""
+
+    _failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        whole = rest = memoryview(content).cast("B")
+        try:
+            # A disk that fills up takes a part, and says why only when it is given the rest.
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+            raise
+        return len(whole)
+
+    def fileno(self) -> int:
+        # Given the descriptor, Pillow writes to it directly and takes a short write for a whole one.
+        raise io.UnsupportedOperation("fileno")
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def sync(self) -> None:
+        self.check()
+        os.fsync(super().fileno())
 
 
 def mark_in(path: Path, pattern: str) -> str | None:
