@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image
 from skimage import data
 
+import haarwolf as hw
+
 # Where her face is in `portrait`, as rows and columns.
 FACE_PIXELS = np.s_[40:80, 94:130]
 CODECS = {
@@ -20,6 +22,16 @@ CODECS = {
     ".ts": ("mpeg2video", "mp2"),
 }
 _SAMPLE_RATE = 48000
+
+
+class Boxes:
+    """A detector that finds the same boxes in every picture, and by default none."""
+
+    def __init__(self, *boxes):
+        self.boxes = boxes
+
+    def detect(self, image):
+        return hw.Detections(list(self.boxes))
 
 
 @cache
@@ -40,13 +52,16 @@ def write_video(
     tick = Fraction(1, 25 if times is None else 1000)
     with av.open(f"file:{path}", "w", container_options=options) as output:
         video = output.add_stream(codec or picture_codec, 25, time_base=tick)
-        video.height, video.width = frames[0].shape[:2]
-        video.pix_fmt, video.bit_rate, video.gop_size = pixels, 1_000_000, 5
+        context = video.codec_context
+        context.height, context.width = frames[0].shape[:2]
+        context.pix_fmt, context.bit_rate, context.gop_size = pixels, 1_000_000, 5
         audio = output.add_stream(sound_codec, _SAMPLE_RATE, layout="mono") if sound else None
         for packet in (prepare and prepare(output, video)) or ():
             output.mux(packet)
         for index, rgb in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(rgb), "rgb24" if rgb.shape[2] == 3 else "rgba"
+            )
             frame.pts, frame.time_base = index if times is None else times[index], tick
             output.mux(video.encode(frame))
         output.mux(video.encode())

@@ -1,6 +1,7 @@
 """`blur`: what it covers, what it keeps, and what must not survive."""
 
 import io
+import re
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ import av
 import numpy as np
 import pillow_heif
 import pytest
-from clips import FACE_PIXELS, detail, pan, portrait, read_sound, read_video, seconds_of, write_video
+from clips import FACE_PIXELS, Boxes, detail, pan, portrait, read_sound, read_video, seconds_of, write_video
 from commands import PROGRAM, each_way_to_stop, needs_signals, rows, run
 from PIL import Image, ImageCms, ImageSequence
 from shapes import disc_detector, discs
@@ -24,6 +25,7 @@ from haarwolf.video.painting import Plane
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 SECRET = "48.8577+002.2950"
+WRITTEN_VIDEOS = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 
 
 def blur(source, destination, **settings):
@@ -182,7 +184,7 @@ def test_every_page_is_treated(suffix):
 
 
 CLIPS = {
-    **{suffix: (suffix, {}) for suffix in (".mp4", ".mov", ".mkv", ".webm", ".avi")},
+    **{suffix: (suffix, {}) for suffix in WRITTEN_VIDEOS},
     "no sound": (".mp4", {"sound": False}),
     "one frame": (".mp4", {"frames": pan(1)}),
     "reordered AVI": (".avi", {"codec": "libx264", "sound": False}),
@@ -219,7 +221,9 @@ def test_a_video_keeps_its_frames_timing_colours_and_sound(name):
     # FFmpeg gives the reordered clip a length that ends before its last frame.
     assert name == "variable rate.mp4" or seconds_of(result) == pytest.approx(seconds_of(source), abs=0.003)
     with av.open(result) as clip:
-        assert clip.streams.video[0].format.components[0].bits == (10 if "10 bits" in name else 8)
+        assert clip.streams.video[0].codec_context.format.components[0].bits == (
+            10 if "10 bits" in name else 8
+        )
     if settings.get("sound", True):
         (start, sound), (old_start, old_sound) = read_sound(result), read_sound(source)
         assert start == pytest.approx(old_start, abs=1e-3)
@@ -249,7 +253,8 @@ def test_no_location_cover_art_or_second_stream_survives(suffix):
     def prepare(output, video):
         output.metadata.update(location=f"+{SECRET}/", title=SECRET)
         video.metadata["handler_name"] = SECRET
-        still = output.add_stream("mjpeg", width=256, height=256, pix_fmt="yuvj420p")
+        still = output.add_stream("mjpeg", width=256, height=256)
+        still.codec_context.pix_fmt = "yuvj420p"
         if suffix == ".mp4":
             still.disposition = av.stream.Disposition.attached_pic
         else:
@@ -274,8 +279,6 @@ def test_other_containers_become_matroska():
     assert rows(run("blur", "tv.ts", "-o", "out"))[0]["output"] == str(Path("out/tv.mkv"))
     assert len(read_video("out/tv.mkv")) == 6
     np.testing.assert_array_equal(read_sound("out/tv.mkv")[1], read_sound("tv.ts")[1])
-    with pytest.raises(ValueError, match="its sound cannot be kept"):
-        blur("tv.ts", "tv.webm")
 
 
 def test_a_face_that_is_lost_for_a_moment_stays_covered():
@@ -323,6 +326,51 @@ def test_neither_an_input_nor_a_user_s_file_is_replaced():
     with pytest.raises(ValueError, match="replace this input"):
         blur("x.png", "linked/x.png")
     assert Path("x.png").read_bytes() == Path("mine/x.png").read_bytes() == original
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".gif", ".webp", ".avif", *WRITTEN_VIDEOS])
+def test_a_copy_is_replaced_only_while_it_is_untouched(suffix):
+    source, copy = Path(f"in{suffix}"), Path(f"out{suffix}")
+    write_video(source, pan(2)) if suffix in WRITTEN_VIDEOS else Image.fromarray(pan(1)[0]).save(source)
+    hw.blur(Boxes(), source, copy)
+    first = copy.read_bytes()
+    hw.blur(Boxes([9, 9, 30, 30]), source, copy)
+    second = copy.read_bytes()
+    assert second != first
+    if suffix == ".png":
+        with Image.open(copy) as picture:
+            picture.verify()
+    middle = len(second) // 2
+    for retouched in second[:middle] + bytes([second[middle] ^ 1]) + second[middle + 1 :], second + b"\0":
+        copy.write_bytes(retouched)
+        with pytest.raises(FileExistsError, match="retouched"):
+            hw.blur(Boxes(), source, copy)
+        assert copy.read_bytes() == retouched
+
+
+def test_a_copy_that_is_retouched_during_a_run_is_kept():
+    class Slow(Boxes):
+        def detect(self, image):
+            with Image.open("out.jpg") as copy:
+                copy.rotate(9).save("out.jpg", comment=copy.info["comment"])
+            return super().detect(image)
+
+    Image.fromarray(portrait()).save("in.jpg")
+    hw.blur(Boxes(), "in.jpg", "out.jpg")
+    with pytest.raises(FileExistsError, match="retouched"):
+        hw.blur(Slow(), "in.jpg", "out.jpg")
+
+
+def test_every_file_that_gets_no_copy_is_named():
+    for name in "in/a.png", "in/.b.png", "in/.cache/c.png", "in/deep/d.nef":
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (9, 9)).save(name, "PNG")
+    run("blur", "in", "-o", "in/out")
+    said = run("blur", "in", "-o", "in/out").stderr
+    named = {Path(name).as_posix() for name in re.findall("Passed over (.*?):", said)}
+    assert named == {"in/.b.png", "in/.cache", "in/deep/d.nef", "in/out/a.png"}
+    # Copies that are asked for are inputs like any others.
+    assert rows(run("blur", "in/out", "-o", "."))[0]["output"] == "a.png"
 
 
 def test_a_damaged_video_leaves_no_output():

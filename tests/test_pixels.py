@@ -93,6 +93,41 @@ def test_the_depth_in_use(bits, pixels, tmp_path):
         assert_near(as_pixels(path), pixels)
 
 
+@pytest.mark.parametrize("bits", [8, 11, 15])
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "colour"])
+@pytest.mark.parametrize("hot", [np.s_[9, 9], np.s_[::17, ::13], np.s_[5:8, 5:8], np.s_[:, 30]], ids=str)
+def test_hot_pixels_do_not_darken_the_rest(bits, pixels, hot, tmp_path):
+    deep, expected = deepened(pixels, bits), pixels.copy()
+    deep[hot], expected[hot] = np.random.default_rng(0).integers(2**bits, 2**16, deep[hot].shape), 255
+    tifffile.imwrite(tmp_path / "a.tif", deep)
+    for image in deep, tmp_path / "a.tif":
+        assert_near(as_pixels(image), expected)
+
+
+def test_a_dead_pixel_where_white_is_zero(tmp_path):
+    stored = ~deepened(GREY, 10)
+    stored[0, 1] = 0
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
+    assert_near(as_grey(tmp_path / "a.tif"), GREY, 0)
+
+
+def test_a_small_bright_object_on_a_dark_ground_is_no_hot_pixel():
+    night = np.full((500, 500), 257, np.uint16)
+    night[9:13, 9:13] = 200 * 257
+    assert_near(as_grey(night), night // 257, 0)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize(
+    "exif", [b"garbage!", b"II*\0", b"MM\0*\xff\xff\xff\xff", b"II*\0\x08\0\0\0\xff"], ids=repr
+)
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
+def test_unreadable_exif_is_passed_over(suffix, exif, tmp_path):
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}", exif=b"Exif\0\0" + exif, dpi=(96, 96))
+    assert upright_size(path) == GREY.shape[::-1]
+    assert np.abs(as_pixels(path) - RGB.astype(int)).mean() < 5
+
+
 def test_deep_colours_are_turned_upright(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.rot90(deepened(RGB, 12)), extratags=[(0x0112, "H", 1, 6, True)])
     assert_near(as_pixels(tmp_path / "a.tif"), RGB, 0)

@@ -1,5 +1,6 @@
 """Reading videos and files of pages, and `detect` on them."""
 
+import io
 import json
 import os
 import sys
@@ -12,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from clips import CODECS, pan, portrait, read_sound, read_video, write_video
+from clips import CODECS, Boxes, pan, portrait, read_sound, read_video, write_video
 from commands import rows, run
 from PIL import Image
 from skimage import data
@@ -102,6 +103,57 @@ def test_joined_recordings_of_two_sizes_are_read_whole():
     assert {frame.image.shape for frame in frames} == {(120, 160, 3)}
     assert len(frames) == len(read_video("joined.ts")) >= 79
     assert (np.diff([frame.time for frame in frames]) > 0.03).all()
+
+
+def test_a_folder_s_frames_go_by_their_numbers():
+    names = ["take2/f9.png", "take2/f10.png", "take2/f011.png", "take10/f.png", "take10/f1.png"]
+    for level, name in enumerate(names):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.new("L", (9, 9), level).save(name)
+    assert images_of(".")[:, 0, 0].tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "container", "codec"),
+    [
+        ("a.tod", "mpegts", "mpeg2video"),
+        ("a.rec", "mpegts", "libx264"),
+        ("a.dat", "mpeg", "mpeg1video"),
+        ("a", "mpeg2video", "mpeg2video"),
+        ("a.bin", "flv", "flv"),
+        ("a.264", "h264", "libx264"),
+    ],
+)
+def test_a_stream_is_read_under_any_name(name, container, codec):
+    with av.open(name, "w", container) as file:
+        stream = file.add_stream(codec, 25, width=160, height=120)
+        for image in pan(5):
+            file.mux(stream.encode(av.VideoFrame.from_image(Image.fromarray(image))))
+        file.mux(stream.encode())
+    np.testing.assert_allclose([frame.time for frame in frames_of(name)], np.arange(5) / 25, atol=1e-3)
+    hw.blur(Boxes(), name, "copy.mp4")
+    np.testing.assert_allclose(np.diff([time for time, _ in read_video("copy.mp4")]), [0.04] * 4, atol=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])
+def test_tags_that_are_not_utf_8(suffix):
+    path = write_video(f"a{suffix}", pan(2), prepare=lambda file, _: file.metadata.update(title="caf#"))
+    assert b"caf#" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"caf#", b"caf\xe9"))
+    assert hw.blur(Boxes([0, 0, 9, 9]), path, "copy.mkv") == 1
+
+
+def test_motion_jpeg_with_exif():
+    exif = Image.Exif()
+    exif[0x010F] = "A camera"
+    Image.fromarray(pan(1)[0]).save(still := io.BytesIO(), "JPEG", exif=exif)
+    with av.open("a.avi", "w") as file:
+        stream = file.add_mux_stream("mjpeg", 25, width=160, height=120)
+        for index in range(2):
+            packet = av.Packet(still.getvalue())
+            packet.stream, packet.pts, packet.time_base = stream, index, Fraction(1, 25)
+            file.mux(packet)
+    assert [len(frame.found) for frame in frames_of("a.avi")] == [1, 1]
 
 
 def damaged_rows(path, content):
@@ -212,7 +264,7 @@ def test_the_command_mixes_photos_and_videos_and_draws_both():
 
 
 def test_wrong_arguments_fail_at_the_call():
-    with pytest.raises(ValueError, match="must be a Detector or a Cascade"):
+    with pytest.raises(ValueError, match="must be an object with a detect method"):
         hw.detect_video("clip.mp4", hw.load("face"))
     with pytest.raises(ValueError, match="between 0 and 1"):
         hw.detect_video(hw.load("face-wild"), "clip.mp4", min_score=2)

@@ -5,15 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from clips import CODECS, Boxes, pan, write_video
 from pictures import ALT2, astronaut
 from PIL import Image
 
 import haarwolf as hw
+from haarwolf._files import atomic_write
 from haarwolf.cli import main
 
 MODELS = Path(__file__).parent / "models"
@@ -87,6 +90,36 @@ def test_a_full_disk_names_the_file(monkeypatch):
     monkeypatch.setattr(os, "fsync", fail)
     assert run("convert", "face", "m.npz").stderr == "Error: m.npz: No space left on device\n"
     assert sorted(os.listdir()) == ["boxes.csv", "photo.png"]  # noqa: PTH208
+
+
+@contextmanager
+def disk_full_at(size):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".gif", ".webp", ".mp4", ".mkv", ".avi"])
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.999])
+def test_a_short_write_leaves_the_earlier_copy(suffix, share):
+    source = write_video(f"in{suffix}", pan(3)) if suffix in CODECS else "photo.png"
+    hw.blur(Boxes(), source, copy := Path(f"out{suffix}"))
+    whole, names = copy.read_bytes(), set(Path().iterdir())
+    with pytest.raises(OSError) as caught, disk_full_at(int(share * len(whole))):
+        hw.blur(Boxes(), source, copy)
+    assert (caught.value.errno, str(caught.value.filename)) == (errno.EFBIG, copy.name)
+    assert (copy.read_bytes(), set(Path().iterdir())) == (whole, names)
+
+
+def test_a_failed_write_that_a_library_hides_is_still_a_failure():
+    with pytest.raises(OSError, match=r"a\.bin"), disk_full_at(5), atomic_write("a.bin") as file:  # noqa: SIM117
+        with suppress(OSError):
+            file.write(bytes(9))
+    assert not Path("a.bin").exists()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")

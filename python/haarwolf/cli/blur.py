@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
-from haarwolf._files import mark_in
 from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import progress, say
 from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
 from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
-from haarwolf.covering.blurring import MARK_PATTERN, Blurring, mark_for
+from haarwolf.covering.blurring import Blurring
 from haarwolf.covering.cover import STYLES
+from haarwolf.covering.signature import origin_for, origin_in
+from haarwolf.images.folders import passed_over
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 from haarwolf.video.sources import count_frames
 from haarwolf.video.writing import output_suffix
@@ -91,12 +93,9 @@ def _plan(inputs: Iterable[Path], output: Path, failures: Failures) -> Iterator[
     """A folder's files keep their places within it."""
     places: dict[Path, tuple[Path, Path]] = {}
     for given in inputs:
-        for source in input_files([given], failures, MEDIA_SUFFIXES):
-            # The output folder may lie inside an input folder, and hold an earlier run's copies.
-            is_in_output = source != given and source.resolve().is_relative_to(output.resolve())
-            if not (is_in_output and mark_in(source, MARK_PATTERN)):
-                place = source.name if source == given else source.relative_to(given)
-                places.setdefault(source.resolve(), (source, output / place))
+        for source in _sources(given, output, failures):
+            place = source.name if source == given else source.relative_to(given)
+            places.setdefault(source.resolve(), (source, output / place))
     # Case is folded, because many file systems do.
     sources, taken = {str(path).casefold() for path in places}, set[str]()
     for source, wanted in places.values():
@@ -115,6 +114,21 @@ def _plan(inputs: Iterable[Path], output: Path, failures: Failures) -> Iterator[
             yield _Job(source, kind, destination)
 
 
+def _sources(given: Path, output: Path, failures: Failures) -> Iterator[Path]:
+    """The files that one input stands for. Every other file in it is named, since it gets no copy."""
+    # The output folder may lie inside this one, and hold an earlier run's copies.
+    holds_output = output.resolve().is_relative_to(given.resolve())
+    for source in input_files([given], failures, MEDIA_SUFFIXES):
+        if holds_output and source.resolve().is_relative_to(output.resolve()) and origin_in(source):
+            say(f"Passed over {source}: it is an earlier copy")
+        else:
+            yield source
+    # What is no folder has nothing to pass over, and one that cannot be read has been reported.
+    with suppress(OSError):
+        for path, reason in passed_over(given, MEDIA_SUFFIXES):
+            say(f"Passed over {path}: {reason}")
+
+
 def _free_name(wanted: Path, source: Path, taken: set[str]) -> Path:
     """Only the copies of other inputs are stepped round. Any other file there would pass for the result."""
     names = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))
@@ -122,7 +136,7 @@ def _free_name(wanted: Path, source: Path, taken: set[str]) -> Path:
         name
         for name in names
         if str(name.resolve()).casefold() not in taken
-        and ((mark := mark_in(name, MARK_PATTERN)) is None or mark == mark_for(source))
+        and ((origin := origin_in(name)) is None or origin == origin_for(source))
     )
 
 

@@ -1,6 +1,5 @@
 """``blur`` and ``blur_image``."""
 
-import hashlib
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
@@ -11,22 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf._files import StrPath, mark_in, open_input
+from haarwolf._files import StrPath, atomic_write
 from haarwolf._parallel import thread_count
 from haarwolf._types import Mask
 from haarwolf.covering.cover import STYLES, Regions, cover
 from haarwolf.covering.rule import Rule
+from haarwolf.covering.signature import blank_comment, is_as_signed, origin_in, sign
 from haarwolf.covering.timeline import Timeline
 from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
 from haarwolf.detection.arguments import threshold
 from haarwolf.images import ImageLike, Pixels, as_pixels
+from haarwolf.images.editable import has_faint_parts, unveiled_pages
 from haarwolf.video.detecting import Tracked, track
 from haarwolf.video.kinds import MediaKind, kind_of
-from haarwolf.video.painting import Plane
-from haarwolf.video.writing import rewritten
+from haarwolf.video.painting import Plane, Writer
+from haarwolf.video.sources import VideoSource
+from haarwolf.video.writing import rewritten_to
 
-# The comment in every output, by which a later run can tell it from the user's own files.
-MARK_PATTERN = "Blurred by haarwolf from [0-9a-f]{16}"
 # Of the model's own threshold, for small boxes and for large ones.
 _THRESHOLD_SHARES = (0.5, 0.8)
 # Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
@@ -55,7 +55,8 @@ def blur(
     ----------
     detector : Detector, Cascade or any object with a ``detect`` method
     source, destination : path
-        The destination's suffix decides its format. It may be an earlier output, but no other file.
+        The destination's suffix decides its format. It may be an earlier output that has not been
+        changed since, but no other file.
     style : {"blur", "mosaic", "solid"}
     margin : float
         More padding on every side of a box, as a share of its mean side. Each box has some already.
@@ -100,13 +101,6 @@ def blur_image(
     return as_pixels(pixels, bgr=bgr)
 
 
-def mark_for(source: Path) -> str:
-    """It comes from the content, since a published file should say nothing of where its source lay."""
-    with open_input(source) as file:
-        digest = hashlib.sha256(file.read(2**20) + str(source.stat().st_size).encode())
-    return f"Blurred by haarwolf from {digest.hexdigest()[:16]}"
-
-
 @dataclass(frozen=True, eq=False)
 class Blurring:
     """What to cover, and how."""
@@ -148,7 +142,7 @@ class Blurring:
         found = found[self._wanted(found)]
         return self.rule.regions(found)[self.rule.passes(found)]
 
-    def timeline(self, source: Path, threads: int) -> tuple[Timeline, Iterator[Regions]]:
+    def timeline(self, source: VideoSource, threads: int) -> tuple[Timeline, Iterator[Regions]]:
         """The regions of each frame, and what counts their objects on the way."""
         hopeful = min(_HOPEFUL_SHARE * self.rule.min_score, self.rule.min_score)
         frames = track(self.detector, source, hopeful, False, threads, self.settings)
@@ -161,16 +155,29 @@ class Blurring:
         self, source: Path, destination: Path, threads: int, on_frame: Callable[[], object] = int
     ) -> int:
         _check_paths(source, destination)
-        with rewritten(source, destination, mark_for(source), threads) as writer:
-            if kind_of(source) is MediaKind.PHOTO:
-                regions = self.regions_in(source, threads)
-                writer.add_painted(partial(cover, regions, self.style))
-                return len(regions)
-            timeline, frames = self.timeline(source, threads)
-            for regions in frames:
-                writer.add_painted(partial(cover, regions, self.style))
-                on_frame()
-        return timeline.objects
+        with atomic_write(destination) as file:
+            with rewritten_to(file, source, destination, blank_comment(source), threads) as writer:
+                objects = self._paint(source, writer, threads, on_frame)
+            sign(file)
+            # A video takes long enough for the earlier copy to have been retouched meanwhile.
+            _check_paths(source, destination)
+        return objects
+
+    def _paint(self, source: Path, writer: Writer, threads: int, on_frame: Callable[[], object]) -> int:
+        """What is all but transparent stays in the copy, so it is searched too, as if it were opaque."""
+        kind = kind_of(source)
+        is_veiled = kind is not MediaKind.VIDEO and has_faint_parts(source)
+        if kind is MediaKind.PHOTO:
+            images: list[ImageLike] = [*(unveiled_pages(source) if is_veiled else ()), source]
+            found = [self.regions_in(image, threads) for image in images]
+            writer.add_painted(partial(cover, np.vstack(found), self.style))
+            return max(map(len, found))
+        views: list[VideoSource] = [unveiled_pages(source), source] if is_veiled else [source]
+        timelines = [self.timeline(view, threads) for view in views]
+        for regions in zip(*(frames for _, frames in timelines), strict=True):
+            writer.add_painted(partial(cover, np.vstack(regions), self.style))
+            on_frame()
+        return max(timeline.objects for timeline, _ in timelines)
 
     def _wanted(self, found: Detections) -> Mask:
         if self.labels is None or found.labels is None:
@@ -188,5 +195,9 @@ def _check_paths(source: Path, destination: Path) -> None:
     if destination.is_file() and destination.stat().st_size:
         if source.exists() and destination.samefile(source):
             raise ValueError(f"{source}: the output would replace this input; write it somewhere else")
-        if mark_in(destination, MARK_PATTERN) is None:
+        if origin_in(destination) is None:
             raise FileExistsError(f"{destination}: exists, and was not written by blur; move it away first")
+        if not is_as_signed(destination):
+            raise FileExistsError(
+                f"{destination}: may have been retouched since blur wrote it; move it away for a new copy"
+            )

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 _OVERSHOOT = 0.25
 # Fractions that end between 1 and this are far likelier standardised than a photo that is all but black.
 _STANDARDISED_BELOW = 16
+# Hot pixels and columns are at most this share of the samples, and never fill a square of this side.
+_SPECK_SHARE = 0.01
+_SPECK_SIDE = 4
 
 
 def to_bytes(pixels: NDArray[Any], name: str) -> NDArray[np.uint8]:
@@ -19,9 +22,9 @@ def to_bytes(pixels: NDArray[Any], name: str) -> NDArray[np.uint8]:
     if kind == "b":
         return pixels.astype(np.uint8) * np.uint8(255)
     if kind == "u" and pixels.itemsize == 2:
-        # Cameras put 8 to 16 bits into these, and seldom say how many.
-        white = 2 ** max(8, int(pixels.max()).bit_length()) - 1
-        levels = np.rint(np.arange(white + 1) * (255 / white)).astype(np.uint8)
+        white = 2 ** bits_in_use(pixels) - 1
+        levels = np.full(2**16, 255, np.uint8)
+        levels[:white] = np.rint(np.arange(white) * (255 / white))
         scaled: NDArray[np.uint8] = levels[pixels]
         return scaled
     if kind == "f":
@@ -34,6 +37,23 @@ def to_bytes(pixels: NDArray[Any], name: str) -> NDArray[np.uint8]:
             f"{name} runs from {low} to {high}; {pixels.dtype} pixels must lie in [0, 255], or be uint16"
         )
     return pixels.astype(np.uint8)
+
+
+def bits_in_use(samples: NDArray[Any], least: int = 8) -> int:
+    """The fewest that hold every sample but specks. Cameras put 8 to 16 into uint16, and seldom say so."""
+    bits = max(int(samples.max()).bit_length(), least)
+    while bits > least and _are_specks(samples >= 2 ** (bits - 1)):
+        bits -= 1
+    return bits
+
+
+def _are_specks(chosen: NDArray[np.bool_]) -> bool:
+    if np.count_nonzero(chosen) > _SPECK_SHARE * chosen.size:
+        return False
+    for _ in range(_SPECK_SIDE - 1):
+        chosen = chosen[1:] & chosen[:-1]
+        chosen = chosen[:, 1:] & chosen[:, :-1]
+    return not chosen.any()
 
 
 def _floats_to_bytes(pixels: NDArray[Any], name: str) -> NDArray[np.uint8]:

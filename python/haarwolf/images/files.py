@@ -2,15 +2,18 @@
 
 import io
 import os
+import struct
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
-from haarwolf.images.deep_colour import decode_by_depth
+from haarwolf.images.deep_colour import Reopen, decode_by_depth, deep_colours
 from haarwolf.images.plugins import identify
 from haarwolf.images.tiff import Tiff
 
@@ -23,6 +26,15 @@ _EXTRAS_ARE_NOT_PAGES = ("MPO", "PSD")
 # Pillow decodes on first use, and two threads that do so together share one file position.
 # Each picture takes one of these, so that different pictures seldom wait for each other.
 _picture_locks = [fork_safe_lock() for _ in range(61)]
+
+
+class Original(NamedTuple):
+    """A page that is not scaled to 8 bits, with all that its file says of it."""
+
+    picture: Image.Image
+    orientation: int
+    # Its samples, if they are 16-bit colours. The picture then has only their high bytes.
+    deep_colours: NDArray[np.uint16] | None
 
 
 def decode_file(path: StrPath) -> tuple[Image.Image, int]:
@@ -41,6 +53,21 @@ def decode_pages(path: StrPath) -> Generator[tuple[Image.Image, int]]:
     with _opened(path) as (picture, file):
         for number in _page_numbers(picture):
             yield _decode_page(picture, file, number, os.fspath(path))
+
+
+def decode_originals(path: StrPath) -> Generator[Original]:
+    """Each page or frame, to make a copy of. One holds good until the next is taken."""
+    with _opened(path) as (picture, file):
+        for number in _page_numbers(picture):
+            deep = deep_colours(*_turned_to(picture, file, number), even_if_full=True)
+            yield Original(picture, _orientation(picture), deep)
+
+
+def may_be_transparent(path: StrPath) -> bool:
+    """From the file's headers. Only in a TIFF does each page have its own."""
+    with _opened(path) as (picture, file):
+        numbers = _page_numbers(picture) if isinstance(picture, Tiff) else [0]
+        return any(_turned_to(picture, file, number)[0].has_transparency_data for number in numbers)
 
 
 def describe_pages(path: StrPath) -> tuple[str, int]:
@@ -85,13 +112,21 @@ def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
 def _decode_page(
     picture: ImageFile.ImageFile, file: IO[bytes], number: int, name: str
 ) -> tuple[Image.Image, int]:
+    return decode_by_depth(*_turned_to(picture, file, number), name), _orientation(picture)
+
+
+def _turned_to(
+    picture: ImageFile.ImageFile, file: IO[bytes], number: int
+) -> tuple[ImageFile.ImageFile, Reopen]:
+    """The picture at that page, and what opens the file again there."""
+
     def turned_to(opened: ImageFile.ImageFile) -> ImageFile.ImageFile:
         if opened.format not in _EXTRAS_ARE_NOT_PAGES and getattr(opened, "is_animated", False):
             opened.seek(number)
             _check_size(opened)
         return opened
 
-    return decode_by_depth(turned_to(picture), lambda: turned_to(identify(file)), name), _orientation(picture)
+    return turned_to(picture), lambda: turned_to(identify(file))
 
 
 def _check_size(picture: Image.Image) -> None:
@@ -109,7 +144,10 @@ def _pixel_limit() -> float:
 
 
 def _orientation(picture: Image.Image) -> int:
-    stated = picture.getexif().get(_ORIENTATION)
+    try:
+        stated = picture.getexif().get(_ORIENTATION)
+    except (SyntaxError, ValueError, struct.error):  # Viewers show a photo with unreadable EXIF as it is.
+        return 1
     return int(stated) if stated is not None and stated in range(1, 9) else 1
 
 

@@ -61,21 +61,30 @@ def find_files(
 
     A subfolder that cannot be read goes to ``on_error``, which by default warns, and the rest go on.
     """
-    folder = Path(folder)
+    return (path for path, reason in _walk(Path(folder), suffixes, deep, on_error) if reason is None)
+
+
+def passed_over(folder: StrPath, suffixes: Container[str]) -> Iterator[tuple[Path, str]]:
+    """What :func:`find_files` leaves out in silence, with the reason for each."""
+    return ((path, reason) for path, reason in _walk(Path(folder), suffixes, True, lambda _: None) if reason)
+
+
+def _walk(
+    folder: Path, suffixes: Container[str], deep: bool, on_error: OnError
+) -> Iterator[tuple[Path, str | None]]:
+    """Each file, and each folder that is not entered, with the reason if it does not count."""
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
     for entry in entries:
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
-            continue
         path = folder / entry.name
         try:
-            if not entry.is_dir():
-                if path.suffix.lower() in suffixes:
-                    yield path
-            # A link to a folder above would never end.
-            elif deep and not (
-                entry.is_symlink() and path.resolve() in map(Path.resolve, path.absolute().parents)
-            ):
-                yield from find_files(path, suffixes, deep, on_error)
+            if entry.name.startswith(".") or entry.name == "__MACOSX":
+                yield path, "it is hidden"
+            elif not entry.is_dir():
+                yield path, None if path.suffix.lower() in suffixes else "its suffix is not of a known format"
+            elif entry.is_symlink() and path.resolve() in map(Path.resolve, path.absolute().parents):
+                yield path, "it is a link to a folder above"
+            elif deep:
+                yield from _walk(path, suffixes, deep, on_error)
         except OSError as error:
             on_error(error)

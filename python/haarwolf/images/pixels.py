@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from haarwolf._files import StrPath
-from haarwolf.images.depth import to_bytes
+from haarwolf.images.depth import bits_in_use, to_bytes
 from haarwolf.images.files import decode_file, decode_picture
 from haarwolf.images.tiff import is_white_at_zero
 from haarwolf.images.transparency import flatten
@@ -61,7 +61,7 @@ def as_8_bit(picture: Image.Image, mode: str, name: str = "image") -> Image.Imag
     return copy if copy.mode == mode else copy.convert(mode)
 
 
-def swap_red_and_blue(samples: NDArray[Any]) -> NDArray[Any]:
+def _swap_red_and_blue(samples: NDArray[Any]) -> NDArray[Any]:
     """A C-ordered copy of (rows, columns, 3 or 4) samples: RGB for BGR, and the reverse."""
     # This is eight times as fast as copying a reversed view, which NumPy does three samples at a time.
     swapped = samples.copy()
@@ -88,20 +88,17 @@ def picture_pixels(picture: Image.Image, orientation: int, name: str, colour: bo
     if 0 in picture.size:
         raise ValueError(f"{name} is empty: its size is {picture.size}")
     picture = _opaque_8_bit(picture, name)
-    return _upright(picture, orientation, "RGB" if colour and not _is_grey(picture) else "L")
+    return upright(picture, orientation, "RGB" if colour and not _is_grey(picture) else "L")
 
 
-def editable_samples(picture: Image.Image, orientation: int, name: str) -> NDArray[Any]:
-    """A writable :func:`picture_pixels` that keeps transparency, as RGBA, and 16-bit grey."""
-    if picture.mode in ("I;16", "I;16B") and not is_white_at_zero(picture):
-        turned = picture.transpose(_TURNS[orientation]) if orientation in _TURNS else picture
-        return np.array(turned, np.uint16)
-    if picture.has_transparency_data and not picture.mode.startswith(("I", "F")):
-        lowest, highest = (layered := picture.convert("RGBA")).getchannel("A").getextrema()
-        if lowest != highest:
-            # Multiplying by alpha and back wipes out whatever lies unseen under transparent parts.
-            return np.array(_upright(layered.convert("RGBa").convert("RGBA"), orientation, "RGBA"))
-    return np.array(picture_pixels(picture, orientation, name, colour=True))
+def deep_grey(picture: Image.Image) -> NDArray[Any] | None:
+    """The samples of a grey picture of more than 8 bits."""
+    if not picture.mode.startswith(("I", "F")):
+        return None
+    pixels = np.asarray(picture)
+    # Pillow opens 16-bit PGM as 32-bit integers.
+    fits_16_bits = picture.mode == "I" and pixels.min() >= 0 and pixels.max() < 2**16
+    return pixels.astype(np.uint16) if fits_16_bits else pixels
 
 
 def _from_array(array: NDArray[Any], name: str, colour: bool, bgr: bool) -> Pixels:
@@ -115,7 +112,7 @@ def _from_array(array: NDArray[Any], name: str, colour: bool, bgr: bool) -> Pixe
         return np.ascontiguousarray(to_bytes(array if array.ndim == 2 else array[..., 0], name))
     rgb = to_bytes(array if array.shape[2] == 3 else array[..., :3], name)
     if bgr:
-        rgb = swap_red_and_blue(rgb)
+        rgb = _swap_red_and_blue(rgb)
     if array.shape[2] == 4 and (array[..., 3] != array[0, 0, 3]).any():
         alpha = to_bytes(array[..., 3], f"the alpha of {name}")
         rgb = np.asarray(flatten(Image.fromarray(rgb), Image.fromarray(alpha)))
@@ -136,8 +133,8 @@ def _is_grey(picture: Image.Image) -> bool:
 
 def _opaque_8_bit(picture: Image.Image, name: str) -> Image.Image:
     """Does what Pillow's conversions do not: they clip deep pixels, and drop alpha."""
-    if picture.mode.startswith(("I", "F")):
-        return _from_deep_grey(picture, name)
+    if (deep := deep_grey(picture)) is not None:
+        return _from_deep_grey(picture, deep, name)
     if not picture.has_transparency_data:
         return picture
     mode = "L" if _is_grey(picture) else "RGB"
@@ -146,14 +143,10 @@ def _opaque_8_bit(picture: Image.Image, name: str) -> Image.Image:
     return flatten(picture.convert(mode), picture.getchannel("A"))
 
 
-def _from_deep_grey(picture: Image.Image, name: str) -> Image.Image:
-    pixels = np.asarray(picture)
-    # Pillow opens 16-bit PGM as 32-bit integers.
-    if picture.mode == "I" and pixels.min() >= 0 and pixels.max() < 2**16:
-        pixels = pixels.astype(np.uint16)
+def _from_deep_grey(picture: Image.Image, pixels: NDArray[Any], name: str) -> Image.Image:
     if not is_white_at_zero(picture):
         grey = to_bytes(pixels, name)
-    elif pixels.dtype.kind == "u" and pixels.min() >= 2**15:
+    elif pixels.dtype.kind == "u" and bits_in_use(~pixels) < bits_in_use(pixels):
         grey = to_bytes(~pixels, name)  # The bits in use count down from 65,535.
     else:
         grey = ~to_bytes(pixels, name)
@@ -162,8 +155,10 @@ def _from_deep_grey(picture: Image.Image, name: str) -> Image.Image:
     return Image.fromarray(grey)
 
 
-def _upright(picture: Image.Image, orientation: int, mode: str) -> Pixels:
-    def converted(part: Image.Image) -> Pixels:
+def upright(picture: Image.Image, orientation: int, mode: str) -> NDArray[Any]:
+    """The picture's samples in one of Pillow's modes, turned by an EXIF orientation."""
+
+    def converted(part: Image.Image) -> NDArray[Any]:
         if part.mode == "LAB":  # It converts to nothing else.
             part = part.convert("RGB")
         part = part if part.mode == mode else part.convert(mode)
@@ -173,7 +168,8 @@ def _upright(picture: Image.Image, orientation: int, mode: str) -> Pixels:
         return converted(picture)
     sideways, backwards = orientation >= 5, orientation in (3, 4, 7, 8)
     height, width = picture.size if sideways else picture.size[::-1]
-    pixels = np.empty((height, width) if mode == "L" else (height, width, len(mode)), np.uint8)
+    corner = converted(picture.crop((0, 0, 1, 1)))
+    pixels = np.empty((height, width, *corner.shape[2:]), corner.dtype)
     for rows in _bands(height, width):
         start, stop = (height - rows.stop, height - rows.start) if backwards else (rows.start, rows.stop)
         box = (start, 0, stop, width) if sideways else (0, start, width, stop)

@@ -3,9 +3,10 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import av
 from av.stream import Disposition
@@ -13,23 +14,17 @@ from av.stream import Disposition
 from haarwolf._files import open_input
 from haarwolf.images.files import MAX_PIXELS
 from haarwolf.video.clock import Clock
+from haarwolf.video.cropping import Crop, matroska_crop, mp4_crop
+from haarwolf.video.deinterlacing import DecodedFrame, deinterlaced
+from haarwolf.video.frame_layout import FrameLayout
+from haarwolf.video.opening import as_fraction, open_video
 from haarwolf.video.truncation import is_cut_short
 
-# A playlist is a format too, and would have FFmpeg open whatever files and addresses it names.
-_OPTIONS = {
-    "protocol_whitelist": "file",
-    "format_whitelist": "asf,avi,dv,flv,matroska,mov,mpeg,mpegts,mpegvideo,mxf,ogg",
-}
 _STILLS = Disposition.attached_pic | Disposition.timed_thumbnails
 # Matroska's own bytes between two packets are far fewer than this.
 _MAX_SKIPPED_BYTES = 200
-
-
-class DecodedFrame(NamedTuple):
-    picture: av.VideoFrame
-    # When it is shown, and for how long.
-    ticks: int
-    duration: int
+# FFmpeg's own decoders for these pass over the transparency that WebM keeps beside each frame.
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 
 
 class _DamageError(Exception):
@@ -50,7 +45,7 @@ class VideoReader:
         with open_input(path) as file:
             self._is_cut_short = is_cut_short(file)
         try:
-            self.container = av.open(f"file:{path}", options=_OPTIONS, metadata_errors="replace")
+            self.container = open_video(path)
         except av.FFmpegError as error:
             cause = "the file is cut short" if self._is_cut_short else "it is damaged, or not a video"
             raise ValueError(f"{path}: cannot read the video: {cause}") from error
@@ -59,11 +54,12 @@ class VideoReader:
         except ValueError:
             self.close()
             raise
+        self._decoder = self._open_decoder()
         # AVI has no timestamps. Reordered frames take its slots in the order in which they are shown.
-        self._has_slots = self.container.format.name == "avi" and self.stream.has_b_frames
+        self._has_slots = self.container.format.name == "avi" and self.stream.codec_context.has_b_frames
         self._slots: deque[int | None] = deque()
-        self.tick: Fraction = self.stream.time_base or Fraction(1, av.time_base)
-        self.rate: Fraction = self.stream.average_rate or self.stream.guessed_rate or Fraction(25)
+        self.tick = as_fraction(self.stream.time_base) or Fraction(1, av.time_base)
+        self.rate = as_fraction(self.stream.average_rate or self.stream.guessed_rate) or Fraction(25)
 
     def close(self) -> None:
         self.container.close()
@@ -80,6 +76,27 @@ class VideoReader:
 
     def frames(self, on_other_packet: Callable[[Any], None] | None = None) -> Iterator[DecodedFrame]:
         """Every frame up to the first that is damaged, and then an error that names it."""
+        return deinterlaced(self._frames(on_other_packet))
+
+    def layout(self, first: av.VideoFrame) -> FrameLayout:
+        return FrameLayout(first, self._crop(), self._has_alpha(first))
+
+    def _crop(self) -> Crop | None:
+        with open_input(self.path) as file:
+            if "matroska" in self.container.format.name:
+                return matroska_crop(file, self.container.streams.video.index(self.stream))
+            return mp4_crop(file, self.stream.id) if "mov" in self.container.format.name else None
+
+    def _has_alpha(self, first: av.VideoFrame) -> bool:
+        """Screen recorders fill a spare fourth channel with zeros from start to end, and that is no alpha."""
+        if not (first.format.has_palette or any(part.is_alpha for part in first.format.components)):
+            return False
+        # Damage is reported when the frames are read for their pictures.
+        with closing(VideoReader(self.path)) as again, suppress(ValueError):
+            return any(frame.picture.to_ndarray(format="rgba")[..., 3].any() for frame in again.frames())
+        return True
+
+    def _frames(self, on_other_packet: Callable[[Any], None] | None) -> Iterator[DecodedFrame]:
         clock, count = Clock(self.tick), 0
         usual_duration = max(round(1 / self.rate / self.tick), 1)
         try:
@@ -105,14 +122,21 @@ class VideoReader:
         stream = next((stream for stream in moving if stream is best), moving[0])
         if stream.codec_context is None:
             raise ValueError(f"{self.path}: PyAV has no decoder for this video")
-        if stream.width * stream.height > MAX_PIXELS:
+        if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
             raise ValueError(f"{self.path}: its frames are past the limit of {MAX_PIXELS} pixels")
         if len(moving) > 1:
             warnings.warn(
                 f"{self.path}: has {len(moving)} picture streams, and only the main one is read", stacklevel=1
             )
-        stream.thread_type = "AUTO"
         return stream
+
+    def _open_decoder(self) -> av.VideoCodecContext:
+        decoder = self.stream.codec_context
+        tags = {name.lower(): value for name, value in self.stream.metadata.items()}
+        if tags.get("alpha_mode") == "1" and decoder.name in _ALPHA_DECODERS:
+            decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[decoder.name], "r"))
+        decoder.thread_type = "AUTO"
+        return decoder
 
     def _pictures(self, on_other_packet: Callable[[Any], None] | None) -> Iterator[av.VideoFrame]:
         has_started = False
@@ -133,7 +157,7 @@ class VideoReader:
 
     def _decode(self, packet: Any, has_started: bool) -> list[av.VideoFrame]:
         try:
-            return self.stream.decode(packet)
+            return self._decoder.decode(packet)
         except av.FFmpegError as error:
             # A recording of a broadcast begins with frames whose key frame was not recorded.
             if has_started:

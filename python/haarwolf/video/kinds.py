@@ -9,11 +9,16 @@ from haarwolf.images.files import describe_pages
 from haarwolf.images.plugins import starts_like_video
 
 _VIDEO_SUFFIXES = frozenset(
-    (".3g2", ".3gp", ".asf", ".avi", ".dv", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg",
-     ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv")
+    (".264", ".265", ".3g2", ".3gp", ".3gpp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".h264",
+     ".h265", ".hevc", ".m1v", ".m2p", ".m2t", ".m2ts", ".m2v", ".m4v", ".mkv", ".mod", ".mov", ".mp4",
+     ".mpe", ".mpeg", ".mpg", ".mpv", ".mts", ".mxf", ".ogm", ".ogv", ".qt", ".tod", ".ts", ".vob", ".vro",
+     ".webm", ".wmv")
 )  # fmt: skip
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | _VIDEO_SUFFIXES
 _JPEG_START = b"\xff\xd8\xff"
+# MPEG's program and picture streams, Windows Media, Flash and MXF.
+_STREAM_STARTS = (b"\0\0\1\xba", b"\0\0\1\xb3", b"\x30\x26\xb2\x75", b"FLV\1", b"\x06\x0e\x2b\x34")
+_START_BYTES = 1024
 
 
 class MediaKind(Enum):
@@ -25,12 +30,13 @@ class MediaKind(Enum):
 def kind_of(path: Path) -> MediaKind:
     """By its content or, if that says nothing, its suffix. Reading it then reports what is wrong."""
     by_suffix = MediaKind.VIDEO if path.suffix.lower() in _VIDEO_SUFFIXES else MediaKind.PHOTO
+    start = b""
     try:
         # A pipe can be read only once.
         if not path.is_file():
             return by_suffix
         with open_input(path) as file:
-            start = file.read(16)
+            start = file.read(_START_BYTES)
         if starts_like_video(start):
             return MediaKind.VIDEO
         return (
@@ -39,4 +45,12 @@ def kind_of(path: Path) -> MediaKind:
             else MediaKind.PAGES
         )
     except (OSError, ValueError):
-        return by_suffix
+        return MediaKind.VIDEO if _starts_like_stream(start) else by_suffix
+
+
+def _starts_like_stream(start: bytes) -> bool:
+    """These signs are too short to tell a video from a picture, so they count only once that is ruled out."""
+    # Each packet of a transport stream begins with a G. Camcorders put four bytes of time before it.
+    return start.startswith(_STREAM_STARTS) or any(
+        marks.startswith(b"GGGGG") for marks in (start[::188], start[4::192])
+    )

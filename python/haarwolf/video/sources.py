@@ -1,6 +1,7 @@
 """The frames of a video file, of a file of pages, or of any iterable of images."""
 
 import os
+import re
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from haarwolf._files import StrPath
-from haarwolf.images import ImageLike, Pixels, as_pixels, each_image
+from haarwolf.images import ImageLike, Pixels, as_pixels, each_image, find_images
 from haarwolf.images.files import decode_pages, describe_pages
 from haarwolf.images.pixels import picture_pixels
 from haarwolf.video.kinds import MediaKind, kind_of
@@ -29,9 +30,11 @@ def is_file(source: VideoSource) -> bool:
 
 
 def read_frames(source: VideoSource) -> Generator[TimedPixels]:
-    if isinstance(source, str | os.PathLike) and is_file(source):
+    if isinstance(source, str | os.PathLike):
         path = Path(source)
-        return _video_frames(path) if kind_of(path) is MediaKind.VIDEO else _pages(path)
+        if is_file(path):
+            return _video_frames(path) if kind_of(path) is MediaKind.VIDEO else _pages(path)
+        source = sorted(find_images(path), key=_by_numbers)
     return (TimedPixels(None, as_pixels(image, name)) for name, image in each_image(source, "source"))
 
 
@@ -56,16 +59,21 @@ def milliseconds_shown(page: Image.Image) -> float | None:
     return None if duration is None else float(duration)
 
 
+def _by_numbers(path: Path) -> list[list[str | int]]:
+    """A key that puts frame9 before frame10."""
+    pieces = (re.split(r"([0-9]+)", name) for name in (*path.parent.parts, path.stem))
+    return [[int(piece) if place % 2 else piece for place, piece in enumerate(own)] for own in pieces]
+
+
 def _video_frames(path: Path) -> Generator[TimedPixels]:
     require_pyav(path)
     from haarwolf.video.decoding import VideoReader
-    from haarwolf.video.frame_layout import FrameLayout
 
     with closing(VideoReader(path)) as reader:
         layout, start = None, 0
         for frame in reader.frames():
             if layout is None:
-                layout, start = FrameLayout(frame.picture), frame.ticks
+                layout, start = reader.layout(frame.picture), frame.ticks
             yield TimedPixels(float((frame.ticks - start) * reader.tick), layout.rgb(frame.picture))
 
 

@@ -1,8 +1,6 @@
 """Writing a video again through PyAV: a new picture at the old timestamps, and the old sound."""
 
-import io
-import warnings
-from contextlib import closing, suppress
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,11 +11,20 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from haarwolf.images import Pixels
 from haarwolf.video.clock import Clock
-from haarwolf.video.decoding import DecodedFrame, VideoReader
+from haarwolf.video.decoding import VideoReader
+from haarwolf.video.deinterlacing import DecodedFrame
 from haarwolf.video.frame_layout import COLOUR_TAGS, FrameLayout, planes_of
+from haarwolf.video.opening import as_fraction
 from haarwolf.video.painting import Painter, Plane, changed_while_read
+from haarwolf.video.sound import Sounds
 
 _FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm", ".avi": "avi"}
+_OPTIONS = {
+    "mp4": {"movflags": "faststart"},
+    "mov": {"movflags": "faststart"},
+    # Without checksums, the comment can be completed once the file is whole.
+    "matroska": {"write_crc32": "0"},
+}
 # No frames are reordered, so that every container can hold the timestamps exactly.
 _ENCODER_OPTIONS = {
     "libx264": {"preset": "veryfast", "crf": "20", "bf": "0"},
@@ -28,14 +35,8 @@ _LEAST_X265_SIDE = 32
 
 
 def video_suffix(source: Path) -> str:
-    """Matroska stands in for the formats that are not written, since it holds nearly any sound."""
-    name = _FORMATS.get(source.suffix.lower())
-    with closing(VideoReader(source)) as reader, av.open(io.BytesIO(), "w", name or "matroska") as trial:
-        try:
-            _add_sound(trial, reader)
-        except ValueError:
-            return ".mkv"
-    return source.suffix if name else ".mkv"
+    """Matroska stands in for the formats that are not written, since it holds most sounds as they are."""
+    return source.suffix if source.suffix.lower() in _FORMATS else ".mkv"
 
 
 class VideoWriter:
@@ -46,14 +47,15 @@ class VideoWriter:
             raise ValueError(f"{destination}: the name must end in one of {', '.join(_FORMATS)}")
         self._format, self._threads = _FORMATS[destination.suffix.lower()], threads
         self._destination, self._reader = destination, VideoReader(source)
-        # By name, because putting the index at the front opens the file a second time.
-        options = {"movflags": "faststart"} if self._format in ("mp4", "mov") else {}
+        # By name, because PyAV swallows a Ctrl-C that comes while it writes to a Python file, and loses
+        # those bytes. FFmpeg checks its own writes.
+        options = _OPTIONS.get(self._format, {})
         self._output = av.open(f"file:{file.name}", "w", self._format, container_options=options)
         self._output.metadata["comment"] = comment
         self._waiting_sound: list[Any] = []
         self._frames = self._reader.frames(self._waiting_sound.append)
         self._picture: _PictureStream | None = None
-        self._sounds: dict[int, tuple[av.AudioStream, Clock]] = {}
+        self._sounds: Sounds | None = None
 
     def add_painted(self, paint: Painter) -> None:
         picture, frame = self._next()
@@ -72,8 +74,7 @@ class VideoWriter:
     def finish(self) -> None:
         if next(self._frames, None) is not None or self._picture is None:
             raise changed_while_read(self._reader.path)
-        self._write(self._picture.flush())
-        self._output.close()
+        self._write(self._picture.flush(), is_last=True)
 
     def close(self) -> None:
         self._reader.close()
@@ -86,46 +87,26 @@ class VideoWriter:
             raise changed_while_read(self._reader.path)
         if self._picture is None:
             self._picture = _PictureStream(self._output, self._reader, frame, self._threads)
-            self._sounds = _add_sound(self._output, self._reader)
-            if len(self._sounds) < len(self._reader.container.streams.audio):
-                warnings.warn(f"{self._reader.path}: a sound of an unknown kind is left out", stacklevel=1)
+            self._sounds = Sounds(self._reader.path, self._reader.container.streams.audio, self._output)
         return self._picture, frame
 
-    def _write(self, packets: list[Any]) -> None:
-        for packet in self._waiting_sound:
-            if packet.stream_index in self._sounds:
-                stream, clock = self._sounds[packet.stream_index]
-                packet.pts = packet.dts = clock.place(packet.dts, packet.duration or 0)
-                packet.stream = stream
-                packets.append(packet)
+    def _write(self, packets: list[Any], is_last: bool = False) -> None:
+        assert self._sounds is not None
+        packets += [converted for packet in self._waiting_sound for converted in self._sounds.convert(packet)]
         self._waiting_sound.clear()
         try:
-            self._output.mux(packets)
+            self._output.mux(packets + (self._sounds.flush() if is_last else []))
+            if is_last:
+                self._output.close()
         except av.FFmpegError as error:
             raise OSError(
                 error.errno, f"cannot write the video: {error.strerror}", self._destination
             ) from error
 
 
-def _add_sound(output: Any, reader: VideoReader) -> dict[int, tuple[av.AudioStream, Clock]]:
-    sounds = {}
-    for stream in reader.container.streams.audio:
-        if stream.codec_context is None or stream.time_base is None:
-            continue
-        try:
-            copy = output.add_stream_from_template(stream)
-        except ValueError as error:
-            raise ValueError(f"{reader.path}: its sound cannot be kept: {error}; write it as .mkv") from error
-        copy.disposition = stream.disposition
-        if stream.language:
-            copy.metadata["language"] = stream.language
-        sounds[stream.index] = copy, Clock(stream.time_base)
-    return sounds
-
-
 class _PictureStream:
     def __init__(self, output: Any, reader: VideoReader, first: DecodedFrame, threads: int) -> None:
-        self.layout = FrameLayout(first.picture)
+        self.layout = reader.layout(first.picture)
         encoder, self.pixel_format = _encoding(output.format.name, self.layout)
         self._source_tick, self._tick, self._start = reader.tick, reader.tick, 0
         if output.format.name == "avi":  # It has a slot for every tick, from the first frame on.
@@ -139,8 +120,12 @@ class _PictureStream:
         context.thread_type, context.thread_count = "AUTO", threads
         if encoder == "libx265" and output.format.name != "matroska":
             context.codec_tag = "hvc1"  # Apple's players open no other.
-        if shape := reader.stream.sample_aspect_ratio:
-            context.sample_aspect_ratio = 1 / shape if self.layout.is_sideways else shape
+        if shape := as_fraction(reader.stream.sample_aspect_ratio):
+            shape = 1 / shape if self.layout.is_sideways else shape
+            if encoder == "libvpx-vp9":  # It cannot state the shape of pixels, so they are made square.
+                context.width = max(round(context.width * shape), 1)
+            else:
+                context.sample_aspect_ratio = shape
         self._template = self.layout.upright(first.picture, self.pixel_format)
         for tag in COLOUR_TAGS:
             setattr(context, tag, getattr(self._template, tag))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from haarwolf._files import atomic_write
 from haarwolf.video.kinds import MediaKind, kind_of
@@ -24,15 +25,26 @@ def output_suffix(source: Path, kind: MediaKind) -> str:
 @contextmanager
 def rewritten(source: Path, destination: Path, comment: str, threads: int) -> Iterator[Writer]:
     """A writer that must be given each of the source's frames. The file appears only when it is whole."""
-    with atomic_write(destination) as file:
-        writer: Writer
-        if kind_of(source) is MediaKind.VIDEO:
-            require_pyav(source)
-            from haarwolf.video.video_writer import VideoWriter
+    with (
+        atomic_write(destination) as file,
+        rewritten_to(file, source, destination, comment, threads) as writer,
+    ):
+        yield writer
 
-            writer = VideoWriter(source, destination, file, comment, threads)
-        else:
-            writer = PageWriter(source, destination, file, comment)
-        with closing(writer):
-            yield writer
-            writer.finish()
+
+@contextmanager
+def rewritten_to(
+    file: BinaryIO, source: Path, destination: Path, comment: str, threads: int
+) -> Iterator[Writer]:
+    """The same into the open file that is to become ``destination``."""
+    writer: Writer
+    if kind_of(source) is MediaKind.VIDEO:
+        require_pyav(source)
+        from haarwolf.video.video_writer import VideoWriter
+
+        writer = VideoWriter(source, destination, file, comment, threads)
+    else:
+        writer = PageWriter(source, destination, file, comment)
+    with closing(writer):
+        yield writer
+        writer.finish()
