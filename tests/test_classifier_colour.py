@@ -1,6 +1,8 @@
 """Views of colour, and the classifier that chooses them."""
 
+import copy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -128,6 +130,22 @@ def test_boxes_keep_their_colour(model):
     labels, _ = model.set_params(unknown=False).classify_boxes(photo.image, photo.boxes, detector)
     model.set_params(unknown=True)
     assert labels.tolist() == photo.labels.tolist()
+
+
+def test_arrays_in_opencvs_order(model):
+    flipped = [image[..., ::-1] for image in disc_crops(LABELS, 0)]
+    expected = model.predict_proba(disc_crops(LABELS, 0))
+    np.testing.assert_array_equal(model.predict_proba(flipped, bgr=True), expected)
+    assert model.score(flipped, LABELS, bgr=True) == 1
+    refitted = classifier().fit(flipped, LABELS, bgr=True)
+    np.testing.assert_array_equal(refitted.predict_proba(disc_crops(LABELS, 0)), expected)
+
+
+def test_boxes_from_a_users_own_detector_in_opencvs_order(model):
+    detector, photo = disc_detector(), discs(1, 3, (34, 44))[0]
+    own = SimpleNamespace(detect=lambda image: detector.detect(image))
+    lenient, flipped = copy.copy(model).set_params(unknown=False), np.asarray(photo.image)[..., ::-1]
+    assert lenient.classify_boxes(flipped, photo.boxes, own, bgr=True)[0].tolist() == photo.labels.tolist()
 
 
 def test_a_colour_model_is_saved_whole(model, tmp_path):
