@@ -53,7 +53,7 @@ def write_set(folder, format, count):
                 "xml",
                 f"<annotation><size><width>64</width><height>48</height></size>{objects}</annotation>",
             ),
-            "yolo": ("txt", "0 .5 .5 .2 .3\n" * BOXES_EACH),
+            "yolo": ("txt", "".join(f"{part} .5 .5 .2 .3\n" for part in range(BOXES_EACH))),
         }[format]
         for index in range(count):
             (folder / f"labels/{index}.{suffix}").write_text(text)

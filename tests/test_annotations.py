@@ -184,11 +184,12 @@ TWO_IDS["images"][1]["id"] = "0"
         ({"d.txt": "2 .5 .5 .1 .1", "classes.txt": "dog\ncat"}, "names no class 2"),
         ({"d.txt": "1 .5 .5 .1 .1", "classes.txt": "dog\n\ncat"}, "an empty line"),
         ({"d.txt": "0 .5 .5 .1 .1 .93"}, r"d\.txt line 1: expected"),
+        ({"data.yaml": "", "d.txt": "0 .5 .5 .1 .1"}, "not an Ultralytics data.yaml"),
         ({"data.yaml": "train: gone\nnames: [cat]"}, "gone, which does not exist"),
         ({"data.yaml": "train: .\nnames: [cat]", "d.xml": voc("d")}, "has no labelled photos"),
         ({"data.yaml": "train: .\nnames: [cat"}, "not well-formed YAML"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_doubtful_files_are_refused(files, message):
     put(photos(".", "ad") | files)

@@ -105,7 +105,9 @@ def test_label_studios_shapes():
         {"type": "polygonlabels", "value": {"points": [[1, 2], [9, 3], [4, 8]], "polygonlabels": ["hat"]}},
         plain,
         {"id": "r", "type": "labels", "value": plain["value"] | {"labels": ["dog"]}},
+        {"id": "r", "type": "textarea", "value": plain["value"] | {"text": ["Rex"]}},
         {"type": "choices", "value": {"choices": ["night"]}},
+        {"type": "relation", "from_id": "r", "to_id": "r"},
     ]
     put(photos(".", "d") | {"x.json": [task(*results)]})
     (photo,) = read(".")
@@ -117,7 +119,7 @@ def test_label_studios_shapes():
 
 def test_a_brushed_object_is_not_taken_for_background():
     put(photos(".", "d") | {"x.json": [task({"type": "brushlabels", "value": {"rle": [0]}})]})
-    with pytest.raises(ValueError, match="task 1 result 1: a brush region"):
+    with pytest.raises(ValueError, match="task 1 result 1: a brush or video region"):
         read(".")
 
 

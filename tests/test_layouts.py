@@ -258,6 +258,19 @@ def test_a_test_split_with_no_annotations_gives_way():
         assert_holds(read_for_evaluation(Request(".")), PARTS["val"])
 
 
+def test_a_test_split_that_was_never_made_does_not_stop_training():
+    put(SPLIT_LAYOUTS["ultralytics"][1] | {"data.yaml": YAML.replace("images/test", "gone")})
+    assert_holds(read_for_training(Request("."))[0], PARTS["train"])
+    with pytest.raises(ValueError, match="gone, which does not exist"):
+        read(".", "test")
+
+
+def test_an_empty_list_is_named():
+    put(LAYOUTS["voc"][1] | {"ImageSets/Main/train.txt": ""})
+    with pytest.warns(UserWarning, match=r"names no photo.*train\.txt"):
+        hw.read_dataset(".")
+
+
 def test_a_label_that_validation_lacks():
     put(SPLIT_LAYOUTS["tables"][1])
     train, validation = read_for_training(Request(".", labels=["cat"]))
@@ -321,3 +334,9 @@ def test_classes_that_sound_like_splits(names, above):
     for name in names:
         put(photos(f"{above}/{name}", "1"))
     assert read_labels(".")[1] == names
+
+
+def test_lists_with_a_column_of_labels_divide_class_folders():
+    put(photos("bus", "12") | photos("car", "12"))
+    put({"train.txt": "bus/1.png bus\ncar/1.png car", "test.txt": "bus/2.png 0\ncar/2.png 1"})
+    assert read_labels(".")[:2] == ([Path("bus/1.png"), Path("car/1.png")], ["bus", "car"])

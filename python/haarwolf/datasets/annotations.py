@@ -15,7 +15,7 @@ from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.messages import refuse, warn
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
-from haarwolf.datasets.text import clean_name
+from haarwolf.datasets.text import clean_name, flag
 from haarwolf.images import Grey, upright_size
 
 Point = tuple[float, float]
@@ -33,7 +33,12 @@ class MarkKind(Enum):
 
 
 # The columns and attributes that make a box something other than an object.
-FLAGS = {"ignore": MarkKind.REGION, "is_crowd": MarkKind.CROWD, "difficult": MarkKind.DIFFICULT}
+FLAGS = {"iscrowd": MarkKind.CROWD, "ignore": MarkKind.REGION, "difficult": MarkKind.DIFFICULT}
+
+
+def flagged_kind(values: Mapping[str, object]) -> MarkKind:
+    kinds = (kind for name, kind in FLAGS.items() if name in values and flag(values[name], name))
+    return next(kinds, MarkKind.OBJECT)
 
 
 class Status(Enum):
@@ -185,21 +190,16 @@ def _check_units(photos: list[Marks]) -> None:
 def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> Photo:
     objects = [mark for mark in marks.marks if mark.kind is MarkKind.OBJECT]
     regions = [mark for mark in marks.marks if mark.kind is not MarkKind.OBJECT]
-    scale = np.array(_scale(marks) if marks.marks else (1, 1), float)
-
-    def boxes(own: list[Mark]) -> NDArray[np.float64]:
-        pairs: NDArray[np.float64] = np.array([mark.box for mark in own], float).reshape(-1, 2, 2) * scale
-        return pairs.reshape(-1, 4)
-
+    scale = np.array(_scale(marks) * 2 if marks.marks else (1, 1, 1, 1), float)
     landmarks = None
     if landmark_names:
         points = [[(mark.points or {}).get(name, _UNKNOWN) for name in landmark_names] for mark in objects]
-        landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale
+        landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale[:2]
     return Photo(
         marks.image if marks.pixels is None else marks.pixels,
-        None if objects and objects[0].box is None else boxes(objects),
+        None if objects and objects[0].box is None else _boxes(objects) * scale,
         [mark.label or UNNAMED for mark in objects],
-        boxes(regions),
+        _boxes(regions) * scale,
         landmarks,
         [mark.rough for mark in objects],
         marks.origin,
@@ -207,6 +207,10 @@ def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> 
         [mark.kind is not MarkKind.DIFFICULT for mark in regions],
         [mark.origin for mark in objects],
     )
+
+
+def _boxes(marks: list[Mark]) -> NDArray[np.float64]:
+    return np.array([mark.box for mark in marks], float).reshape(-1, 4)
 
 
 def _scale(marks: Marks) -> Point:
@@ -223,14 +227,11 @@ def _scale(marks: Marks) -> Point:
         return width, height
     if _same_shape(marks.size, (width, height)):
         return width / marks.size[0], height / marks.size[1]
-    cause = (
-        "it was probably labelled with its EXIF rotation ignored, or turned afterwards"
-        if _same_shape(marks.size, (height, width))
-        else "it was probably cropped or stretched after labelling"
-    )
-    raise ValueError(
-        f"{marks.image} is {width}x{height}, not {marks.size[0]:g}x{marks.size[1]:g} as stated; {cause}"
-    )
+    cause = "cropped or stretched after labelling"
+    if _same_shape(marks.size, (height, width)):
+        cause = "labelled with its EXIF rotation ignored, or turned afterwards"
+    stated = "{:g}x{:g}".format(*marks.size)
+    raise ValueError(f"{marks.image} is {width}x{height}, not {stated} as stated; it was probably {cause}")
 
 
 def _same_shape(first: Point, second: Point) -> bool:

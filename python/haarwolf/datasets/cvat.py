@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from haarwolf.datasets.annotations import FLAGS, Annotations, MarkKind, Marks, Status
+from haarwolf.datasets.annotations import Annotations, Marks, Status, flagged_kind
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
@@ -13,8 +13,6 @@ from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import flag, number
 from haarwolf.datasets.xml_formats import numbers, parse_xml, text_in
 from haarwolf.images import find_images
-
-_FLAGS = {name.replace("_", ""): kind for name, kind in FLAGS.items()}
 
 
 def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
@@ -42,13 +40,8 @@ def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
                 image_path = frame(track.get("subset", ""), count)
                 # A track ends with a shape that is outside, which may lie past the last frame.
                 if not flag(shape.get("outside", ""), "outside"):
-                    _add_shape(
-                        annotations.photo(image_path, where),
-                        shape,
-                        track.get("label", ""),
-                        where,
-                        annotations,
-                    )
+                    photo = annotations.photo(image_path, where)
+                    _add_shape(photo, shape, track.get("label", ""), where, annotations)
                 if image_path.is_file():
                     annotations.photo(image_path, where).state_size(*size)
     if tracks:
@@ -74,5 +67,4 @@ def _add_shape(photo: Marks, shape: Element, label: str, where: str, annotations
             annotations.remark("points, lines, skeletons and cuboids give no box, and are passed over", where)
         return
     notes = {each.get("name", "").lower().replace("_", ""): each.text for each in shape.iterfind("attribute")}
-    kinds = (kind for name, kind in _FLAGS.items() if flag(notes.get(name), name))
-    photo.add(box, label, where, next(kinds, MarkKind.OBJECT))
+    photo.add(box, label, where, flagged_kind(notes))

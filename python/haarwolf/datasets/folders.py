@@ -17,6 +17,11 @@ from haarwolf.datasets.splits import TRAIN, class_folders, folder_splits, split_
 from haarwolf.datasets.yolo import choose_yaml, read_yaml
 
 FilesByFormat = dict[Format | Other | None, list[Path]]
+_HOW_TO_LABEL = (
+    "Draw boxes with a tool such as Label Studio, CVAT or labelme, and put its export in the folder; "
+    "or name labels that lie elsewhere"
+)
+_IF_CROPS = ". If each image is a crop of one object, give --crops (crops=True in Python)"
 
 
 def folder_sources(request: Request) -> list[Source]:
@@ -97,11 +102,8 @@ def _refuse_unless_crops(request: Request, found: FilesByFormat, stems: set[str]
         raise ValueError(f"{start}, only a detector's results in {results[0]}; name that file to use them")
     doubts = [file for file in found[None] if file.suffix.lower() in DATA_SUFFIXES or file.stem in stems]
     if doubts or request.format or (stems and not request.has_backgrounds):
-        raise ValueError(
-            f"{start}{f', and {doubts[0]} is in no known format' if doubts else ''}. Draw boxes with a tool "
-            "such as Label Studio, CVAT or labelme, and put its export in the folder; or name labels that "
-            "lie elsewhere. If each image is a crop of one object, give --crops (crops=True in Python)"
-        )
+        doubt = f", and {doubts[0]} is in no known format" if doubts else ""
+        raise ValueError(f"{start}{doubt}. {_HOW_TO_LABEL}{'' if request.crops is None else _IF_CROPS}")
 
 
 def crop_source(request: Request, images: list[Path], files: list[Path], need_classes: bool) -> Source:

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point
+from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_rotated
-from haarwolf.datasets.text import flag, number, read_json, shown
+from haarwolf.datasets.text import number, read_json, shown
 
 _SHAPES_WITH_NO_AREA = ("point", "points", "line", "linestrip")
+_COCO_NEEDS = "it needs a bbox and the image_id of a listed image"
 
 
 def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
@@ -28,31 +29,20 @@ def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
     finder = request.set_finder(path)
     photos: dict[str, Marks] = {}
     for index, image in enumerate(images):
-        with (
-            annotations.entry(f"{path} images[{index}]") as where,
-            expecting("it needs an id and a file_name"),
-        ):
+        with annotations.entry(f"{path} images[{index}]") as where, expecting("it needs id and file_name"):
             if (key := _key(image["id"])) in photos:
                 raise ValueError(f"{photos[key].origin} has the id {key} too")
             photos[key] = annotations.photo(finder.find(image["file_name"]), where)
             photos[key].state_size(*(number(image.get(side) or 0, side) for side in ("width", "height")))
     for index, mark in enumerate(marks):
-        with (
-            annotations.entry(f"{path} annotations[{index}]") as where,
-            expecting("it needs a bbox and the image_id of a listed image"),
-        ):
+        with annotations.entry(f"{path} annotations[{index}]") as where, expecting(_COCO_NEEDS):
             category = _key(mark.get("category_id", next(iter(names)) if len(names) == 1 else ""))
             if names and category not in names:
                 raise ValueError(f"no category has the id {shown(category)}")
-            kind = MarkKind.OBJECT
-            if flag(mark.get("iscrowd"), "iscrowd"):
-                kind = MarkKind.CROWD
-            elif flag(mark.get("ignore"), "ignore"):
-                kind = MarkKind.REGION
-            points = _keypoints(mark.get("keypoints"), keypoints.get(category))
-            photos[_key(mark["image_id"])].add(
-                _coco_box(mark), names.get(category, category), where, kind, points
-            )
+            kind = flagged_kind({name: mark.get(name) for name in ("iscrowd", "ignore")})
+            photo, points = photos[_key(mark["image_id"])], keypoints.get(category)
+            label = names.get(category, category)
+            photo.add(_coco_box(mark), label, where, kind, _keypoints(mark.get("keypoints"), points))
 
 
 def class_name(value: object) -> str:
@@ -105,9 +95,8 @@ def read_labelme(file: Path, photo: Marks, annotations: Annotations) -> None:
             group = origin if shape.get("group_id") is None else _key(shape["group_id"])
             objects.setdefault((class_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
     for (label, _), (origin, points) in objects.items():
-        photo.add(
-            around(points), label, origin, MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT
-        )
+        kind = MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT
+        photo.add(around(points), label, origin, kind)
 
 
 def _outline(shape: Mapping[str, Any]) -> list[Point]:

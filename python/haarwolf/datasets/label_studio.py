@@ -12,8 +12,6 @@ from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
 from haarwolf.datasets.text import number, read_json
 from haarwolf.images import IMAGE_SUFFIXES, upright_size
 
-_NO_BOX = ("brush", "bitmask", "magicwand", "videorectangle")
-
 
 def read_label_studio(path: Path, request: Request, annotations: Annotations) -> None:
     tasks, finder = read_json(path), request.set_finder(path)
@@ -37,42 +35,44 @@ def read_label_studio(path: Path, request: Request, annotations: Annotations) ->
 
 def _photo_name(data: Mapping[str, Any]) -> str:
     """The project's settings choose the key. The value is the address of an upload or of a stored file."""
-    addresses = {key: urlsplit(value) for key, value in data.items() if isinstance(value, str)}
-    names = {
-        key: "/" + parse_qs(address.query)["d"][0]
-        if "d" in parse_qs(address.query)
-        else unquote(address.path)
-        for key, address in addresses.items()
-    }
+    names = {key: _path_in(value) for key, value in data.items() if isinstance(value, str)}
     photos = [name for name in names.values() if Path(name).suffix.lower() in IMAGE_SUFFIXES]
     if "image" not in names and len(photos) != 1:
         raise ValueError(f"its data must name one photo, not {len(photos)}")
     return names["image"] if "image" in names else photos[0]
 
 
+def _path_in(address: str) -> str:
+    _, _, path, query, _ = urlsplit(address)
+    return "/" + parse_qs(query)["d"][0] if "local-files" in path else unquote(path)
+
+
 def _add_regions(photo: Marks, results: list[Any], annotations: Annotations) -> None:
-    # A shape that is drawn first and labelled afterwards is two results with one id.
-    labels = {each.get("id"): each["value"]["labels"] for each in results if each["type"] == "labels"}
+    # Each thing that is said of a region, such as its label, is a result with the region's id and shape.
+    regions: dict[object, tuple[str, list[float], list[object]]] = {}
     for index, result in enumerate(results, 1):
-        where, shape = f"{photo.origin} result {index}", result["type"].removesuffix("labels")
-        if shape in _NO_BOX:
-            raise ValueError(f"{where}: a {shape} region gives no box; draw a rectangle, polygon or ellipse")
-        if shape == "keypoint":
-            annotations.remark("points give no box, and are passed over", where)
-        if shape in ("rectangle", "polygon", "ellipse"):
+        where, value = f"{photo.origin} result {index}", result.get("value") or {}
+        if value.keys() & {"rle", "imageDataURL", "sequence"}:
+            raise ValueError(f"{where}: a brush or video region gives no box; draw rectangles or polygons")
+        if value.keys() & {"height", "points", "radiusX"}:
             photo.state_size(*(number(result.get(f"original_{at}") or 0, at) for at in ("width", "height")))
-            box = _box(shape, result["value"], *(photo.size or upright_size(photo.image)))
-            for name in result["value"].get(f"{shape}labels") or labels.get(result.get("id")) or [""]:
-                photo.add(box, class_name(name), where)
+            box = _box(value, *(photo.size or upright_size(photo.image)))
+            labels = regions.setdefault((result.get("id", index), *box), (where, box, []))[2]
+            labels += [name for key, names in value.items() if key.endswith("labels") for name in names]
+        elif value.keys() & {"x", "vertices"}:
+            annotations.remark("points and lines give no box, and are passed over", where)
+    for where, box, labels in regions.values():
+        for name in dict.fromkeys(map(class_name, labels or [""])):
+            photo.add(box, name, where)
 
 
-def _box(shape: str, value: Mapping[str, Any], width: float, height: float) -> list[float]:
+def _box(value: Mapping[str, Any], width: float, height: float) -> list[float]:
     def pixels(x: object, y: object) -> tuple[float, float]:
         return number(x, "a percentage") * width / 100, number(y, "a percentage") * height / 100
 
-    if shape == "polygon":
+    if "points" in value:
         return around(pixels(x, y) for x, y in value["points"])
     place, degrees = pixels(value["x"], value["y"]), number(value.get("rotation") or 0, "rotation")
-    if shape == "ellipse":
+    if "radiusX" in value:
         return around_ellipse(*place, *pixels(value["radiusX"], value["radiusY"]), degrees)
     return around_rotated([*place, *pixels(value["width"], value["height"])], degrees, pivot=0)

@@ -15,8 +15,8 @@ from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import read_lines
 from haarwolf.images import ImageLike, each_image, find_images
 
-# A flag, a class's number or the annotation's path may follow the image.
-_SECOND_COLUMN = re.compile(r"\s+(-?\d+|\S+\.xml)$")
+# A flag, a class or the annotation's path may follow the image.
+_SECOND_COLUMN = re.compile(r"\s+(-?\d+|\S+\.xml)$|(?<=\.\w{3})\s+\w+$")
 
 
 def voc_root(listing: Path) -> Path | None:
@@ -47,9 +47,7 @@ def listed_splits(files: Sequence[Path], request: Request) -> dict[str, set[str]
     found: dict[str, set[str]] = {}
     # VOC's other tasks have lists of their own, in ImageSets/Layout and the like.
     texts = [file for file in files if file.suffix.lower() == ".txt"]
-    for file in [
-        file for file in texts if voc_root(file) or not is_called(above(file.parent), ["ImageSets"])
-    ]:
+    for file in filter(lambda at: voc_root(at) or not is_called(above(at.parent), ["ImageSets"]), texts):
         # Beside train.txt, VOC has a list for each class, such as train_val.txt for railway trains.
         is_of_class = "_" in file.stem and voc_root(file) and file.with_name("train.txt").exists()
         split = None if is_of_class else split_of(file.stem, (other.stem for other in texts))
@@ -57,7 +55,7 @@ def listed_splits(files: Sequence[Path], request: Request) -> dict[str, set[str]
             entries = listed_images(file, request)
             missing = [f"{where}: there is no {image}" for where, image in entries if not image.is_file()]
             if len(missing) == len(entries):
-                warn(missing, len(entries), "lines name no photo, so their list is passed over")
+                warn(missing[:1] or [str(file)], None, "a list that names no photo is passed over")
                 continue
             refuse(missing, len(entries), "listed photos are missing")
             for name in {split or file.stem, file.stem}:

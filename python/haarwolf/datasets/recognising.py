@@ -82,8 +82,8 @@ def _json_format(file: Path) -> Format | Other | None:
     def has(*keys: str) -> bool:
         return all(f'"{key}"'.encode() in content for key in keys)
 
-    if content[:256].lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"["):
-        return Format.LABEL_STUDIO if has("data", "annotations") or has("data", "completions") else None
+    if has("data", "result") and not has("categories", "bbox"):
+        return Format.LABEL_STUDIO
     if not has("images", "annotations", "file_name"):
         return Format.LABELME if has("shapes", "imagePath") else None
     # COCO describes the same photos again for its other tasks.

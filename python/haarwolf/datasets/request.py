@@ -43,7 +43,8 @@ class Request:
     window: tuple[int, int] | None = None
     format: str | None = None
     images: StrPath | None = None
-    crops: bool = False
+    # None if crops would be of no use.
+    crops: bool | None = False
     unlabelled: str | None = None
     # Beside backgrounds, a folder with no annotations is one of crops.
     has_backgrounds: bool = False

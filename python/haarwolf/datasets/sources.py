@@ -14,7 +14,7 @@ from haarwolf.datasets.recognising import Other, format_of, refuse_other_format
 from haarwolf.datasets.request import FORMATS, Format, Request
 from haarwolf.datasets.splits import ALL, TRAIN, TRAINVAL, folder_splits, split_of
 from haarwolf.datasets.yolo import YAML_SUFFIXES, Names, read_yaml
-from haarwolf.images import find_images
+from haarwolf.images import IMAGE_SUFFIXES, find_images
 
 # The formats with one file for many photos.
 READERS = {
@@ -91,6 +91,8 @@ def file_sources(path: Path, request: Request) -> list[Source]:
     suffix = path.suffix.lower()
     if suffix in YAML_SUFFIXES:
         return yaml_sources(path, request)
+    if suffix in (*IMAGE_SUFFIXES, ".zip", ".tar", ".gz", ".7z") and not request.format:
+        raise ValueError(f"{path}: name an annotation file or an unpacked folder, not an image or an archive")
     if suffix == ".vec":
         return [Source("OpenCV .vec", partial(opencv_lists.read_vec, path, request.window))]
     found = FORMATS[request.format] if request.format else format_of(path)
@@ -110,18 +112,17 @@ def yaml_sources(path: Path, request: Request) -> list[Source]:
     names, splits = read_yaml(path, None if request.images is None else Path(request.images))
     if not any(splits.values()):
         raise ValueError(f"{path}: it gives no train, val or test")
-    return [
-        Source(Format.YOLO, partial(_read_places, at, names), key, split_of(key))
-        for key, at in splits.items()
-        if at
-    ]
+    readers = {key: partial(_read_places, places, names) for key, places in splits.items() if places}
+    return [Source(Format.YOLO, read, key, split_of(key)) for key, read in readers.items()]
 
 
 def _read_places(places: list[Path], names: Names) -> Annotations:
     request, photos = Request(names.path), list[Path]()
     for place in places:
         if not place.exists():
-            raise ValueError(f"{names.path}: it names {place}, which does not exist")
+            # Many files name a test split that was never made, which matters only if it is wanted.
+            (nothing := Annotations()).faults.append(f"{names.path}: it names {place}, which does not exist")
+            return nothing
         photos += find_images(place) if place.is_dir() else [at for _, at in listed_images(place, request)]
     return labels_of(Format.YOLO, photos, request, names)
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from haarwolf.datasets.annotations import FLAGS, Annotations, MarkKind, Point
+from haarwolf.datasets.annotations import FLAGS, Annotations, Point, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
-from haarwolf.datasets.text import clean_name, flag, folded
+from haarwolf.datasets.text import clean_name, folded
 
 _IMAGE = (
     "image", "image_path", "img_path", "file_path", "filename", "image_name", "image_file", "img_name",
@@ -46,7 +46,7 @@ class Columns:
         self.image, self.label = header.find(*_IMAGE), header.find(*_LABEL)
         self.split, self.group = header.find(*_SPLIT), header.find("group")
         self.model_labelled = header.find("model_labelled")
-        self.flags = {at: kind for name, kind in FLAGS.items() if (at := header.find(name)) is not None}
+        self.flags = {name: at for name in FLAGS if (at := header.find(name)) is not None}
         self.layout, self.box = _box_columns(header)
         stated = _all_of(header, [(f"image_{side}", f"img_{side}", side) for side in ("width", "height")])
         self.size = [] if {*stated} & {*self.box} else stated
@@ -120,15 +120,10 @@ def _read_rows(table: Table, columns: Columns, request: Request, annotations: An
                 photo.state_size(*map(row.number, columns.size))
             if columns.box and not any(map(row.text, columns.box)):
                 continue
-            kinds = (kind for at, kind in columns.flags.items() if flag(row.text(at), table.header.names[at]))
-            photo.add(
-                _box(row, columns) if columns.box else None,
-                row.text(columns.label),
-                where,
-                next(kinds, MarkKind.OBJECT),
-                _points(row, columns),
-                "landmarks" in row.text(columns.model_labelled).casefold(),
-            )
+            box = _box(row, columns) if columns.box else None
+            kind = flagged_kind({name: row.text(at) for name, at in columns.flags.items()})
+            is_rough = "landmarks" in row.text(columns.model_labelled).casefold()
+            photo.add(box, row.text(columns.label), where, kind, _points(row, columns), is_rough)
 
 
 def _box_columns(header: Header) -> tuple[str | None, list[int]]:

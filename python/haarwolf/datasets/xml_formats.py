@@ -3,10 +3,10 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from haarwolf.datasets.annotations import Annotations, MarkKind, Marks
+from haarwolf.datasets.annotations import Annotations, Marks, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around
-from haarwolf.datasets.text import flag, number
+from haarwolf.datasets.text import number
 
 
 def voc_photo(file: Path) -> str:
@@ -18,8 +18,7 @@ def read_voc(file: Path, photo: Marks, _annotations: Annotations) -> None:
     width, height = (text_in(root, f"size/{side}") or "0" for side in ("width", "height"))
     photo.state_size(number(width, "<width>"), number(height, "<height>"))
     for index, item in enumerate(root.iter("object"), 1):
-        difficult = flag(text_in(item, "difficult").replace("Unspecified", ""), "<difficult>")
-        kind = MarkKind.DIFFICULT if difficult else MarkKind.OBJECT
+        kind = flagged_kind({"difficult": text_in(item, "difficult").replace("Unspecified", "")})
         photo.add(_voc_box(item), text_in(item, "name"), f"{photo.origin} object {index}", kind)
 
 
@@ -42,19 +41,10 @@ def read_imglab(path: Path, request: Request, annotations: Annotations) -> None:
             photo = annotations.photo(finder.find(image.get("file", "")), where)
             photo.state_size(*numbers(image, "width", "height", default="0"))
             for place, box in enumerate(image.iterfind("box"), 1):
-                kind = MarkKind.OBJECT
-                if flag(box.get("ignore", ""), "ignore"):
-                    kind = MarkKind.REGION
-                elif flag(box.get("difficult", ""), "difficult"):
-                    kind = MarkKind.DIFFICULT
                 points = {part.get("name", ""): numbers(part, "x", "y") for part in box.iterfind("part")}
-                photo.add(
-                    [*numbers(box, "left", "top"), *numbers(box, "width", "height")],
-                    text_in(box, "label"),
-                    f"{where} box {place}",
-                    kind,
-                    points,
-                )
+                sides = [*numbers(box, "left", "top"), *numbers(box, "width", "height")]
+                kind = flagged_kind(box.attrib)
+                photo.add(sides, text_in(box, "label"), f"{where} box {place}", kind, points)
 
 
 def parse_xml(path: Path, tag: str, format: str) -> Element:

@@ -1,5 +1,6 @@
 """YOLO text files, their class names, and Ultralytics' data.yaml."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +10,7 @@ from typing import Any
 from haarwolf.datasets.annotations import Annotations, Marks
 from haarwolf.datasets.messages import summary
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, counterparts, identity, is_called
-from haarwolf.datasets.recognising import refuse_other_format
+from haarwolf.datasets.recognising import opening, refuse_other_format
 from haarwolf.datasets.shapes import around
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import number, read_lines, read_text
@@ -18,6 +19,8 @@ from haarwolf.images import find_files
 NAME_LISTS = ("classes.txt", "class_names.txt", "labels.txt", "names.txt")
 NAME_SUFFIXES = (".names", ".labels")
 YAML_SUFFIXES = (".yaml", ".yml")
+# A model's configuration has nc too, but no train.
+_DESCRIBES = re.compile(r"""(?ms)^["']?names["']? *:|\A(?=.*^nc *:)(?=.*^train *:)""")
 _NULLS = ("", "~", "null", "None")
 
 
@@ -114,21 +117,15 @@ def _find_names(home: Path, root: Path) -> Names | None:
     if names := next(filter(None, map(_names_in, folders)), None):
         return names
     # Roboflow's data.yaml lies beside the splits' folders.
-    description = above(folders[-1]) / "data.yaml"
-    return (
-        read_yaml(description)[0]
-        if split_of(Path(identity(folders[-1])).name) and description.is_file()
-        else None
-    )
+    top, description = Path(identity(folders[-1])), above(folders[-1]) / "data.yaml"
+    return read_yaml(description)[0] if split_of(top.name) and description.is_file() else None
 
 
 def _names_in(folder: Path) -> Names | None:
     files = list(find_files(folder, {".txt", *NAME_SUFFIXES, *YAML_SUFFIXES}, deep=False))
     if description := choose_yaml(files):
         return read_yaml(description)[0]
-    lists = [
-        file for file in files if file.name.lower() in NAME_LISTS or file.suffix.lower() in NAME_SUFFIXES
-    ]
+    lists = [at for at in files if at.name.lower() in NAME_LISTS or at.suffix.lower() in NAME_SUFFIXES]
     found = [Names(file, dict(enumerate(_name_lines(file)))) for file in lists]
     if others := [names.path for names in found if names.classes != found[0].classes]:
         raise ValueError(f"{found[0].path} and {others[0]} name the classes differently; keep one")
@@ -144,17 +141,13 @@ def _name_lines(path: Path) -> list[str]:
 
 def choose_yaml(files: Iterable[Path]) -> Path | None:
     """The file that describes a data set, among those nearest the top."""
-    found = [file for file in files if file.suffix.lower() in YAML_SUFFIXES and _describes_data(file)]
+    found = [at for at in files if at.suffix.lower() in YAML_SUFFIXES]
+    found = [file for file in found if file.name == "data.yaml" or _DESCRIBES.search(opening(file))]
     found = [file for file in found if len(file.parts) == min(len(other.parts) for other in found)]
     found = [file for file in found if file.stem.lower() == "data"] or found
     if len(found) > 1:
         raise ValueError(f"both {found[0]} and {found[1]} describe a data set; name the one to read")
     return found[0] if found else None
-
-
-def _describes_data(path: Path) -> bool:
-    keys = {line.partition(b":")[0].strip(b"\xef\xbb\xbf\"'") for line in path.read_bytes().splitlines()}
-    return b"names" in keys or {b"nc", b"train"} <= keys
 
 
 def read_yaml(path: Path, images: Path | None = None) -> tuple[Names, dict[str, list[Path]]]:
@@ -178,7 +171,8 @@ def read_yaml(path: Path, images: Path | None = None) -> tuple[Names, dict[str, 
     if shape and not (len(shape) == 2 and shape[0].isdecimal() and shape[1] in ("2", "3")):
         raise ValueError(f"{path}: kpt_shape must be the number of points, then 2 or 3")
     root = next(iter(_texts(content.get("path", ""), path, "path")), "")
-    bases = [images, above(images)] if images else _bases(root, path.parent)
+    bases = [images, above(images)] if images else [*(path.parent / end for end in _tails(root)), path.parent]
+    bases.append(path.parent / "datasets" / _tails(root)[0])
     splits = {
         key: [_place(entry, bases) for entry in _texts(value, path, key) if entry not in _NULLS]
         for key, value in content.items()
@@ -199,11 +193,6 @@ def _tails(path: str) -> list[Path]:
     written = PureWindowsPath(path)
     starts = range(1, len(written.parts)) if written.anchor or path.startswith("..") else ()
     return [Path(path.replace("\\", "/")), *(Path(*written.parts[start:]) for start in starts)]
-
-
-def _bases(root: str, home: Path) -> list[Path]:
-    first, *ends = _tails(root)
-    return [home / first, *(home / end for end in ends), home, home / "datasets" / first]
 
 
 def _place(entry: str, bases: list[Path]) -> Path:

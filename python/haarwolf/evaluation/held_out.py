@@ -5,7 +5,6 @@ import warnings
 from dataclasses import replace
 
 from haarwolf.datasets import Dataset, Photo, Request
-from haarwolf.datasets.annotations import Status
 from haarwolf.datasets.messages import listed, warn
 from haarwolf.datasets.paths import NoPhotosError
 from haarwolf.datasets.reading import check_present, find_splits, keep_labels
@@ -23,9 +22,11 @@ def held_out_split(splits: Splits) -> Dataset:
     if splits.request.split is not None:
         return splits.read(splits.request.split)
     if TEST in names:
-        if VAL not in names or not (cause := _why_unusable(splits)):
+        if VAL not in names or _has_test_labels(splits):
             return splits.read(TEST)
-        warnings.warn(f"{cause}; taking the validation split", stacklevel=3)
+        warnings.warn(
+            f"{path}: its test split has no labelled photos; taking the validation split", stacklevel=3
+        )
     if VAL in names:
         # Training leaves out the test photos, but not those that it shares with the validation split.
         own = splits.photos(VAL)
@@ -52,14 +53,10 @@ def held_out_split(splits: Splits) -> Dataset:
     return dataset
 
 
-def _why_unusable(splits: Splits) -> str | None:
+def _has_test_labels(splits: Splits) -> bool:
     """Public sets often list test photos, but keep them or their labels back."""
-    try:
-        photos = [source.annotations.photos[key] for source in splits.sources for key in source.keys(TEST)]
-    except (OSError, ValueError) as error:
-        return str(error)
-    is_labelled = any(marks.status is Status.LABELLED and (marks.marks or marks.file) for marks in photos)
-    return None if is_labelled else f"{splits.request.path}: its test split has no labels"
+    photos = (source.annotations.photos[key] for source in splits.sources for key in source.keys(TEST))
+    return any(marks.marks or marks.file for marks in photos)
 
 
 def read_for_evaluation(request: Request) -> Dataset:
@@ -88,5 +85,5 @@ def read_for_evaluation(request: Request) -> Dataset:
 
 
 def _read(request: Request) -> tuple[Splits, Dataset]:
-    splits = find_splits(request)
+    splits = find_splits(replace(request, crops=None))
     return splits, check_present(keep_labels(held_out_split(splits), request))
