@@ -27,7 +27,8 @@ def mp4_crop(file: BinaryIO, track_id: int) -> Crop | None:
         headers = (read_at(file, box.start, 24) for box in _descend(file, mp4_boxes, track, b"tkhd"))
         # Version 1 has longer dates before the number.
         if not any(
-            track_id.to_bytes(4, signed=True) == (own[20:] if own[0] else own[12:16]) for own in headers
+            track_id.to_bytes(4, signed=True) == (own[20:] if own[:1] == b"\1" else own[12:16])
+            for own in headers
         ):
             continue
         for table in _descend(file, mp4_boxes, track, b"mdia", b"minf", b"stbl", b"stsd"):
@@ -74,4 +75,5 @@ def _descend(
     """The elements that a path of names leads to."""
     for child in children(file, parent.start, parent.end):
         if child.name == path[0]:
+            child = child._replace(end=min(child.end, parent.end))
             yield from _descend(file, children, child, *path[1:]) if path[1:] else [child]
