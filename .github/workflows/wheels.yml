@@ -22,7 +22,10 @@ jobs:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          # The newest and the oldest. The last is the default.
+          python-version: |
+            3.x
+            3.11
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
