@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # A process for each core, whose matrix products then keep to one thread.
 PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal
 
-.PHONY: build demo test test-oldest lint bench wheel face face-wild papers
+.PHONY: build demo test test-oldest lint bench wheel start face face-wild papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -53,6 +53,11 @@ wheel: | $(BIN)/maturin
 	$(BIN)/maturin build --release --sdist --out dist
 	$(BIN)/python .ci/check_wheel.py dist
 
+# Rebuilds the model that dense training starts from. A stopped run goes on where it was.
+start: build
+	$(BIN)/pip install --quiet huggingface_hub safetensors
+	$(BIN)/python -m pretraining "$(DATA)/sets/coco" python/haarwolf/training/dense/start.npz
+
 # Retrains the bundled face detector. The false rate keeps its XML faster in cv2 than frontalface_alt2.
 face: build
 	$(BIN)/haarwolf train-detector "$(DATA)/faces/boxes.csv" "$(DATA)/backgrounds" \
@@ -60,7 +65,7 @@ face: build
 
 face-wild: build
 	$(BIN)/haarwolf train-detector "$(DATA)/wild" "$(DATA)/wild/scenes.txt" \
-		--name face --effort 8 --min-size 14 --resume -o python/haarwolf/models/face-wild.npz
+		--kind two-step --name face --effort 8 --min-size 14 --resume -o python/haarwolf/models/face-wild.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

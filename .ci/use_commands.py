@@ -58,7 +58,7 @@ with av.open("blurred/clip.mp4") as copy:
     assert sum(frame.samples for frame in copy.decode(audio=0)) >= 1600
 
 write_shapes()
-haarwolf("train-detector rings.csv shapes/block --effort 0.01 -o rings.npz")
+haarwolf("train-detector rings.csv shapes/block --effort 0.05 -o rings.npz")
 assert haarwolf("detect shapes/ring/0.png --model rings.npz")
 haarwolf("evaluate rings.npz rings.csv --plot curve.png")
 haarwolf("train-detector rings.csv shapes/block --stages 2 -o rings.xml")

@@ -35,7 +35,9 @@ def coins() -> None:
     for top, bottom in (0, 88), (88, 155), (155, 230):
         own = boxes[(top <= boxes[:, 1] + 20) & (boxes[:, 1] + 20 < bottom)] - [0, top, 0, 0]
         photos.append(hw.Photo(photo[top:bottom], own, "coin"))
-    detector = hw.train_detector(hw.Dataset(photos), [data.brick(), data.gravel(), data.text()], effort=0.2)
+    detector = hw.train_detector(
+        hw.Dataset(photos), [data.brick(), data.gravel(), data.text()], effort=0.2, kind="two-step"
+    )
     large = Image.fromarray(photo)
     save(detector.detect(large).plot(large), "coins.jpg")
 

@@ -59,7 +59,7 @@ def rods(count, seed):
 
 @cache
 def disc_detector():
-    return hw.train_detector(discs(100, 0), effort=0.1)
+    return hw.train_detector(discs(100, 0), effort=0.1, kind="two-step")
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Using a Detector."""
+"""Using a two-step Detector."""
 
 import csv
 import io

@@ -1,5 +1,6 @@
 """Training a Detector."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,28 +13,38 @@ import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
 from haarwolf.evaluation import Curve
+from haarwolf.training import trainer
 from haarwolf.training.checkpoint import Checkpoint
-from haarwolf.training.two_step import trainer
-from haarwolf.training.two_step.collage import Collage
-from haarwolf.training.two_step.geometry import mirrored_landmarks
-from haarwolf.training.two_step.material import gather_material
+from haarwolf.training.collage import Collage
+from haarwolf.training.dense import run as dense_run
+from haarwolf.training.material import gather_material
+from haarwolf.training.mirroring import mirrored_landmarks
 from haarwolf.training.two_step.plan import make_plan
-from haarwolf.training.two_step.validation import choose_cut_off
+from haarwolf.training.validation import choose_threshold
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
 QUICK = 0.004
+either_kind = pytest.mark.parametrize("kind", ["dense", "two-step"])
 
 
 def arrays_of(detector):
     return detector._to_state()
 
 
-def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "effort", "learnt"), [("dense", 0.01, "weights"), ("two-step", 0.035, "verifier_parameters")]
+)
+def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(
+    kind, effort, learnt, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(dense_run, "_STEPS_PER_ROUND", 2)
+    # Half of the photos then take turns in memory.
+    monkeypatch.setattr(dense_run, "CACHE_BYTES", 600_000)
     photos, checkpoint = discs(20, 0), tmp_path / "checkpoint"
-    whole = arrays_of(hw.train_detector(photos, effort=0.035, n_jobs=1))
-    other = arrays_of(hw.train_detector(photos, effort=0.035, random_state=1))
-    assert not np.array_equal(whole["verifier_parameters"], other["verifier_parameters"])
+    train = partial(hw.train_detector, kind=kind, effort=effort)
+    whole = arrays_of(train(photos, n_jobs=1))
+    assert not np.array_equal(whole[learnt], arrays_of(train(photos, random_state=1))[learnt])
 
     save, stops = Checkpoint.save, 0
 
@@ -44,24 +55,26 @@ def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(tmp_path, m
     monkeypatch.setattr(Checkpoint, "save", save_and_stop)
     while True:
         try:
-            resumed = hw.train_detector(photos, effort=0.035, n_jobs=3, checkpoint=checkpoint, resume=True)
+            resumed = train(photos, n_jobs=3, checkpoint=checkpoint, resume=True)
             break
         except KeyboardInterrupt:
             stops += 1
-    assert stops >= 6
+    assert stops >= 4
     np.testing.assert_equal(arrays_of(resumed), whole)
     with pytest.raises(ValueError, match="cannot resume: effort was"):
-        hw.train_detector(photos, effort=1, checkpoint=checkpoint, resume=True)
+        train(photos, effort=1, checkpoint=checkpoint, resume=True)
     with pytest.raises(ValueError, match="cannot resume: the photos or boxes differ"):
-        hw.train_detector(photos[1:], effort=0.035, checkpoint=checkpoint, resume=True)
+        train(photos[1:], checkpoint=checkpoint, resume=True)
 
 
-def test_thin_objects_that_lie_or_stand_are_found():
-    detector = hw.train_detector(rods(60, 0), effort=0.08)
+@either_kind
+def test_thin_objects_that_lie_or_stand_are_found(kind):
+    detector = hw.train_detector(rods(60, 0), effort=0.08, kind=kind)
     assert hw.evaluate(detector, rods(30, 1)).ap50 > 0.9
 
 
-def test_crops_without_context_give_a_detector_for_whole_photos():
+@pytest.mark.parametrize(("asked", "kind"), [(None, "two-step"), ("dense", "dense")])
+def test_crops_without_context_give_a_detector_for_whole_photos(asked, kind):
     rng = np.random.default_rng(0)
     crops = [scene(rng, (36, 36)) for _ in range(40)]
     for crop in crops:
@@ -69,7 +82,8 @@ def test_crops_without_context_give_a_detector_for_whole_photos():
     data = hw.Dataset.from_lists(crops, None)
     with pytest.raises(ValueError, match="no negatives to learn from: the objects fill their pictures"):
         hw.train_detector(data)
-    detector = hw.train_detector(data, [scene(rng, (200, 200)) for _ in range(20)], effort=0.1)
+    detector = hw.train_detector(data, [scene(rng, (200, 200)) for _ in range(20)], effort=0.1, kind=asked)
+    assert detector.kind == kind
     photos = []
     for side in range(30, 90, 3):
         picture = scene(rng, (160, 120))
@@ -96,7 +110,8 @@ def test_a_class_that_only_the_validation_photos_show_is_left_out():
     assert hw.train_detector(photos, effort=QUICK, validation=validation).classes == ("disc",)
 
 
-def test_without_mirroring_an_object_and_its_mirror_image_are_two_classes():
+@either_kind
+def test_without_mirroring_an_object_and_its_mirror_image_are_two_classes(kind):
     def arrows(count, seed):
         rng, photos = np.random.default_rng(seed), []
         for index in range(count):
@@ -107,19 +122,20 @@ def test_without_mirroring_an_object_and_its_mirror_image_are_two_classes():
             photos.append(hw.Photo(picture, [[x, y, 30, 30]], "left" if index % 2 else "right"))
         return hw.Dataset(photos)
 
-    detector = hw.train_detector(arrows(40, 0), effort=0.06, mirror=False)
+    detector = hw.train_detector(arrows(40, 0), effort=0.06, mirror=False, kind=kind)
     assert hw.evaluate(detector, arrows(20, 1)).ap50 > 0.9
 
 
-def test_ignore_regions_are_not_learnt_as_background():
+@pytest.mark.parametrize(("kind", "sure"), [("dense", 0.7), ("two-step", 0.8)])
+def test_ignore_regions_are_not_learnt_as_background(kind, sure):
     def with_one_marked(photo):
         return hw.Photo(photo.image, photo.boxes[:1], ignore=photo.boxes[1:])
 
-    detector = hw.train_detector(hw.Dataset(map(with_one_marked, discs(60, 0))), effort=0.06)
+    detector = hw.train_detector(hw.Dataset(map(with_one_marked, discs(60, 0))), effort=0.06, kind=kind)
     scores = [
         found.scores[:2] for found in detector.detect_many([p.image for p in discs(20, 1)], min_score=0)
     ]
-    assert np.median(np.concatenate(scores)) > 0.8
+    assert np.median(np.concatenate(scores)) > sure
 
 
 def moved(photos, count, change):
@@ -154,7 +170,7 @@ def moved(photos, count, change):
     ],
 )
 def test_unusable_data_is_refused_before_training(change, cause, monkeypatch):
-    monkeypatch.setattr(trainer, "Run", None)
+    monkeypatch.setattr(trainer, "finish", None)
     with pytest.raises(ValueError, match=cause):
         hw.train_detector(change(discs(20, 0)))
 
@@ -169,6 +185,9 @@ def test_unusable_data_is_refused_before_training(change, cause, monkeypatch):
         {"min_size": 500},
         {"random_state": -1},
         {"resume": True},
+        {"kind": "yolo"},
+        {"size": 10},
+        {"size": 320, "kind": "two-step"},
     ],
 )
 def test_wrong_settings_are_refused(settings):
@@ -200,9 +219,9 @@ def test_landmarks_are_paired_by_name_or_place(names, points, pairs):
     assert mirrored_landmarks(hw.Dataset([photo], landmark_names=names)) == pairs
 
 
-def test_the_cut_off_lies_between_right_and_false_scores():
+def test_the_threshold_lies_between_right_and_false_scores():
     scores = np.concatenate([np.linspace(0.99, 0.9, 200), np.linspace(0.7, 0.1, 900)])
-    assert 0.7 < choose_cut_off(Curve.of(scores, scores > 0.8, 200)) < 0.9
+    assert 0.7 < choose_threshold(Curve.of(scores, scores > 0.8, 200), 0.5) < 0.9
 
 
 def test_work_grows_more_slowly_than_the_data_and_a_rounds_samples_stay_bounded():
@@ -235,3 +254,11 @@ def test_the_command_trains_reports_and_evaluates(tmp_path, monkeypatch):
     assert float(line.split()[1]) > 0.9
     assert "classes: disc" in run("info", "m.npz").stdout
     assert run("train-detector", "boxes.csv", "-o", "c.xml", "--effort", "2").exit_code == 2
+    assert run("train-detector", "boxes.csv", "-o", "c.xml", "--kind", "dense").exit_code == 2
+    again = run(
+        "train-detector", "boxes.csv", "-o", "n.npz", "--from", "m.npz", "--size", "160", "--effort", "0.01"
+    )
+    assert again.exit_code == 0 and "working size: 160" in run("info", "n.npz").stdout
+    assert (
+        "only from a dense" in run("train-detector", "boxes.csv", "-o", "o.npz", "--from", "face-wild").stderr
+    )

@@ -9,6 +9,8 @@ __all__ = [
     "CARRIED_UNIT",
     "CELL_VALUES",
     "CONTRAST_FLOOR",
+    "INPUT_CENTRE",
+    "INPUT_SPREAD",
     "LEAF_UNIT",
     "MATCH_OFFSET",
     "MATCH_SIZE_RATIO",
@@ -16,6 +18,7 @@ __all__ = [
     "OBJECT_SIDE",
     "TREES_PER_STAGE",
     "Cascade",
+    "DenseLearner",
     "Detector",
     "Interrupt",
     "LbpDescriptor",
@@ -36,7 +39,9 @@ __all__ = [
     "kernel_matrix",
     "lbp_codes",
     "mine",
+    "network_with_outputs",
     "output_channels",
+    "quantise_network",
     "reduce_set",
     "simd_level",
     "simd_levels",
@@ -50,6 +55,8 @@ ANY_SIDE: float
 CARRIED_UNIT: float
 CELL_VALUES: int
 CONTRAST_FLOOR: float
+INPUT_CENTRE: float
+INPUT_SPREAD: float
 LEAF_UNIT: float
 MATCH_OFFSET: float
 MATCH_SIZE_RATIO: float
@@ -169,6 +176,9 @@ def crop(
 @final
 class TwoStep:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def cut_windows(self, scene: Scene, visit: _Visit) -> TreeSamples: ...
+    def cut_crops(self, scene: Scene, network: str, visit: _Visit) -> NetworkSamples: ...
+    def false_proposal_scores(self, scene: Scene, visit: _Visit) -> list[float]: ...
 
 # Positives per unit of weight, negatives, windows to scan, and the seed.
 _Visit: TypeAlias = tuple[float, float, int, int]
@@ -181,10 +191,7 @@ class NetworkSamples: ...
 
 @final
 class Scene:
-    def __new__(cls, image: NDArray[np.uint8], marks: dict[str, NDArray[Any]], halvings: int) -> Self: ...
-    def cut_windows(self, detector: TwoStep, visit: _Visit) -> TreeSamples: ...
-    def cut_crops(self, detector: TwoStep, network: str, visit: _Visit) -> NetworkSamples: ...
-    def false_proposal_scores(self, detector: TwoStep, visit: _Visit) -> list[float]: ...
+    def __new__(cls, image: NDArray[np.uint8], marks: dict[str, NDArray[Any]], shrunk_by: float) -> Self: ...
 
 def add_stages(
     detector: TwoStep, samples: list[TreeSamples], growth: object, seed: int, threads: int
@@ -202,3 +209,24 @@ class Learner:
     def arrays(self) -> dict[str, NDArray[Any]]: ...
     def state(self) -> NDArray[np.float32]: ...
     def restore(self, state: NDArray[np.float32]) -> None: ...
+
+@final
+class DenseLearner:
+    def __new__(
+        cls,
+        arrays: dict[str, NDArray[Any]],
+        recipe: dict[str, NDArray[Any]],
+        seed: int,
+        mirror: list[int] | None,
+    ) -> Self: ...
+    def learn(
+        self, scenes: list[Scene], weights: list[float], steps: tuple[int, int], threads: int
+    ) -> float: ...
+    def arrays(self) -> dict[str, NDArray[Any]]: ...
+    def state(self) -> NDArray[np.float32]: ...
+    def restore(self, state: NDArray[np.float32]) -> None: ...
+
+def quantise_network(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]: ...
+def network_with_outputs(
+    arrays: dict[str, NDArray[Any]], classes: list[int | None], landmarks: list[int | None]
+) -> dict[str, NDArray[Any]]: ...

@@ -1,7 +1,7 @@
 """``haarwolf train-detector``"""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 import numpy as np
@@ -19,9 +19,10 @@ from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
 from haarwolf.training.checkpoint import check_checkpoint
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
+from haarwolf.training.settings import MAX_EFFORT, MIN_OBJECT_SIZE, SIZES, Kind, Settings
 from haarwolf.training.splits import read_for_training
-from haarwolf.training.two_step.trainer import MAX_EFFORT, MIN_SIZE, Settings, train_and_validate
-from haarwolf.training.two_step.validation import Validation
+from haarwolf.training.trainer import train_and_validate
+from haarwolf.training.validation import Validation
 
 _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 
@@ -32,6 +33,17 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 @click.option(
     "-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz or .xml file to write."
 )
+@click.option(
+    "--kind", type=click.Choice(["dense", "two-step", "cascade"]),
+    help="Dense is the most accurate, and a cascade runs in OpenCV.  [default: dense; two-step for crops]",
+)  # fmt: skip
+@click.option(
+    "--from", "start", metavar="MODEL", help="A dense detector to go on from, also with new classes."
+)
+@click.option(
+    "--size", type=click.IntRange(*SIZES), metavar="PIXELS",
+    help="The longer side to which a dense detector scales photos.  [default: from the objects]",
+)  # fmt: skip
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
 @click.option("--crops", is_flag=True, help="Each image in DATA is one object, cut out.")
 @data_format_option
@@ -45,7 +57,7 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
     "--effort", type=click.FloatRange(0, MAX_EFFORT, min_open=True), help="Scales the work.  [default: 1]"
 )
 @click.option(
-    "--min-size", type=click.FloatRange(MIN_SIZE), metavar="N",
+    "--min-size", type=click.FloatRange(MIN_OBJECT_SIZE), metavar="N",
     help="The shorter side of the smallest box to look for.  [default: from the data]",
 )  # fmt: skip
 @click.option("--report", metavar="FOLDER", type=PATH, help="Draw the curves and the worst mistakes here.")
@@ -75,6 +87,9 @@ def train_detector(
     data: Path,
     backgrounds: Path | None,
     output: Path,
+    kind: Kind | Literal["cascade"] | None,
+    start: str | None,
+    size: int | None,
     split: str | None,
     crops: bool,
     data_format: str | None,
@@ -97,12 +112,19 @@ def train_detector(
     of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object. With
     BACKGROUNDS, a folder that has no annotations is taken for crops.
 
-    An .xml output, a .vec input or any option marked "Cascade" trains an OpenCV-compatible cascade instead.
+    An .xml output, a .vec input or any option marked "Cascade" implies --kind cascade.
     """
     given = {option: value for option, value in cascade_options.items() if value}
-    is_cascade = bool(given) or output.suffix.lower() == ".xml" or data.suffix.lower() == ".vec"
-    if is_cascade and (name or effort or min_size or report):
-        raise click.UsageError("--name, --effort, --min-size and --report are not for a cascade")
+    if given or output.suffix.lower() == ".xml" or (data.suffix.lower() == ".vec" and not kind):
+        if kind not in (None, "cascade"):
+            raise click.UsageError(
+                f'an .xml output and the options marked "Cascade" are not for --kind {kind}'
+            )
+        kind = "cascade"
+    if kind == "cascade" and (name or effort or min_size or report or start or size):
+        raise click.UsageError(
+            "--name, --effort, --min-size, --report, --from and --size are not for a cascade"
+        )
     check_destination(output, cascade=True)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     check_checkpoint(checkpoint, resume)
@@ -128,15 +150,15 @@ def train_detector(
     run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs, "verbose": True}
     model: Cascade | Detector
     try:
-        if is_cascade:
+        if kind == "cascade":
             model = train_cascade(
                 dataset, backgrounds=backgrounds, mirror=not no_mirror, random_state=seed, **run, **given
             )
         else:
             if validation is not None:
                 say(f"Validating on {validation.summary()}.")
-            settings = Settings(effort or 1.0, seed, not no_mirror, min_size)
-            model, held_out = train_and_validate(dataset, validation, backgrounds, settings, **run)
+            settings = Settings(kind, effort or 1.0, seed, not no_mirror, min_size, size)
+            model, held_out = train_and_validate(dataset, validation, backgrounds, settings, start, **run)
             if name:
                 model = Detector({**model._to_state(), "classes": np.array([name])})
     except KeyboardInterrupt:
@@ -145,7 +167,7 @@ def train_detector(
         raise
     save(model, output)
     checkpoint.unlink(missing_ok=True)
-    say(f"Saved {output}, with a cut-off of {model.min_score:.2f}.")
+    say(f"Saved {output}, with a threshold of {model.min_score:.2f}.")
     if report:
         _write_report(held_out, report)
 

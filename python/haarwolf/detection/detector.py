@@ -10,6 +10,7 @@ from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import Detections
+from haarwolf.detection.first_tuning import first_tuning
 from haarwolf.detection.native import NativeDetector
 from haarwolf.images import ImageLike
 
@@ -26,15 +27,20 @@ class Detector(NativeDetector):
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._arrays = {
-            name: array for name, array in _completed(arrays).items() if not name.startswith("haarwolf_")
-        }
-        core = _core.Detector(_without_names(self._arrays))
+        self._arrays = {name: array for name, array in arrays.items() if not name.startswith("haarwolf_")}
+        if "family" not in arrays:  # A pickle from before format version 3, which no migration sees.
+            self._arrays |= {"family": np.array("two-step"), **first_tuning("two-step")}
+        core = _core.Detector(without_names(self._arrays))
         classes = field(arrays, "classes", "U", core.class_count).tolist()
         if len(set(classes)) < len(classes):
             raise ValueError("two classes have the same name")
         field(arrays, "landmark_names", "U", core.landmark_count)
         super().__init__(core, classes)
+
+    @property
+    def kind(self) -> str:
+        """How it works: "dense" or "two-step"."""
+        return str(self._arrays["family"])
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -97,7 +103,7 @@ class Detector(NativeDetector):
 
     def _summary(self) -> dict[str, object]:
         return {
-            "family": str(self._arrays["family"]),
+            "family": self.kind,
             "classes": ", ".join(self.classes),
             "landmarks": ", ".join(self.landmark_names) or "none",
             **super()._summary(),
@@ -110,17 +116,5 @@ class Detector(NativeDetector):
         return "<Detector: {classes}>".format(**self._summary())
 
 
-def core_detector(arrays: Mapping[str, NDArray[Any]]) -> _core.TwoStep:
-    """A two-step model in training."""
-    return _core.TwoStep(_without_names(_completed(arrays)))
-
-
-def _completed(arrays: Mapping[str, NDArray[Any]]) -> State:
-    """The two-step trainer gives only what it learnt, and no family. Its model gets today's tuning."""
-    if "family" in arrays:
-        return dict(arrays)
-    return {**arrays, "family": np.array("two-step"), **_core.default_tuning("two-step")}
-
-
-def _without_names(arrays: State) -> State:
+def without_names(arrays: State) -> State:
     return {name: array for name, array in arrays.items() if name not in _NAMES}

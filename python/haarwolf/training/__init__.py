@@ -1,6 +1,6 @@
 """Training detectors from marked photos."""
 
 from haarwolf.training.haar import train_cascade
-from haarwolf.training.two_step import train_detector
+from haarwolf.training.trainer import train_detector
 
 __all__ = ["train_cascade", "train_detector"]

@@ -1,6 +1,7 @@
 //! The core's numbers that Python needs too, so that each is written once.
 
 use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
+use haarwolf_core::dense::{INPUT_CENTRE, INPUT_SPREAD};
 use haarwolf_core::detect::haar::Tuning;
 use haarwolf_core::detect::two_step::{CELL_VALUES, Outputs};
 use haarwolf_core::detect::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
@@ -18,6 +19,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CARRIED_UNIT", CARRIED_UNIT)?;
     module.add("CELL_VALUES", CELL_VALUES)?;
     module.add("CONTRAST_FLOOR", Tuning::default().contrast_floor)?;
+    module.add("INPUT_CENTRE", INPUT_CENTRE)?;
+    module.add("INPUT_SPREAD", INPUT_SPREAD)?;
     module.add("LEAF_UNIT", LEAF_UNIT)?;
     module.add("MATCH_OFFSET", MATCH_OFFSET)?;
     module.add("MATCH_SIZE_RATIO", MATCH_SIZE_RATIO)?;

@@ -12,6 +12,8 @@ mod imed;
 mod lbp;
 mod named_arrays;
 mod reduced_set;
+mod scene;
+mod train_dense;
 mod train_haar;
 mod train_two_step;
 
@@ -26,6 +28,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     imed::register(module)?;
     lbp::register(module)?;
     reduced_set::register(module)?;
+    module.add_class::<scene::Scene>()?;
+    train_dense::register(module)?;
     train_haar::register(module)?;
     train_two_step::register(module)
 }

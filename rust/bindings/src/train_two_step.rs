@@ -4,19 +4,19 @@ use haarwolf_core::arrays::Arrays;
 use haarwolf_core::detect::two_step::{
     Detector, Model, Step, architecture_from_arrays, network_into_arrays, trees_into_arrays,
 };
-use haarwolf_core::image::{Image, Pixels, YCbCr};
 use haarwolf_core::net::Trainer;
 use haarwolf_core::random::generator;
 use haarwolf_core::train::two_step as core;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::{c_slice, pixels};
+use crate::arrays::c_slice;
 use crate::call::{run, to_python};
 use crate::named_arrays::{from_dict, to_dict};
+use crate::scene::Scene;
 
 /// Positives, negatives, windows and seed.
 type VisitArgument = (f64, f64, usize, u64);
@@ -30,6 +30,12 @@ fn to_step(name: &str) -> PyResult<Step> {
     step.ok_or_else(|| PyValueError::new_err(format!("there is no network called {name:?}")))
 }
 
+#[pyclass(frozen, module = "haarwolf._core")]
+struct TreeSamples(core::WindowSamples);
+
+#[pyclass(frozen, module = "haarwolf._core")]
+struct NetworkSamples(core::Crops);
+
 /// A model in training.
 #[pyclass(frozen, module = "haarwolf._core")]
 struct TwoStep(Detector);
@@ -40,67 +46,37 @@ impl TwoStep {
     fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
         Model::from_arrays(&from_dict(arrays)?).and_then(Detector::new).map(Self).map_err(to_python)
     }
-}
-
-#[pyclass(frozen, module = "haarwolf._core")]
-struct TreeSamples(core::WindowSamples);
-
-#[pyclass(frozen, module = "haarwolf._core")]
-struct NetworkSamples(core::Crops);
-
-#[pyclass(frozen, module = "haarwolf._core")]
-struct Scene(core::Scene);
-
-#[pymethods]
-impl Scene {
-    #[new]
-    fn new(
-        image: PyReadonlyArray3<'_, u8>,
-        marks: &Bound<'_, PyDict>,
-        halvings: u32,
-    ) -> PyResult<Self> {
-        let (py, image, marks) = (image.py(), pixels(&image)?, from_dict(marks)?);
-        run(py, 1, |runtime| {
-            let image = match image {
-                Pixels::Grey(grey) => {
-                    YCbCr { luma: Image::new(grey.pixels().to_vec(), grey.size())?, chroma: None }
-                }
-                Pixels::Rgb(bytes, size) => YCbCr::from_rgb(runtime, bytes, size)?,
-            };
-            core::Scene::new(runtime.simd, image, &marks, halvings).map(Self)
-        })
-    }
 
     fn cut_windows(
         &self,
         py: Python<'_>,
-        detector: &TwoStep,
+        scene: &Scene,
         visit: VisitArgument,
     ) -> PyResult<TreeSamples> {
-        run(py, 1, |runtime| core::cut_windows(runtime, &detector.0, &self.0, to_visit(visit)))
+        run(py, 1, |runtime| core::cut_windows(runtime, &self.0, &scene.0, to_visit(visit)))
             .map(TreeSamples)
     }
 
     fn cut_crops(
         &self,
         py: Python<'_>,
-        detector: &TwoStep,
+        scene: &Scene,
         network: &str,
         visit: VisitArgument,
     ) -> PyResult<NetworkSamples> {
         let step = to_step(network)?;
-        run(py, 1, |runtime| core::cut_crops(runtime, &detector.0, step, &self.0, to_visit(visit)))
+        run(py, 1, |runtime| core::cut_crops(runtime, &self.0, step, &scene.0, to_visit(visit)))
             .map(NetworkSamples)
     }
 
     fn false_proposal_scores(
         &self,
         py: Python<'_>,
-        detector: &TwoStep,
+        scene: &Scene,
         visit: VisitArgument,
     ) -> PyResult<Vec<f64>> {
         run(py, 1, |runtime| {
-            core::false_proposal_scores(runtime, &detector.0, &self.0, to_visit(visit))
+            core::false_proposal_scores(runtime, &self.0, &scene.0, to_visit(visit))
         })
     }
 }
@@ -197,7 +173,6 @@ impl Learner {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Learner>()?;
     module.add_class::<NetworkSamples>()?;
-    module.add_class::<Scene>()?;
     module.add_class::<TwoStep>()?;
     module.add_class::<TreeSamples>()?;
     module.add_function(wrap_pyfunction!(add_stages, module)?)

@@ -1,6 +1,6 @@
 //! The core of haarwolf. Each module uses only the layers before it:
 //! `aligned`, `error`, `stop_signal`, `random`, `arrays` < `simd`, `parallel` < `image`
-//! < `lbp`, `imed`, `net`, `reduced_set` < `channels`, `haar` < `detect`, `opencv` < `train`.
+//! < `lbp`, `imed`, `net`, `reduced_set` < `channels`, `dense`, `haar` < `detect`, `opencv` < `train`.
 
 pub mod aligned;
 pub mod arrays;
@@ -19,6 +19,7 @@ pub mod net;
 pub mod reduced_set;
 
 pub mod channels;
+pub mod dense;
 pub mod haar;
 
 pub mod detect;

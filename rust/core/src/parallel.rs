@@ -3,12 +3,16 @@
 //! Threads live for one call, so there is no pool for a forked child to inherit half alive.
 //! Results come back in task order, so they never depend on the number of threads.
 
+mod crew;
+
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use crate::Result;
 use crate::simd::SimdLevel;
 use crate::stop_signal::{POLL_INTERVAL, StopSignal};
+
+pub use crew::Crew;
 
 /// How a call runs. None of it changes a result.
 #[derive(Clone, Copy)]

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field
-from haarwolf.detection.detector import core_detector
+from haarwolf.detection.detector import without_names
+from haarwolf.training.scenes import Scenes
 from haarwolf.training.seeds import seed_for
 from haarwolf.training.two_step.plan import NetworkRound, Round, TrainingPlan, TreeRound
-from haarwolf.training.two_step.scenes import Scenes
 from haarwolf.training.two_step.waves import Waves
 
 Cuttings = TypeVar("Cuttings")
@@ -45,6 +45,7 @@ class Run:
         self.arrays = dict(arrays)
         for learner in self._learners.values():
             self.arrays |= learner.arrays()
+        self.costs = [each.cost for each in plan.rounds]
         self.done = 0
         self._waves = Waves(scenes, plan, seed)
 
@@ -60,7 +61,7 @@ class Run:
 
     def _grow_trees(self, current: TreeRound) -> None:
         detector = core_detector(self.arrays)
-        samples = self._visit(current, lambda scene, visit: scene.cut_windows(detector, visit))
+        samples = self._visit(current, lambda scene, visit: detector.cut_windows(scene, visit))
         seed = seed_for(self._seed, "trees", self.done)
         self.arrays |= _core.add_stages(detector, samples, current, seed, self._threads)
         if isinstance(self._plan.rounds[self.done + 1], NetworkRound):
@@ -68,7 +69,7 @@ class Run:
 
     def _train_network(self, current: NetworkRound, advance: Callable[[float], object]) -> None:
         detector, learner = core_detector(self.arrays), self._learners[current.network]
-        samples = self._visit(current, lambda scene, visit: scene.cut_crops(detector, current.network, visit))
+        samples = self._visit(current, lambda scene, visit: detector.cut_crops(scene, current.network, visit))
         for start in current.steps[::_STEPS_PER_CALL]:
             end = min(start + _STEPS_PER_CALL, current.steps.stop)
             learner.learn(detector, samples, (start, end), self._threads)
@@ -107,7 +108,7 @@ class Run:
         detector = core_detector(arrays)
 
         def scores(index: int, _threads: int) -> list[float]:
-            return self._held_out[index].false_proposal_scores(detector, (0, 0, 1_000_000, index))
+            return detector.false_proposal_scores(self._held_out[index], (0, 0, 1_000_000, index))
 
         some = range(0, len(self._held_out), len(self._held_out) // _MARK_PHOTOS + 1)
         false = [score for part in map_on_threads(scores, some, self._threads) for score in part]
@@ -127,3 +128,7 @@ class Run:
         for name, learner in self._learners.items():
             learner.restore(field(state, f"{name}_state", "f", None).astype(np.float32))
         self.done, self._waves.visited = field(state, "progress", "i", 2).tolist()
+
+
+def core_detector(arrays: State) -> _core.TwoStep:
+    return _core.TwoStep(without_names(arrays))

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from haarwolf.training.scenes import Scenes
 from haarwolf.training.seeds import seed_for
 from haarwolf.training.two_step.plan import Round, TrainingPlan
-from haarwolf.training.two_step.scenes import Scenes
 
 # A few photos are each visited several times in a round, at other scales.
 _MIN_VISITS = 200

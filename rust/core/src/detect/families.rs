@@ -1,6 +1,6 @@
 //! The one place that lists the families of detector, by the text in a model's array `family`.
 
-use super::{Detect, haar, two_step};
+use super::{Detect, dense, haar, two_step};
 use crate::arrays::Arrays;
 use crate::{Error, Result};
 
@@ -8,6 +8,7 @@ use crate::{Error, Result};
 pub fn from_arrays(arrays: &Arrays) -> Result<Box<dyn Detect>> {
     Ok(match arrays.text("family")? {
         "cascade" => Box::new(haar::Detector::from_arrays(arrays)?),
+        "dense" => Box::new(dense::Detector::new(dense::Model::from_arrays(arrays)?)),
         "two-step" => Box::new(two_step::Detector::new(two_step::Model::from_arrays(arrays)?)?),
         other => return Err(unknown(other)),
     })
@@ -17,6 +18,7 @@ pub fn from_arrays(arrays: &Arrays) -> Result<Box<dyn Detect>> {
 pub fn default_tuning(family: &str) -> Result<Arrays> {
     match family {
         "cascade" => haar::Tuning::default().to_arrays(),
+        "dense" => dense::Tuning::default().to_arrays(),
         "two-step" => two_step::Tuning::default().to_arrays(),
         other => Err(unknown(other)),
     }

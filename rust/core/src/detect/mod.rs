@@ -2,6 +2,7 @@
 //! folder knows how it works.
 
 mod angles;
+pub mod dense;
 mod detection;
 mod families;
 mod groups;

@@ -3,8 +3,8 @@
 mod backward;
 mod layers;
 mod network;
-mod optimizer;
-mod product;
+pub(crate) mod optimizer;
+pub(crate) mod product;
 mod trainer;
 
 pub use layers::{Architecture, Layer, PANEL};

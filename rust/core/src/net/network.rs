@@ -1,9 +1,9 @@
 //! A trained network. It runs in integers, so every instruction set gives the same outputs.
 
+use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, i32x16};
 
-use super::product::Left;
+use super::product::{Left, packed_in_pairs, pair_product};
 use super::{Architecture, PANEL};
 use crate::Result;
 use crate::aligned::Aligned;
@@ -28,7 +28,6 @@ pub struct Network {
 
 #[derive(Debug, Clone)]
 struct PackedLayer {
-    /// By panel, pair of taps, channel and tap: the order in which they are multiplied.
     weights: Aligned<i16>,
     biases: Vec<i32>,
     tap_pairs: Vec<u32>,
@@ -45,15 +44,8 @@ impl Network {
         let parts = architecture.split(&parameters)?;
         let layers = architecture.connections().iter().zip(parts).map(|(&layer, part)| {
             let (weights, biases) = part.split_at(layer.weights());
-            let channels = layer.output.channels;
-            let mut packed = Aligned::zeros(weights.len());
-            for (index, &weight) in weights.iter().enumerate() {
-                let (tap, channel) = (index / channels, index % channels);
-                let pair = channel / PANEL * layer.taps() / 2 + tap / 2;
-                packed[2 * (pair * PANEL + channel % PANEL) + tap % 2] = weight;
-            }
             PackedLayer {
-                weights: packed,
+                weights: packed_in_pairs(weights, layer.output.channels),
                 biases: biases.iter().map(|&bias| i32::from(bias) << ACTIVATION_BITS).collect(),
                 tap_pairs: layer.tap_offsets().into_iter().step_by(2).collect(),
                 sources: layer.sources(TOGETHER),
@@ -150,61 +142,18 @@ impl PackedLayer {
         &self,
         simd: S,
         input: Left<'_, i16>,
-        finish: impl FnMut(usize, usize, i32x16<S>),
-    ) {
-        // A product waits for the last one of its sum, so about twelve registers of sums keep the
-        // processor busy. A panel fills one register with AVX-512, and two or more otherwise.
-        if S::i32s::LEN < PANEL {
-            self.in_blocks::<S, 6, 1>(simd, input, finish);
-        } else if self.biases.len().is_multiple_of(2 * PANEL) {
-            self.in_blocks::<S, 6, 2>(simd, input, finish);
-        } else {
-            self.in_blocks::<S, 10, 1>(simd, input, finish);
-        }
-    }
-
-    #[inline(always)]
-    fn in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
-        &self,
-        simd: S,
-        input: Left<'_, i16>,
         mut finish: impl FnMut(usize, usize, i32x16<S>),
     ) {
-        input.check(2);
-        let pairs_of_taps = input.columns.len();
-        let (all_weights, all_biases) =
-            (self.weights.as_chunks::<{ 2 * PANEL }>().0, self.biases.as_chunks::<PANEL>().0);
-        for first in (0..all_biases.len()).step_by(PANELS) {
-            let mut weights = [all_weights; PANELS];
-            let mut biases = [i32x16::splat(simd, 0); PANELS];
-            for panel in 0..PANELS {
-                weights[panel] = &all_weights[(first + panel) * pairs_of_taps..][..pairs_of_taps];
-                biases[panel] = i32x16::from_slice(simd, &all_biases[first + panel]);
-            }
-            for (block, rows) in input.rows.chunks(ROWS).enumerate() {
-                let starts = input.block::<ROWS>(rows);
-                let mut sums = [biases; ROWS];
-                for (index, &tap) in input.columns.iter().enumerate() {
-                    for row in 0..ROWS {
-                        // SAFETY: `check` saw two values after the largest row's largest column.
-                        let pair = unsafe {
-                            starts[row].as_ptr().add(tap as usize).cast::<i32>().read_unaligned()
-                        };
-                        let pairs: i16x32<S> = i32x16::splat(simd, pair).bitcast();
-                        for panel in 0..PANELS {
-                            let weights = i16x32::from_slice(simd, &weights[panel][index]);
-                            sums[row][panel] += weights.pairwise_dot_product(pairs);
-                        }
-                    }
-                }
-                for (row, sums) in sums.into_iter().enumerate() {
-                    if row < rows.len() {
-                        for (panel, sums) in sums.into_iter().enumerate() {
-                            finish(block * ROWS + row, (first + panel) * PANEL, sums);
-                        }
-                    }
-                }
-            }
-        }
+        pair_product(
+            simd,
+            input,
+            &self.weights,
+            self.biases.len(),
+            #[inline(always)]
+            |pixel, channel, sums| {
+                let biases = i32x16::from_slice(simd, &self.biases[channel..][..PANEL]);
+                finish(pixel, channel, sums + biases);
+            },
+        );
     }
 }

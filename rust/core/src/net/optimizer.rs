@@ -68,7 +68,7 @@ impl Moments {
 
 /// A dead unit's means would decay into subnormal numbers, which are very slow.
 #[inline(always)]
-fn flushed(value: f32) -> f32 {
+pub fn flushed(value: f32) -> f32 {
     if value.abs() < 1e-15 { 0.0 } else { value }
 }
 
@@ -107,16 +107,24 @@ fn times_square<S: Simd>(simd: S, matrix: &[f32], square: &[f32], width: usize) 
     multiplied(simd, left, Right { values: square, rows: &steps(width, width), width })
 }
 
-#[inline(always)]
+/// Compiled once for each instruction set, however many places call it.
+#[inline(never)]
 fn multiplied<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligned<f32> {
     let mut result = Aligned::zeros(left.rows.len() * right.width);
     let out = &mut result[..];
-    product(
-        simd,
-        left,
-        right,
+    simd.vectorize(
         #[inline(always)]
-        |row, column, sums| sums.store_slice(&mut out[row * right.width + column..][..PANEL]),
+        || {
+            product(
+                simd,
+                left,
+                right,
+                #[inline(always)]
+                |row, column, sums| {
+                    sums.store_slice(&mut out[row * right.width + column..][..PANEL]);
+                },
+            );
+        },
     );
     result
 }

@@ -1,10 +1,12 @@
-//! The one matrix product of training. Rows and columns are found through tables of offsets, so it
-//! serves convolutions, their gradients and transposes without copying anything.
+//! The matrix product of every network, in floats for training and in whole numbers for detecting.
+//! Rows and columns are found through tables of offsets, so it serves convolutions, their gradients
+//! and transposes without copying anything.
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i16x32, i32x16};
 
 use super::PANEL;
+use crate::aligned::Aligned;
 
 /// Element (i, k) is `values[rows[i] + columns[k]]`.
 #[derive(Clone, Copy)]
@@ -82,16 +84,20 @@ pub fn product<S: Simd>(
     left.check(1);
     assert!(largest(right.rows) + right.width <= right.values.len());
     assert!(left.columns.len() == right.rows.len() && right.width.is_multiple_of(PANEL));
-    // As many sums as the registers hold.
-    if S::f32s::LEN == PANEL {
-        in_blocks::<S, 10>(simd, left, right, finish);
-    } else {
-        in_blocks::<S, 6>(simd, left, right, finish);
+    // As many sums as the registers hold. A panel fills one with AVX-512, and two or more otherwise.
+    if const { S::f32s::LEN < PANEL } {
+        return in_blocks::<S, 6, 1>(simd, left, right, finish);
+    }
+    match right.width / PANEL {
+        panels if panels.is_multiple_of(4) => in_blocks::<S, 6, 4>(simd, left, right, finish),
+        panels if panels.is_multiple_of(3) => in_blocks::<S, 8, 3>(simd, left, right, finish),
+        panels if panels.is_multiple_of(2) => in_blocks::<S, 8, 2>(simd, left, right, finish),
+        _ => in_blocks::<S, 10, 1>(simd, left, right, finish),
     }
 }
 
 #[inline(always)]
-fn in_blocks<S: Simd, const ROWS: usize>(
+fn in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
     simd: S,
     left: Left<'_, f32>,
     right: Right<'_>,
@@ -99,24 +105,118 @@ fn in_blocks<S: Simd, const ROWS: usize>(
 ) {
     for (block, rows) in left.rows.chunks(ROWS).enumerate() {
         let starts = left.block::<ROWS>(rows);
-        for column in (0..right.width).step_by(PANEL) {
-            let panel = &right.values[column..];
-            let mut sums = [f32x16::splat(simd, 0.0); ROWS];
+        for column in (0..right.width).step_by(PANELS * PANEL) {
+            let panels = &right.values[column..];
+            let mut sums = [[f32x16::splat(simd, 0.0); PANELS]; ROWS];
             for (&across, &down) in left.columns.iter().zip(right.rows) {
-                // SAFETY: `product` checked the largest row of `right` with its whole width.
-                let factors = unsafe { panel.get_unchecked(down as usize..down as usize + PANEL) };
-                let factors = f32x16::from_slice(simd, factors);
+                let mut factors = [f32x16::splat(simd, 0.0); PANELS];
+                for (panel, factors) in factors.iter_mut().enumerate() {
+                    let first = down as usize + panel * PANEL;
+                    // SAFETY: `product` checked the largest row of `right` with its whole width.
+                    let values = unsafe { panels.get_unchecked(first..first + PANEL) };
+                    *factors = f32x16::from_slice(simd, values);
+                }
                 for row in 0..ROWS {
                     // SAFETY: `product` checked the largest row of `left` with its largest column.
                     let value = unsafe { *starts[row].get_unchecked(across as usize) };
-                    sums[row] = factors.mul_add(f32x16::splat(simd, value), sums[row]);
+                    let value = f32x16::splat(simd, value);
+                    for panel in 0..PANELS {
+                        sums[row][panel] = factors[panel].mul_add(value, sums[row][panel]);
+                    }
                 }
             }
-            for (row, sums) in sums.into_iter().enumerate() {
-                if row < rows.len() {
-                    finish(block * ROWS + row, column, sums);
+            finish_block(sums, block * ROWS, rows.len(), column, &mut finish);
+        }
+    }
+}
+
+#[inline(always)]
+fn finish_block<T: Copy, const ROWS: usize, const PANELS: usize>(
+    sums: [[T; PANELS]; ROWS],
+    first_row: usize,
+    rows: usize,
+    column: usize,
+    finish: &mut impl FnMut(usize, usize, T),
+) {
+    // Spelt out, because a loop that is not unrolled would keep the sums in memory throughout.
+    macro_rules! finish_rows {
+        ($($row:literal)+) => {$(
+            if let Some(sums) = sums.get($row).filter(|_| $row < rows) {
+                for (panel, &sums) in sums.iter().enumerate() {
+                    finish(first_row + $row, column + panel * PANEL, sums);
                 }
             }
+        )+};
+    }
+    const { assert!(ROWS <= 10) };
+    finish_rows!(0 1 2 3 4 5 6 7 8 9);
+}
+
+/// A matrix of whole numbers for [`pair_product`]: by panel, pair of rows, column and row.
+pub fn packed_in_pairs(matrix: &[i16], width: usize) -> Aligned<i16> {
+    let (pairs, mut packed) = (matrix.len() / width / 2, Aligned::zeros(matrix.len()));
+    for (row, values) in matrix.chunks_exact(width).enumerate() {
+        for (column, &value) in values.iter().enumerate() {
+            let pair = column / PANEL * pairs + row / 2;
+            packed[2 * (pair * PANEL + column % PANEL) + row % 2] = value;
+        }
+    }
+    packed
+}
+
+/// [`product`] in whole numbers. Each column of `left` stands for two neighbouring values.
+#[inline(always)]
+pub fn pair_product<S: Simd>(
+    simd: S,
+    left: Left<'_, i16>,
+    packed: &[i16],
+    width: usize,
+    finish: impl FnMut(usize, usize, i32x16<S>),
+) {
+    left.check(2);
+    assert!(packed.len() == 2 * left.columns.len() * width && width.is_multiple_of(PANEL));
+    let right = packed.as_chunks().0;
+    if const { S::i32s::LEN < PANEL } {
+        return pairs_in_blocks::<S, 6, 1>(simd, left, right, finish);
+    }
+    match width / PANEL {
+        panels if panels.is_multiple_of(4) => pairs_in_blocks::<S, 6, 4>(simd, left, right, finish),
+        panels if panels.is_multiple_of(3) => pairs_in_blocks::<S, 8, 3>(simd, left, right, finish),
+        panels if panels.is_multiple_of(2) => pairs_in_blocks::<S, 8, 2>(simd, left, right, finish),
+        _ => pairs_in_blocks::<S, 10, 1>(simd, left, right, finish),
+    }
+}
+
+#[inline(always)]
+fn pairs_in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
+    simd: S,
+    left: Left<'_, i16>,
+    right: &[[i16; 2 * PANEL]],
+    mut finish: impl FnMut(usize, usize, i32x16<S>),
+) {
+    let pairs = left.columns.len();
+    for (group, right) in right.chunks_exact(PANELS * pairs).enumerate() {
+        let mut panels = [right; PANELS];
+        for (panel, values) in panels.iter_mut().enumerate() {
+            *values = &right[panel * pairs..][..pairs];
+        }
+        for (block, rows) in left.rows.chunks(ROWS).enumerate() {
+            let starts = left.block::<ROWS>(rows);
+            let mut sums = [[i32x16::splat(simd, 0); PANELS]; ROWS];
+            for (index, &across) in left.columns.iter().enumerate() {
+                for row in 0..ROWS {
+                    // SAFETY: `pair_product` saw two values after the largest row's largest column.
+                    let pair = unsafe {
+                        starts[row].as_ptr().add(across as usize).cast::<i32>().read_unaligned()
+                    };
+                    let pair: i16x32<S> = i32x16::splat(simd, pair).bitcast();
+                    for panel in 0..PANELS {
+                        let factors = i16x32::from_slice(simd, &panels[panel][index]);
+                        sums[row][panel] += factors.pairwise_dot_product(pair);
+                    }
+                }
+            }
+            finish_block(sums, block * ROWS, rows.len(), group * PANELS * PANEL, &mut finish);
         }
     }
 }

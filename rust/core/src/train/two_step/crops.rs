@@ -4,15 +4,15 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
+use super::Visit;
 use super::loss::{Target, Truth};
-use super::scene::Marked;
 use super::windows::max_lean;
-use super::{Scene, Visit};
 use crate::channels::Hit;
 use crate::detect::Detection;
 use crate::detect::two_step::{Detector, PLACE_UNIT, Step, crop_frame, crop_side, encode_box};
 use crate::image::{Cropper, Frame, Picture, colour_crop_length};
 use crate::random::{generator, round_at_random, wobble};
+use crate::train::scene::{Marked, Scene};
 use crate::{Result, Runtime};
 
 /// From this overlap with an object, a box is to be moved onto it. Under it, a box is background.
@@ -37,7 +37,7 @@ pub fn cut_crops(
     visit: Visit,
 ) -> Result<Crops> {
     let model = detector.model();
-    scene.check(model)?;
+    scene.check(model.outputs().classes, model.outputs().landmarks)?;
     let mut rng = generator(visit.seed);
     let picture = scene.picture(runtime.simd, &mut rng);
     let (tiles, _) = scene.tiles(model, visit.windows, &mut rng)?;

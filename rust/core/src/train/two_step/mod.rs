@@ -1,17 +1,17 @@
 //! Training the two-step detector. The caller visits photos in rounds: each visit cuts samples from
-//! one [`Scene`], and each round's samples then grow the trees or train one of the networks.
+//! one scene, and each round's samples then grow the trees or train one of the networks.
 
 mod boost;
 mod crops;
 mod learner;
 mod loss;
 mod relight;
-mod scene;
 mod split;
+mod visit;
 mod windows;
 
 pub use boost::{Growth, add_stages};
 pub use crops::{Crops, cut_crops, false_proposal_scores};
 pub use learner::{Learner, Schedule};
-pub use scene::{Scene, Visit};
+pub use visit::Visit;
 pub use windows::{WindowSamples, cut_windows};

@@ -4,8 +4,8 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::Visit;
 use super::relight::relight;
-use super::{Scene, Visit};
 use crate::channels::{CELL, MARGIN, OBJECT_SIDE, Planes, Tile, WINDOW, Window};
 use crate::detect::Detection;
 use crate::detect::two_step::{Detector, Model};
@@ -14,6 +14,7 @@ use crate::image::{
 };
 use crate::random::{generator, round_at_random, wobble};
 use crate::simd::{SimdLevel, dispatch};
+use crate::train::Scene;
 use crate::{Result, Runtime};
 
 /// A window that overlaps no object by this much is background.
@@ -46,7 +47,7 @@ pub fn cut_windows(
     visit: Visit,
 ) -> Result<WindowSamples> {
     let model = detector.model();
-    scene.check(model)?;
+    scene.check(model.outputs().classes, model.outputs().landmarks)?;
     let mut rng = generator(visit.seed);
     let picture = scene.picture(runtime.simd, &mut rng);
     let mut cutter = WindowCutter::new(runtime.simd);

@@ -1,38 +1,40 @@
 """The photos as the core takes them, kept decoded as far as the memory budget allows."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf.datasets import Dataset, Photo
 from haarwolf.images import Pixels, as_pixels
-from haarwolf.training.two_step.collage import Collage
+from haarwolf.training.collage import Collage
 
 CACHE_BYTES = 900e6
-# A photo is halved while its smallest objects keep this mean side, which is more than a network sees.
-_KEPT_SIDE = 32
 _ROUGH_LANDMARK_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
 class Photos:
-    """Checked photos with their areas in pixels."""
+    """Checked photos with their widths and heights."""
 
     data: Dataset
-    areas: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+
+    @property
+    def areas(self) -> NDArray[np.int64]:
+        areas: NDArray[np.int64] = self.sizes.prod(axis=1)
+        return areas
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, chosen: Sequence[int] | NDArray[np.bool_]) -> "Photos":
-        return Photos(self.data[chosen], self.areas[chosen])
+        return Photos(self.data[chosen], self.sizes[chosen])
 
     def __add__(self, other: "Photos") -> "Photos":
-        return Photos(self.data + other.data, np.concatenate([self.areas, other.areas]))
+        return Photos(self.data + other.data, np.concatenate([self.sizes, other.sizes]))
 
 
 def pixels_of(photo: Photo) -> Pixels:
@@ -40,18 +42,22 @@ def pixels_of(photo: Photo) -> Pixels:
 
 
 class Scenes:
-    """The first photos are kept, and the others are decoded again at each visit."""
+    """The first photos are kept, and the others are decoded again at each visit.
 
-    def __init__(self, photos: Photos, least_side: float, cache_bytes: float) -> None:
+    ``shrinking`` is the factor by which each photo, or every one, is made smaller.
+    """
+
+    def __init__(self, photos: Photos, shrinking: ArrayLike, cache_bytes: float) -> None:
         self._data = photos.data
-        self._halvings = max(math.floor(math.log2(least_side / _KEPT_SIDE)), 0)
+        self._shrinking = np.broadcast_to(np.asarray(shrinking, float), len(photos))
         self._numbers = {name: number for number, name in enumerate(self._data.classes)}
         counts = np.array(list(self._data.counts().values())).clip(1)
         # Rare classes are learnt from more often, though not as often as common ones.
         self._class_weights = (counts / counts.max()) ** -0.5
         self.weights = np.array([self._class_weights[self._classes(photo)].sum() for photo in self._data])
         self.areas = photos.areas
-        self.is_kept = np.cumsum(1.5 * photos.areas / 4**self._halvings + 20_000) <= cache_bytes
+        self.bytes = 1.5 * self.areas / self._shrinking**2 + 20_000
+        self.is_kept = np.cumsum(self.bytes) <= cache_bytes
         self._kept: dict[int, _core.Scene] = {}
 
     def __len__(self) -> int:
@@ -70,7 +76,7 @@ class Scenes:
             "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
             "ignored": photo.ignore,
         }
-        scene = _core.Scene(np.atleast_3d(pixels_of(photo)), marks, self._halvings)
+        scene = _core.Scene(np.atleast_3d(pixels_of(photo)), marks, self._shrinking[index])
         if self.is_kept[index]:
             self._kept[index] = scene
         return scene

@@ -71,12 +71,12 @@ class Collage:
 
 def make_collages(
     crops: Sequence[Photo], sizes: NDArray[np.int64], backgrounds: Sequence[Photo], seed: int
-) -> tuple[list[Photo], list[int]]:
-    """Scenes that show each crop at least once, and their areas. ``sizes`` are widths and heights."""
+) -> tuple[list[Photo], list[tuple[int, int]]]:
+    """Scenes that show each crop at least once, and their sizes. Sizes are widths and heights."""
     rng = np.random.default_rng(seed)
     laps = min(math.ceil(_MIN_PLACEMENTS / max(len(crops), 1)), 8)
     order = np.concatenate([rng.permutation(len(crops)) for _ in range(laps)])
-    scenes, areas = [], []
+    scenes, scene_sizes = [], []
     for start in range(0, len(order), _OBJECTS):
         chosen = order[start : start + _OBJECTS]
         own_sides = np.sqrt(sizes[chosen].prod(axis=1))
@@ -92,8 +92,8 @@ def make_collages(
         width, height = (_CELLS * cell).tolist()
         collage = Collage((width, height), pieces, backgrounds, int(rng.integers(2**32)))
         scenes.append(_marked(collage, sizes[chosen]))
-        areas.append(width * height)
-    return scenes, areas
+        scene_sizes.append(collage.size)
+    return scenes, scene_sizes
 
 
 def _marked(collage: Collage, sizes: NDArray[np.int64]) -> Photo:

@@ -9,11 +9,11 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
 from haarwolf.datasets.messages import listed, refuse, warn
 from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
+from haarwolf.training.collage import make_collages
 from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.training.scenes import Photos
 from haarwolf.training.seeds import seed_for
 from haarwolf.training.survey import Fingerprint, digest_photos, survey_photos
-from haarwolf.training.two_step.collage import make_collages
-from haarwolf.training.two_step.scenes import Photos
 
 MIN_OBJECTS = 10
 MIN_PER_CLASS = 5
@@ -74,7 +74,7 @@ def gather_material(
         )
 
     scenery = _as_scenery(extras, marked, _sizes(extra_fingerprints))
-    photos, fills = Photos(marked, sizes.prod(axis=1)), _fills(marked, sizes)
+    photos, fills = Photos(marked, sizes), _fills(marked, sizes)
     is_empty = np.array([not len(photo.labels) for photo in marked])
     from_crops = bool(fills[~is_empty].mean() >= 0.9)
     if from_crops:
@@ -88,8 +88,10 @@ def gather_material(
             return photos[own] + scenery[own_scenery]
         is_plain = np.array([not len(photo.ignore) for photo in scenery.data])
         sources = scenery[is_plain & own_scenery if (is_plain & own_scenery).any() else is_plain].data
-        scenes, areas = make_collages(marked[own & fills], sizes[own & fills], sources, seed_for(seed, name))
-        collages = Photos(Dataset(scenes, marked.classes, marked.landmark_names), np.array(areas, np.int64))
+        scenes, sides = make_collages(marked[own & fills], sizes[own & fills], sources, seed_for(seed, name))
+        collages = Photos(
+            Dataset(scenes, marked.classes, marked.landmark_names), np.array(sides, np.int64).reshape(-1, 2)
+        )
         return collages + photos[own & ~fills & ~is_empty] + scenery[own_scenery]
 
     training, held_out = part("training", ~held, ~held_scenery), part("held-out", held, held_scenery)
@@ -171,7 +173,7 @@ def _as_scenery(backgrounds: list[Photo], like: Dataset, sizes: NDArray[np.int64
         Photo(each.image, (), ignore=np.vstack([each.boxes, each.ignore]), origin=each.origin)
         for each in backgrounds
     ]
-    return Photos(Dataset(photos, like.classes, like.landmark_names), sizes.prod(axis=1))
+    return Photos(Dataset(photos, like.classes, like.landmark_names), sizes)
 
 
 def _fills(data: Dataset, sizes: NDArray[np.int64]) -> NDArray[np.bool_]:

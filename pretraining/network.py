@@ -1,0 +1,212 @@
+"""The dense detector's layers: an ImageNet classifier's, with a new neck and head on them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+import haarwolf as hw
+from haarwolf import _core
+
+CLASSIFIER = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+_IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
+_IMAGENET_SPREAD = 255 * np.array([0.229, 0.224, 0.225])
+_EPSILON = 1e-5
+_INVERTED_BLOCKS = 6
+_HEAD = 128
+_OUTPUTS = 32
+# A new residual branch starts this weak, so that the classifier's features get through.
+_BRANCH_GAIN = 0.3
+
+Floats = NDArray[np.float64]
+
+
+@dataclass
+class Layer:
+    """As in ``rust/core/src/dense``. The weights are by row, column, input channel and output channel."""
+
+    input: int
+    stride: int
+    has_relu: bool
+    added: int | None
+    weights: Floats
+    biases: Floats
+    means: Floats
+    deviations: Floats
+
+    @property
+    def is_depthwise(self) -> bool:
+        return bool(self.weights.shape[2] == 1)
+
+
+@dataclass
+class Builder:
+    """Layer n writes map n + 1, and map 0 is the picture."""
+
+    layers: list[Layer] = field(default_factory=list)
+    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+
+    def add(self, layer: Layer) -> int:
+        self.layers.append(layer)
+        return len(self.layers)
+
+    def channels(self, source: int) -> int:
+        return len(self.layers[source - 1].biases)
+
+    def mix(
+        self, source: int, channels: int, *, relu: bool = False, added: int | None = None, gain: float = 1
+    ) -> int:
+        weights = self.rng.normal(size=(1, 1, self.channels(source), channels))
+        return self._new(source, 1, relu, added, weights, gain)
+
+    def spread(self, source: int, kernel: int, stride: int = 1) -> int:
+        """A depthwise layer, which at first mostly passes its input on."""
+        weights = self.rng.normal(size=(kernel, kernel, 1, self.channels(source))) / kernel
+        weights[kernel // 2, kernel // 2] += 1
+        return self._new(source, stride, False, None, weights, 1)
+
+    def block(self, source: int, hidden: int) -> int:
+        expanded = self.mix(self.spread(source, 5), hidden, relu=True)
+        return self.mix(expanded, self.channels(source), added=source, gain=_BRANCH_GAIN)
+
+    def _new(
+        self, source: int, stride: int, relu: bool, added: int | None, weights: Floats, gain: float
+    ) -> int:
+        weights = gain * weights / np.sqrt(np.square(weights).sum(axis=(0, 1, 2)))
+        zeros = np.zeros(weights.shape[-1])
+        return self.add(Layer(source, stride, relu, added, weights, zeros, zeros, zeros + gain))
+
+
+def untrained_detector() -> hw.Detector:
+    builder = Builder()
+    features = _add_classifier(builder, load_file(hf_hub_download(CLASSIFIER, "model.safetensors")))
+    _equalise(builder.layers)
+    backbone = len(builder.layers)
+    _add_head(builder, _add_neck(builder, *features))
+    layers = builder.layers
+    rows = [
+        (
+            each.input,
+            len(each.biases),
+            len(each.weights),
+            each.stride,
+            each.is_depthwise,
+            each.has_relu,
+            each.added or -1,
+        )
+        for each in layers
+    ]
+    floats = {
+        name: np.concatenate([getattr(layer, name).ravel() for layer in layers]).astype(np.float32)
+        for name in ("weights", "biases", "means", "deviations")
+    }
+    return hw.Detector(
+        {
+            "family": np.array("dense"),
+            **_core.quantise_network({"layers": np.array(rows, np.int32), **floats}),
+            **_core.default_tuning("dense"),
+            "backbone_layers": np.array(backbone, np.int64),
+            "classes": np.array([""]),
+            "class_count": np.array(1, np.int64),
+            "landmark_names": np.array([], str),
+            "landmark_count": np.array(0, np.int64),
+            "size": np.array(256.0),
+            "max_scale": np.array(1.0),
+            "sides": np.array([8.0, 256.0]),
+            "min_score": np.array(0.5),
+        }
+    )
+
+
+def _add_classifier(builder: Builder, tensors: dict[str, NDArray[np.float32]]) -> list[int]:
+    """MobileNetV4 up to its last block. Gives its maps at strides 8, 16 and 32."""
+
+    def add(convolution: str, norm: str, stride: int, has_relu: bool, added: int | None = None) -> None:
+        gain, bias, mean, variance = (
+            tensors[f"{norm}.{name}"].astype(float)
+            for name in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + _EPSILON)
+        weights = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0) * scale
+        deviations = np.abs(scale) * np.sqrt(variance)
+        builder.add(
+            Layer(
+                len(builder.layers), stride, has_relu, added, weights, bias - mean * scale, bias, deviations
+            )
+        )
+
+    add("conv_stem", "bn1", 2, True)
+    stem = builder.layers[0]
+    stem.biases += np.einsum(
+        "yxio,i->o", stem.weights, (_core.INPUT_CENTRE - _IMAGENET_MEAN) / _IMAGENET_SPREAD
+    )
+    stem.weights = stem.weights * (_core.INPUT_SPREAD / _IMAGENET_SPREAD)[:, None]
+    stem.weights = np.pad(stem.weights, [(0, 0), (0, 0), (0, 1), (0, 0)])
+    for block, stride in (("0.0", 2), ("0.1", 1), ("1.0", 2), ("1.1", 1)):
+        add(f"blocks.{block}.conv", f"blocks.{block}.bn1", stride, True)
+    features = [len(builder.layers)]
+    for stage in (2, 3):
+        for index in range(_INVERTED_BLOCKS):
+            source = len(builder.layers)
+            for part, has_relu in (
+                ("dw_start", False),
+                ("pw_exp", True),
+                ("dw_mid", True),
+                ("pw_proj", False),
+            ):
+                name = f"blocks.{stage}.{index}.{part}"
+                if f"{name}.conv.weight" in tensors:
+                    stride = 2 if (index, part) == (0, "dw_mid") else 1
+                    added = source if index and part == "pw_proj" else None
+                    add(f"{name}.conv", f"{name}.bn", stride, has_relu, added)
+        features.append(len(builder.layers))
+    return features
+
+
+def _equalise(layers: list[Layer]) -> None:
+    """Rescales every channel to a spread near 1, without changing what the network computes.
+
+    That is what lets all maps share one format of 16 bits. Maps that are added must share their units.
+    """
+    streams = list(range(len(layers) + 1))
+    for number, layer in enumerate(layers, 1):
+        streams[number] = number if layer.added is None else streams[layer.added]
+    units = {0: np.ones(layers[0].weights.shape[2])}
+    for stream in sorted(set(streams[1:])):
+        members = [layer for layer, own in zip(layers, streams[1:], strict=True) if own == stream]
+        unit = np.sqrt(sum(np.square(each.deviations) + np.square(each.means / 4) for each in members))
+        units[stream] = np.maximum(unit, 1e-2 * np.median(unit))
+    for layer, stream in zip(layers, streams[1:], strict=True):
+        before, after = units[streams[layer.input]], units[stream]
+        layer.weights = layer.weights * (before if layer.is_depthwise else before[:, None]) / after
+        layer.biases, layer.means, layer.deviations = (
+            layer.biases / after,
+            layer.means / after,
+            layer.deviations / after,
+        )
+
+
+def _add_neck(builder: Builder, fine: int, middle: int, coarse: int) -> list[int]:
+    """A path from the coarse map to the fine one, and another back."""
+    middle = builder.block(builder.mix(middle, 96, added=builder.mix(coarse, 96)), 192)
+    fine = builder.block(builder.mix(fine, 64, added=builder.mix(middle, 64)), 128)
+    middle = builder.block(builder.mix(builder.spread(fine, 3, 2), 96, added=middle, gain=_BRANCH_GAIN), 192)
+    coarse = builder.block(
+        builder.mix(builder.spread(middle, 3, 2), 128, added=coarse, gain=_BRANCH_GAIN), 256
+    )
+    return [builder.block(fine, 128), middle, coarse]
+
+
+def _add_head(builder: Builder, levels: list[int]) -> None:
+    """Every level ends in the same weights, which at first find nothing."""
+    hidden = [builder.mix(builder.spread(level, 3), _HEAD, relu=True) for level in levels]
+    biases = np.zeros(_OUTPUTS)
+    biases[0] = -4.5
+    for source in hidden:
+        builder.add(
+            Layer(
+                source, 1, False, None, np.zeros((1, 1, _HEAD, _OUTPUTS)), biases, biases, np.ones(_OUTPUTS)
+            )
+        )

@@ -1,0 +1,58 @@
+"""How the network is trained. ``rust/core/src/train/dense/recipe.rs`` says what each setting means."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from haarwolf._state import State
+
+# With samples of the full side, and an effort of 1.
+_STEPS = 2000
+_SIDE = 256
+# Between these numbers of photos the work is the same.
+_USUAL_PHOTOS = (100, 1000)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    backbone: int
+    batch: int = 8
+    side: int = _SIDE
+    frozen: int = 5
+    backbone_rate: float = 0.004
+    head_rate: float = 0.012
+    depthwise_rate: float = 2.0
+    normalisation_rate: float = 1.0
+    output_rate: float = 3.0
+    momentum: float = 0.9
+    warm_up: float = 0.03
+    plateau: float = 0.0
+    settling: float = 0.0
+    cells_per_object: int = 10
+    iou_power: float = 6.0
+    box_weight: float = 3.0
+    class_weight: float = 1.0
+    landmark_weight: float = 5.0
+    least_zoom: float = 0.7
+    most_zoom: float = 1.4
+    stretch: float = 1.3
+    rotation: float = 10.0
+    rotated_share: float = 0.0
+    colour: float = 1.0
+    mosaic: float = 0.7
+    least_piece: float = 96.0
+    anywhere: float = 0.2
+
+    def arrays(self) -> State:
+        return {name: np.array(float(value)) for name, value in asdict(self).items()}
+
+
+def choose_recipe(effort: float, photos: int, size: float, backbone: int) -> Recipe:
+    """``size`` is the working size. Smaller photos make smaller samples, of which the work buys more."""
+    side = min(32 * math.ceil(size / 32), _SIDE)
+    work = effort * min(photos / _USUAL_PHOTOS[0], 1) ** 0.3 * max(photos / _USUAL_PHOTOS[1], 1) ** 0.5
+    # The optimizer's share of a step does not shrink with the sample.
+    steps = math.ceil(work * _STEPS / (0.1 + 0.9 * (side / _SIDE) ** 2))
+    return Recipe(steps, backbone, side=side)

@@ -1,0 +1,36 @@
+"""What the user may choose about a detector's training."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal, get_args
+
+Kind = Literal["dense", "two-step"]
+
+MAX_EFFORT = 1000
+MIN_OBJECT_SIZE = 6
+SIZES = (64, 16384)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides the model, besides the data and the model to start from."""
+
+    kind: Kind | None
+    effort: float
+    seed: int
+    mirror: bool
+    min_size: float | None
+    size: int | None
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *get_args(Kind)):
+            raise ValueError(f"kind must be 'dense' or 'two-step', not {self.kind!r}")
+        if not (isinstance(self.effort, Real) and 0 < self.effort <= MAX_EFFORT):
+            raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT}, not {self.effort!r}")
+        if self.min_size is not None and not (
+            isinstance(self.min_size, Real) and MIN_OBJECT_SIZE <= self.min_size < math.inf
+        ):
+            raise ValueError(f"min_size must be a number from {MIN_OBJECT_SIZE} up, not {self.min_size!r}")
+        if self.size is not None and not (isinstance(self.size, Real) and SIZES[0] <= self.size <= SIZES[1]):
+            raise ValueError(f"size must be a number from {SIZES[0]} to {SIZES[1]}, not {self.size!r}")

@@ -1,0 +1,179 @@
+"""``train_detector``: its arguments, and the order of its parts."""
+
+import hashlib
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf._files import StrPath
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor
+from haarwolf._state import State
+from haarwolf.datasets import Dataset
+from haarwolf.detection import Detector
+from haarwolf.formats import load
+from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr
+from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
+from haarwolf.training.dense import prepare as dense
+from haarwolf.training.material import gather_material
+from haarwolf.training.mirroring import mirrored_landmarks
+from haarwolf.training.seeds import checked_seed
+from haarwolf.training.settings import Kind, Settings
+from haarwolf.training.two_step import prepare as two_step
+from haarwolf.training.validation import Validation, validate
+
+_LEARNT_NOTHING = 0.1
+
+
+class Run(Protocol):
+    """A training of either kind, in rounds between which it can be saved."""
+
+    costs: list[float]
+    done: int
+
+    def do_round(self, advance: Callable[[float], object]) -> None: ...
+    def finished_arrays(self) -> State: ...
+    def to_state(self) -> State: ...
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
+
+
+def train_detector(
+    data: Dataset,
+    backgrounds: BackgroundSource = None,
+    effort: float = 1.0,
+    random_state: int | None = 0,
+    *,
+    kind: Kind | None = None,
+    start: Detector | StrPath | None = None,
+    size: int | None = None,
+    validation: Dataset | None = None,
+    mirror: bool = True,
+    min_size: float | None = None,
+    bgr: bool = False,
+    checkpoint: StrPath | None = None,
+    resume: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Detector:
+    """Train a detector for the classes of a data set. Every input is checked before training starts.
+
+    Parameters
+    ----------
+    data : Dataset
+        From :func:`haarwolf.read_dataset`. Whatever is not labelled in its photos is learnt as background.
+    backgrounds : folder, list file, list of images or Dataset
+        More pictures without the objects. Only crops need them.
+    effort : float
+        Scales the work, and with it the time. It is counted in steps, not in seconds.
+    random_state : int or None
+        One seed gives one model, on any number of threads.
+    kind : "dense" or "two-step"
+        A dense detector is the more accurate, and a two-step one the faster on large photos. By default
+        it is dense, unless the data is crops.
+    start : Detector, or a model's file
+        A dense detector to go on from. It keeps what it knows of the classes that ``data`` has too.
+    size : int
+        The longer side to which a dense detector scales each photo. By default it follows the objects.
+    validation : Dataset
+        The photos that give the threshold and the closing figures. By default a tenth of ``data``.
+    mirror : bool
+        Whether an object's mirror image is an object of the same class.
+    min_size : float
+        The shorter side of the smallest box to look for, in pixels. By default it follows the data.
+    bgr : bool
+        Whether the colour arrays among the photos and backgrounds are in OpenCV's order.
+    checkpoint : path
+        A file to write after each round. One that exists is refused without ``resume``.
+    resume : bool
+        Go on from ``checkpoint`` if it exists. It must come from the same data and settings.
+    n_jobs : int
+        Threads; by default every core.
+    verbose : bool
+        Report progress, and the held-out figures, on standard error.
+    """
+    settings = Settings(kind, effort, checked_seed(random_state), bool(mirror), min_size, size)
+    if not (isinstance(data, Dataset) and isinstance(validation, Dataset | None)):
+        raise ValueError("data and validation must each be a Dataset, such as read_dataset gives")
+    if bgr:
+        data, backgrounds = data.from_bgr(), backgrounds_from_bgr(backgrounds)
+        validation = None if validation is None else validation.from_bgr()
+    return train_and_validate(
+        data, validation, backgrounds, settings, start, checkpoint, resume, n_jobs, verbose
+    )[0]
+
+
+def train_and_validate(
+    data: Dataset,
+    validation: Dataset | None,
+    backgrounds: BackgroundSource,
+    settings: Settings,
+    start: Detector | StrPath | None,
+    checkpoint: StrPath | None,
+    resume: bool,
+    n_jobs: int | None,
+    verbose: bool,
+) -> tuple[Detector, Validation]:
+    threads, monitor = thread_count(n_jobs), Monitor(verbose)
+    needs_dense = start is not None or settings.size is not None
+    if needs_dense and settings.kind == "two-step":
+        raise ValueError("a two-step detector takes no model to start from, and no size")
+    first = _dense_model(dense.STARTING_MODEL if start is None else start)
+    check_checkpoint(checkpoint, resume)
+    material = gather_material(data, validation, backgrounds, settings.seed, threads, monitor)
+    pairs = mirrored_landmarks(material.training.data) if settings.mirror else None
+    if settings.mirror and pairs is None:
+        warnings.warn("the landmarks form no pairs of left and right, so mirroring is off", stacklevel=3)
+
+    run: Run
+    kind = settings.kind or ("two-step" if material.from_crops and not needs_dense else "dense")
+    if kind == "dense":
+        run = dense.prepare_run(material, settings, first, pairs, threads)
+    else:
+        if settings.kind is None:
+            monitor.say(
+                "The objects are crops, so this will be a two-step detector, which suits them better."
+            )
+        run = two_step.prepare_run(material, settings, pairs, threads)
+    digests = {
+        **material.digests,
+        "starting models": hashlib.sha256(first._to_state()["weights"].tobytes()).hexdigest(),
+    }
+    saved = (
+        None if checkpoint is None else Checkpoint(checkpoint, {**asdict(settings), "kind": kind}, digests)
+    )
+    arrays = finish(run, saved, resume, monitor)
+
+    result = validate(Detector(arrays), material.held_out.data, threads, monitor)
+    for line in result.lines():
+        monitor.say(line)
+    if result.report.ap50 < _LEARNT_NOTHING:
+        warnings.warn(
+            f"the detector learnt next to nothing: its held-out AP50 is {result.report.ap50:.3f}; "
+            "check that the boxes lie on the objects, and that every object is labelled",
+            stacklevel=3,
+        )
+    return Detector({**arrays, "min_score": np.array(result.report.min_score)}), result
+
+
+def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:
+    """Does the rounds that are left, and gives the model's arrays."""
+    if saved and resume and saved.path.exists():
+        saved.restore(run.restore)
+        monitor.say(f"Resuming after round {run.done} of {len(run.costs)}.")
+    with monitor.share_bar(sum(run.costs[run.done :]), "training") as bar:
+        while run.done < len(run.costs):
+            run.do_round(bar.update)
+            if saved:
+                saved.save(run.to_state())
+    return run.finished_arrays()
+
+
+def _dense_model(start: Detector | StrPath) -> Detector:
+    model = start if isinstance(start, Detector) else load(start)
+    if not (isinstance(model, Detector) and model.kind == "dense"):
+        raise ValueError(f"training can go on only from a dense detector, and {start} is not one")
+    return model

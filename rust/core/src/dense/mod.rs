@@ -1,0 +1,18 @@
+//! Convolutional networks over whole pictures of any size. They run in 16-bit integers, so every
+//! instruction set gives the same outputs; `train::dense` trains them in floats.
+
+mod graph;
+mod input;
+mod kernels;
+mod layout;
+mod network;
+mod weights;
+
+pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map};
+pub use input::{INPUT_CENTRE, INPUT_SPREAD, Painter, Tone};
+pub use layout::Layout;
+pub use network::{Network, ONE, Workspace};
+pub use weights::{FloatWeights, Weights};
+
+#[cfg(test)]
+pub(crate) mod tests;

@@ -1,0 +1,118 @@
+//! The scales at which the network sees a picture, and the tiles into which it is cut at each.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::Model;
+use crate::detect::{MIN_SCALE, SizeLimit, SizeLimits};
+use crate::image::Size;
+use crate::{Result, ensure};
+
+const MAX_WORKING_PIXELS: f64 = (1u32 << 30) as f64;
+/// What the network must see beyond an object's edge, in pixels.
+const CONTEXT: f64 = 48.0;
+
+/// The network's one look at the picture. Most detections need only one.
+#[derive(Debug, Clone)]
+pub struct Pass {
+    pub scale: f64,
+    /// The scaled picture.
+    pub size: Size,
+    /// The longer sides that it reports, in the picture's own pixels.
+    pub sides: RangeInclusive<f64>,
+}
+
+impl Pass {
+    /// The same pass over a picture of this size.
+    pub fn of(&self, picture: Size) -> Self {
+        let [width, height] = [picture.width, picture.height]
+            .map(|side| (side as f64 * self.scale).round().max(1.0) as usize);
+        Self { size: Size::new(width, height), ..self.clone() }
+    }
+}
+
+/// A part of a pass's picture, across and down.
+#[derive(Debug, Clone)]
+pub struct Tile {
+    pub spans: [Range<usize>; 2],
+    /// The cells that it reports. Those of the tiles make up the picture once.
+    pub cores: [Range<usize>; 2],
+}
+
+impl Model {
+    /// The longest side that one pass looks for.
+    fn reach(&self) -> f64 {
+        self.sides[1].min(self.tuning.max_side)
+    }
+
+    pub(super) fn passes(&self, picture: Size, limits: SizeLimits) -> Result<Vec<Pass>> {
+        let (scales, reach) = (self.scales(picture, limits), self.reach());
+        ensure!(
+            picture.area() as f64 * scales[0] * scales[0] <= MAX_WORKING_PIXELS,
+            "enlarged for its smallest objects, the image is past the limit of \
+             {MAX_WORKING_PIXELS} pixels; raise min_size"
+        );
+        let overlap = self.tuning.pass_overlap;
+        let pass = |(index, &scale): (usize, &f64)| {
+            let least = index.checked_sub(1).map_or(0.0, |finer| reach / scales[finer] / overlap);
+            let greatest =
+                if index + 1 < scales.len() { reach / scale * overlap } else { f64::MAX };
+            Pass { scale, size: picture, sides: least..=greatest }.of(picture)
+        };
+        Ok(scales.iter().enumerate().map(pass).collect())
+    }
+
+    /// Finest first.
+    fn scales(&self, picture: Size, limits: SizeLimits) -> Vec<f64> {
+        let ([least, greatest], tuning) = (self.sides, &self.tuning);
+        let own = self.scale_for(picture);
+        let mut scales = vec![own];
+        if let Some(limit) = limits.min_size {
+            let wanted = match limit {
+                SizeLimit::ShorterSide(side) => side,
+                SizeLimit::Sides([width, height]) => width.min(height),
+            };
+            let finest = (least / wanted).min(1.0 / MIN_SCALE);
+            if finest > own * tuning.pass_overlap {
+                let steps = ((finest / own).ln() / tuning.pass_step.ln()).ceil();
+                let at = |step| own * (finest / own).powf(f64::from(step) / steps);
+                scales = (0..=steps as u32).rev().map(at).collect();
+            } else {
+                scales[0] = own.min(tuning.ample_side.max(2.0 * least) / wanted).max(1e-6);
+            }
+        }
+        let largest = match limits.max_size {
+            Some(SizeLimit::ShorterSide(side)) => 2.0 * side,
+            Some(SizeLimit::Sides([width, height])) => width.max(height),
+            None => greatest / own,
+        };
+        let largest = largest.min(picture.width.max(picture.height) as f64);
+        let limit = self.reach() * tuning.pass_overlap;
+        while let Some(&last) = scales.last().filter(|&last| largest * last > limit) {
+            scales.push(last / tuning.pass_step);
+        }
+        scales
+    }
+
+    pub(super) fn tiles(&self, size: Size) -> Vec<Tile> {
+        let stride = self.network.graph().coarsest_stride();
+        let tile = self.tuning.tile_side as usize;
+        let margin =
+            ((self.reach() / 2.0 + CONTEXT) as usize).min(tile / 4).next_multiple_of(stride);
+        let cut = |length: usize| {
+            let length = length.next_multiple_of(stride);
+            let count = length.saturating_sub(2 * margin).div_ceil(tile - 2 * margin).max(1);
+            let edge = move |index: usize| (index * length / count).next_multiple_of(stride);
+            (0..count).map(move |index| {
+                let core = edge(index)..edge(index + 1);
+                (core.start.saturating_sub(margin)..(core.end + margin).min(length), core)
+            })
+        };
+        let row = |down: (Range<usize>, Range<usize>)| {
+            cut(size.width).map(move |across| Tile {
+                spans: [across.0, down.0.clone()],
+                cores: [across.1, down.1.clone()],
+            })
+        };
+        cut(size.height).flat_map(row).collect()
+    }
+}

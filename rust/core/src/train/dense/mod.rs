@@ -1,0 +1,18 @@
+//! Training the dense detector. Each step paints a batch of samples from the caller's scenes, runs
+//! the network forwards and backwards, and changes its weights.
+
+mod assign;
+mod learner;
+mod loss;
+mod operators;
+mod optimizer;
+mod recipe;
+mod samples;
+mod stage;
+mod tape;
+
+pub use learner::{Learner, with_outputs};
+pub use recipe::Recipe;
+
+#[cfg(test)]
+mod tests;

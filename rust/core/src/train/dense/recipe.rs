@@ -1,0 +1,69 @@
+//! The settings of one training.
+
+use crate::arrays::Arrays;
+use crate::{Result, ensure};
+
+macro_rules! recipe {
+    ($($(#[$doc:meta])* $name:ident: $type:ty = $range:expr;)+) => {
+        #[derive(Debug, Clone, Copy, Default)]
+        pub struct Recipe {
+            $($(#[$doc])* pub $name: $type,)+
+        }
+
+        impl Recipe {
+            /// Each field is a scalar array of its name.
+            pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
+                $(
+                    let $name: f64 = arrays.scalar(stringify!($name))?;
+                    ensure!($range.contains(&$name), "{} is out of range", stringify!($name));
+                )+
+                Ok(Self { $($name: $name as $type,)+ })
+            }
+        }
+    };
+}
+
+recipe! {
+    steps: usize = 1.0..=1e9;
+    batch: usize = 1.0..=64.0;
+    /// The side of a sample.
+    side: usize = 32.0..=1024.0;
+    /// The first layers, which do not change.
+    frozen: usize = 1.0..=255.0;
+    /// The layers that come from the image classifier, and take the first of the two rates.
+    backbone: usize = 0.0..=255.0;
+    /// A step's size, as a share of the root mean square of a layer's weights.
+    backbone_rate: f32 = 0.0..=1.0;
+    head_rate: f32 = 0.0..=1.0;
+    /// Adam's rates, as multiples of the layer's.
+    depthwise_rate: f32 = 0.0..=100.0;
+    normalisation_rate: f32 = 0.0..=100.0;
+    output_rate: f32 = 0.0..=100.0;
+    momentum: f32 = 0.0..=0.99;
+    /// Shares of the steps: while the rate rises, while it stays, and at the end, when layers are
+    /// normalised as they will be in the finished model.
+    warm_up: f32 = 0.0..=1.0;
+    plateau: f32 = 0.0..=0.99;
+    settling: f32 = 0.0..=1.0;
+    /// The cells that each object takes, and the power of the IoU in choosing them.
+    cells_per_object: usize = 1.0..=100.0;
+    iou_power: f32 = 0.0..=12.0;
+    /// Weights in the loss, beside the quality's 1.
+    box_weight: f32 = 0.0..=100.0;
+    class_weight: f32 = 0.0..=100.0;
+    landmark_weight: f32 = 0.0..=100.0;
+    /// The factors between which a photo is enlarged, and the most that it is stretched.
+    least_zoom: f64 = 0.05..=1.0;
+    most_zoom: f64 = 1.0..=20.0;
+    stretch: f64 = 1.0..=4.0;
+    /// The most that it is rotated, in degrees, and the share of pieces that are.
+    rotation: f64 = 0.0..=45.0;
+    rotated_share: f64 = 0.0..=1.0;
+    /// How strongly colours vary.
+    colour: f32 = 0.0..=3.0;
+    /// The chance that a sample is cut into pieces where its object leaves room, and their least side.
+    mosaic: f64 = 0.0..=1.0;
+    least_piece: f64 = 16.0..=1024.0;
+    /// The share of pieces that lie anywhere in their photo, and not round an object.
+    anywhere: f64 = 0.0..=1.0;
+}

@@ -1,0 +1,279 @@
+//! One layer as it is trained: a convolution and a batch normalisation, with its tables of offsets.
+
+use super::operators::{Activation, Out, multiply};
+use crate::aligned::Aligned;
+use crate::dense::{FloatWeights, Graph, Layer, Layout};
+use crate::image::Size;
+use crate::net::product::{Left, Right, steps};
+use crate::simd::SimdLevel;
+
+/// Added to a variance. A channel's weights start with a length of 1, and its inputs near that spread.
+const EPSILON: f32 = 1e-3;
+/// The weights' gradient takes this many pixels at a time, which stay in the cache.
+const PIXELS_TOGETHER: usize = 128;
+
+/// What a layer learns.
+#[derive(Debug, Clone)]
+pub struct Parameters {
+    pub weights: Aligned<f32>,
+    pub gains: Vec<f32>,
+    pub biases: Vec<f32>,
+}
+
+/// Each channel's mean and variance before it is normalised.
+#[derive(Debug, Clone)]
+pub struct Statistics {
+    pub means: Vec<f32>,
+    pub variances: Vec<f32>,
+}
+
+pub struct Stage {
+    pub layer: Layer,
+    /// An output layer has no normalisation.
+    pub is_output: bool,
+    pub parameters: Parameters,
+    pub gradient: Parameters,
+    pub running: Statistics,
+    /// Those that the present step uses, and the activation that follows from them.
+    used: Statistics,
+    pub activation: Activation,
+    /// By tap, output channel and input channel.
+    transposed: Aligned<f32>,
+    pub tables: Tables,
+}
+
+pub struct Tables {
+    /// The input, with its border.
+    pub input: Layout,
+    pub input_pixels: Vec<u32>,
+    /// The gradient at the raw output, spread out to the input's size. The input's gradient is then
+    /// a convolution of it with the kernel reversed.
+    pub spread: Layout,
+    pub spread_pixels: Vec<u32>,
+    /// The pixels of the input and of the output where they have no border.
+    plain_input: Vec<u32>,
+    pub plain_output: Vec<u32>,
+    /// For each output pixel, the one of the added map.
+    pub added_pixels: Vec<u32>,
+    windows: Vec<u32>,
+    taps: Vec<u32>,
+    weight_rows: Vec<u32>,
+    back_windows: Vec<u32>,
+    back_taps: Vec<u32>,
+    transposed_rows: Vec<u32>,
+}
+
+impl Tables {
+    fn new(graph: &Graph, index: usize, sample: Size) -> Self {
+        let layer = graph.layers()[index];
+        let (from, size) = (graph.maps()[layer.input], graph.maps()[index + 1].size(sample));
+        let [input, spread] = [from.channels, layer.channels]
+            .map(|channels| Layout::new(from.size(sample), channels, layer.kernel / 2));
+        let expand = |layout: Layout, taps: Vec<u32>| {
+            if layer.is_depthwise { taps } else { layout.channels_of(taps.into_iter(), 1) }
+        };
+        let back_taps = expand(spread, spread.taps(layer.kernel).rev().collect());
+        let windows = |layout: Layout, kernel, stride| {
+            let mut table = Vec::new();
+            layout.windows(kernel, stride, 0..layout.size.height / stride, &mut table);
+            table
+        };
+        let mut added_pixels = Vec::new();
+        if let Some(map) = layer.added {
+            let added = Layout::new(graph.maps()[map].size(sample), layer.channels, 0);
+            added.enlarged_to(size, 0..size.height, &mut added_pixels);
+        }
+        Self {
+            input,
+            input_pixels: windows(input, 1, 1),
+            spread,
+            spread_pixels: windows(spread, 1, layer.stride),
+            plain_input: steps(input.size.area(), from.channels),
+            plain_output: steps(size.area(), layer.channels),
+            added_pixels,
+            windows: windows(input, layer.kernel, layer.stride),
+            taps: expand(input, input.taps(layer.kernel).collect()),
+            weight_rows: steps(graph.fan_in(index), layer.channels),
+            back_windows: windows(spread, layer.kernel, 1),
+            transposed_rows: steps(back_taps.len(), from.channels),
+            back_taps,
+        }
+    }
+}
+
+impl Stage {
+    /// Unfolds the layer's normalisation, so that with its running statistics it gives what it gave.
+    pub fn new(graph: &Graph, index: usize, sample: Size, folded: &FloatWeights) -> Self {
+        let (layer, is_output) =
+            (graph.layers()[index], graph.maps()[index + 1].last_reader.is_none());
+        let channels = layer.channels;
+        let mut parameters = Parameters {
+            weights: Aligned::copy_of(&folded.weights),
+            gains: vec![1.0; channels],
+            biases: folded.biases.clone(),
+        };
+        let mut running =
+            Statistics { means: vec![0.0; channels], variances: vec![1.0 - EPSILON; channels] };
+        for channel in (0..channels).filter(|_| !is_output) {
+            let column = folded.weights[channel..].iter().step_by(channels);
+            let length = column.map(|weight| weight * weight).sum::<f32>().sqrt().max(1e-6);
+            parameters.weights[channel..]
+                .iter_mut()
+                .step_by(channels)
+                .for_each(|each| *each /= length);
+            running.means[channel] = (folded.means[channel] - folded.biases[channel]) / length;
+            running.variances[channel] = (folded.deviations[channel] / length).powi(2);
+            parameters.gains[channel] = length * (running.variances[channel] + EPSILON).sqrt();
+            parameters.biases[channel] = folded.means[channel];
+        }
+        let mut stage = Self {
+            layer,
+            is_output,
+            gradient: parameters.clone(),
+            transposed: parameters.weights.clone(),
+            parameters,
+            used: running.clone(),
+            running,
+            activation: Activation { has_relu: layer.has_relu, ..Activation::identity(channels) },
+            tables: Tables::new(graph, index, sample),
+        };
+        stage.transpose();
+        stage
+    }
+
+    pub fn folded(&self) -> FloatWeights {
+        let Activation { scales, shifts, .. } = self.activation_for(&self.running);
+        let weights = self.parameters.weights.iter().zip(scales.iter().cycle());
+        let spreads = scales.iter().zip(&self.running.variances);
+        FloatWeights {
+            weights: weights.map(|(weight, scale)| weight * scale).collect(),
+            biases: shifts,
+            means: self.parameters.biases.clone(),
+            deviations: spreads.map(|(scale, variance)| scale.abs() * variance.sqrt()).collect(),
+        }
+    }
+
+    /// To be called whenever the weights have changed.
+    pub fn transpose(&mut self) {
+        let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
+        if self.layer.is_depthwise {
+            return self.transposed.copy_from_slice(&self.parameters.weights);
+        }
+        let taps = self.parameters.weights.chunks(inputs * outputs);
+        for (tap, out) in taps.zip(self.transposed.chunks_mut(inputs * outputs)) {
+            transpose(tap, outputs, out);
+        }
+    }
+
+    /// Sets the activation from the batch's sums of raw values and of their squares, and moves the
+    /// running statistics that way. With no sums, it uses the running ones.
+    pub fn normalise(&mut self, batch: Option<(&[f32], usize)>, momentum: f32) {
+        self.used = self.running.clone();
+        if let Some((sums, samples)) = batch {
+            let count = (samples * self.tables.plain_output.len()) as f32;
+            let (firsts, seconds) = sums.split_at(self.layer.channels);
+            for channel in 0..self.layer.channels {
+                let mean = firsts[channel] / count;
+                let variance = (seconds[channel] / count - mean * mean).max(0.0);
+                (self.used.means[channel], self.used.variances[channel]) = (mean, variance);
+                self.running.means[channel] += momentum * (mean - self.running.means[channel]);
+                self.running.variances[channel] +=
+                    momentum * (variance - self.running.variances[channel]);
+            }
+        }
+        self.activation = self.activation_for(&self.used);
+    }
+
+    /// From the batch's sums of the map's gradient, alone and times the raw values: sets the gradient
+    /// of the gains and biases, and gives the slopes and offsets for `operators::deactivate`.
+    pub fn normalisation_gradient(
+        &mut self,
+        sums: &[f32],
+        samples: Option<usize>,
+    ) -> [Vec<f32>; 2] {
+        let channels = self.layer.channels;
+        let share =
+            samples.map_or(0.0, |samples| 1.0 / (samples * self.tables.plain_output.len()) as f32);
+        let (mut slopes, mut offsets) = (vec![0.0; channels], vec![0.0; channels]);
+        for channel in 0..channels {
+            let (mean, scale) = (self.used.means[channel], self.activation.scales[channel]);
+            let inverse = (self.used.variances[channel] + EPSILON).sqrt().recip();
+            let (of_bias, of_gain) =
+                (sums[channel], (sums[channels + channel] - mean * sums[channel]) * inverse);
+            self.gradient.biases[channel] = of_bias;
+            self.gradient.gains[channel] = if self.is_output { 0.0 } else { of_gain };
+            slopes[channel] = -scale * share * of_gain * inverse;
+            offsets[channel] = -scale * share * of_bias - slopes[channel] * mean;
+        }
+        [slopes, offsets]
+    }
+
+    fn activation_for(&self, Statistics { means, variances }: &Statistics) -> Activation {
+        let Parameters { gains, biases, .. } = &self.parameters;
+        let scales =
+            gains.iter().zip(variances).map(|(gain, variance)| gain / (variance + EPSILON).sqrt());
+        let scales = Vec::from_iter(scales);
+        let shifts =
+            biases.iter().zip(means).zip(&scales).map(|((bias, mean), scale)| bias - mean * scale);
+        Activation { shifts: shifts.collect(), scales, has_relu: self.layer.has_relu }
+    }
+
+    pub fn convolve(&self, level: SimdLevel, input: &[f32], raw: &mut [f32]) {
+        let Tables { windows, taps, weight_rows, plain_output, .. } = &self.tables;
+        multiply(
+            level,
+            self.layer.is_depthwise,
+            Left { values: input, rows: windows, columns: taps },
+            Right {
+                values: &self.parameters.weights,
+                rows: weight_rows,
+                width: self.layer.channels,
+            },
+            Out { values: raw, rows: plain_output, adds: false },
+        );
+    }
+
+    pub fn weight_gradient(
+        &self,
+        level: SimdLevel,
+        input: &[f32],
+        spread: &[f32],
+        out: &mut [f32],
+    ) {
+        let Tables { windows, taps, weight_rows, spread_pixels, .. } = &self.tables;
+        let parts = windows.chunks(PIXELS_TOGETHER).zip(spread_pixels.chunks(PIXELS_TOGETHER));
+        for (part, (windows, pixels)) in parts.enumerate() {
+            multiply(
+                level,
+                self.layer.is_depthwise,
+                Left { values: input, rows: taps, columns: windows },
+                Right { values: spread, rows: pixels, width: self.layer.channels },
+                Out { values: out, rows: weight_rows, adds: part > 0 },
+            );
+        }
+    }
+
+    pub fn input_gradient(&self, level: SimdLevel, spread: &[f32], out: &mut [f32], adds: bool) {
+        let Tables { back_windows, back_taps, transposed_rows, plain_input, input, .. } =
+            &self.tables;
+        multiply(
+            level,
+            self.layer.is_depthwise,
+            Left { values: spread, rows: back_windows, columns: back_taps },
+            Right { values: &self.transposed, rows: transposed_rows, width: input.channels },
+            Out { values: out, rows: plain_input, adds },
+        );
+    }
+}
+
+/// Both sides are multiples of 8.
+pub fn transpose(matrix: &[f32], width: usize, out: &mut [f32]) {
+    const BLOCK: usize = 8;
+    let height = matrix.len() / width;
+    for (block, rows) in matrix.chunks_exact(BLOCK * width).enumerate() {
+        let rows: [&[f32]; BLOCK] = std::array::from_fn(|row| &rows[row * width..][..width]);
+        for (column, out) in (0..width).zip(out.chunks_exact_mut(height)) {
+            out[block * BLOCK..][..BLOCK].copy_from_slice(&rows.map(|row| row[column]));
+        }
+    }
+}

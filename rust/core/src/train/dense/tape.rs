@@ -1,0 +1,259 @@
+//! A batch's way through the trained layers and back.
+//!
+//! A task is one sample in one layer. Only the convolutions' raw outputs are kept: whoever reads a
+//! map activates it again, into memory that is in the cache. Sums over the batch are taken in the
+//! order of the samples, so threads change nothing.
+
+use super::operators::{Activation, Out, activate, deactivate, gather, sums};
+use super::stage::Stage;
+use crate::aligned::Aligned;
+use crate::dense::Graph;
+use crate::image::Size;
+use crate::parallel::Crew;
+use crate::simd::{SimdLevel, dispatch};
+
+/// Weights whose gradients one task adds up.
+const WEIGHTS_PER_TASK: usize = 8192;
+
+/// One sample's maps. Those before the first trained layer's input are empty.
+pub struct Tape {
+    pub raw: Vec<Aligned<f32>>,
+    /// The finished maps of the layers that add another.
+    totals: Vec<Aligned<f32>>,
+    /// By [`Graph::buffers`].
+    gradients: Vec<Aligned<f32>>,
+    weight_gradient: Aligned<f32>,
+    sums: Vec<f32>,
+}
+
+/// One thread's memory.
+#[derive(Default)]
+pub struct Scratch {
+    input: Aligned<f32>,
+    spread: Aligned<f32>,
+}
+
+/// The trained layers, which are the last of a graph.
+pub struct Trained {
+    pub graph: Graph,
+    /// The number of frozen layers, which is also the number of the map that they give.
+    pub frozen: usize,
+    pub stages: Vec<Stage>,
+    buffers: Vec<usize>,
+}
+
+impl Trained {
+    pub fn new(graph: Graph, stages: Vec<Stage>) -> Self {
+        Self {
+            frozen: graph.layers().len() - stages.len(),
+            buffers: graph.buffers(),
+            graph,
+            stages,
+        }
+    }
+
+    pub fn tape(&self, sample: Size) -> Tape {
+        let maps = self.graph.maps();
+        let length = |map: usize| maps[map].size(sample).area() * maps[map].channels;
+        let mut gradients = vec![Aligned::default(); maps.len()];
+        (self.frozen + 1..maps.len())
+            .for_each(|map| gradients[self.buffers[map]].grow_to(length(map)));
+        let zeros_if =
+            |is_needed: bool, map| Aligned::zeros(if is_needed { length(map) } else { 0 });
+        let weights = self.stages.iter().map(|stage| stage.parameters.weights.len());
+        Tape {
+            raw: (0..maps.len()).map(|map| zeros_if(map >= self.frozen, map)).collect(),
+            totals: (0..maps.len()).map(|map| zeros_if(self.is_total(map), map)).collect(),
+            gradients,
+            weight_gradient: Aligned::zeros(weights.max().unwrap_or(0)),
+            sums: Vec::new(),
+        }
+    }
+
+    /// With no `momentum` for the running statistics, those are used in place of the batch's.
+    pub fn forward(
+        &mut self,
+        level: SimdLevel,
+        (crew, scratch): (&mut Crew<'_>, &mut [Scratch]),
+        tapes: &mut [Tape],
+        momentum: Option<f32>,
+    ) {
+        for map in self.frozen + 1..self.graph.maps().len() {
+            let stage = self.stage(map);
+            let momentum = momentum.filter(|_| !stage.is_output);
+            crew.each(scratch, tapes.iter_mut(), |scratch, tape| {
+                self.add_up(level, tape, map - 1);
+                self.load_input(level, tape, stage, &mut scratch.input);
+                stage.convolve(level, &scratch.input, &mut tape.raw[map]);
+                tape.sums.resize(2 * stage.layer.channels, 0.0);
+                if momentum.is_some() {
+                    sums(level, &tape.raw[map], &tape.raw[map], None, &mut tape.sums);
+                }
+            });
+            let total = total_sums(tapes);
+            let batch = momentum.map(|_| (&total[..], tapes.len()));
+            self.stages[map - self.frozen - 1].normalise(batch, momentum.unwrap_or(0.0));
+        }
+    }
+
+    /// A map as later layers read it, with no border.
+    pub fn read(&self, level: SimdLevel, tape: &Tape, map: usize) -> Vec<f32> {
+        let (mut values, rows) =
+            (vec![0.0; tape.raw[map].len()], &self.stage(map).tables.plain_output);
+        self.load(level, tape, map, Out { values: &mut values, rows, adds: false });
+        values
+    }
+
+    /// Where the loss's gradient at an output map goes.
+    pub fn gradient<'a>(&self, tape: &'a mut Tape, map: usize) -> &'a mut [f32] {
+        &mut tape.gradients[self.buffers[map]][..tape.raw[map].len()]
+    }
+
+    /// Sets every stage's gradient. `seed` writes one sample's gradient at an output map.
+    pub fn backward(
+        &mut self,
+        level: SimdLevel,
+        (crew, scratch): (&mut Crew<'_>, &mut [Scratch]),
+        tapes: &mut [Tape],
+        uses_batch_statistics: bool,
+        seed: impl Fn(usize, usize, &mut [f32]) + Sync,
+    ) {
+        let start = |trained: &Self, sample: usize, tape: &mut Tape, map: usize| {
+            let stage = trained.stage(map);
+            if stage.is_output {
+                seed(sample, map, trained.gradient(tape, map));
+            }
+            let gradient = &tape.gradients[trained.buffers[map]][..tape.raw[map].len()];
+            tape.sums.resize(2 * stage.layer.channels, 0.0);
+            sums(level, gradient, &tape.raw[map], Some(&stage.activation), &mut tape.sums);
+        };
+        let last = self.graph.layers().len();
+        crew.for_each(tapes.iter_mut().enumerate(), |(sample, tape)| {
+            start(self, sample, tape, last)
+        });
+        for map in (self.frozen + 1..=last).rev() {
+            let stage = &mut self.stages[map - self.frozen - 1];
+            let samples = (uses_batch_statistics && !stage.is_output).then_some(tapes.len());
+            let [slopes, offsets] = stage.normalisation_gradient(&total_sums(tapes), samples);
+            crew.each(scratch, tapes.iter_mut().enumerate(), |scratch, (sample, tape)| {
+                self.step_back(level, scratch, tape, map, [&slopes, &offsets]);
+                if map - 1 > self.frozen {
+                    start(self, sample, tape, map - 1);
+                }
+            });
+            let (tapes, stage) = (&*tapes, &mut self.stages[map - self.frozen - 1]);
+            let parts = stage.gradient.weights.chunks_mut(WEIGHTS_PER_TASK).enumerate();
+            crew.for_each(parts, |(part, total)| {
+                total.fill(0.0);
+                for tape in tapes {
+                    add(level, &tape.weight_gradient[part * WEIGHTS_PER_TASK..], total);
+                }
+            });
+        }
+    }
+
+    fn step_back(
+        &self,
+        level: SimdLevel,
+        Scratch { input, spread }: &mut Scratch,
+        tape: &mut Tape,
+        map: usize,
+        corrections: [&[f32]; 2],
+    ) {
+        let stage = self.stage(map);
+        let (layer, tables) = (stage.layer, &stage.tables);
+        let whole = std::mem::take(&mut tape.gradients[self.buffers[map]]);
+        let gradient = &whole[..tape.raw[map].len()];
+        // The last reader of a map is the first to write its gradient.
+        let is_begun = |read: usize| self.graph.maps()[read].last_reader != Some(map - 1);
+        if let Some(added) = layer.added.filter(|&added| added > self.frozen) {
+            let values = self.gradient(tape, added);
+            if !is_begun(added) {
+                values.fill(0.0);
+            }
+            let out = Out { values, rows: &tables.added_pixels, adds: true };
+            activate(level, gradient, &Activation::identity(layer.channels), out);
+        }
+        spread.grow_to(tables.spread.length());
+        if layer.stride > 1 {
+            spread[..tables.spread.length()].fill(0.0);
+        } else {
+            tables.spread.clear_border(spread);
+        }
+        let out = Out { values: spread, rows: &tables.spread_pixels, adds: false };
+        deactivate(level, [gradient, &tape.raw[map]], &stage.activation, corrections, out);
+        tape.gradients[self.buffers[map]] = whole;
+        self.load_input(level, tape, stage, input);
+        stage.weight_gradient(level, input, spread, &mut tape.weight_gradient);
+        if layer.input > self.frozen {
+            let adds = is_begun(layer.input) || layer.added == Some(layer.input);
+            stage.input_gradient(level, spread, self.gradient(tape, layer.input), adds);
+        }
+    }
+
+    fn stage(&self, map: usize) -> &Stage {
+        &self.stages[map - self.frozen - 1]
+    }
+
+    fn is_total(&self, map: usize) -> bool {
+        map > self.frozen && self.stage(map).layer.added.is_some()
+    }
+
+    /// Finishes a map that is a sum, once its normalisation is known.
+    fn add_up(&self, level: SimdLevel, tape: &mut Tape, map: usize) {
+        if !self.is_total(map) {
+            return;
+        }
+        let stage = self.stage(map);
+        let (added, channels) = (stage.layer.added.expect("it is a total"), stage.layer.channels);
+        let (rows, mut total) = (&stage.tables.plain_output, std::mem::take(&mut tape.totals[map]));
+        if tape.raw[added].len() == total.len() {
+            self.load(level, tape, added, Out { values: &mut total, rows, adds: false });
+        } else {
+            gather(
+                &self.read(level, tape, added),
+                &stage.tables.added_pixels,
+                channels,
+                &mut total,
+            );
+        }
+        activate(
+            level,
+            &tape.raw[map],
+            &stage.activation,
+            Out { values: &mut total, rows, adds: true },
+        );
+        tape.totals[map] = total;
+    }
+
+    fn load_input(&self, level: SimdLevel, tape: &Tape, stage: &Stage, input: &mut Aligned<f32>) {
+        input.grow_to(stage.tables.input.length());
+        stage.tables.input.clear_border(input);
+        let out = Out { values: input, rows: &stage.tables.input_pixels, adds: false };
+        self.load(level, tape, stage.layer.input, out);
+    }
+
+    fn load(&self, level: SimdLevel, tape: &Tape, map: usize, out: Out<'_>) {
+        if map > self.frozen && !self.is_total(map) {
+            return activate(level, &tape.raw[map], &self.stage(map).activation, out);
+        }
+        let values = if map > self.frozen { &tape.totals[map] } else { &tape.raw[map] };
+        activate(level, values, &Activation::identity(self.graph.maps()[map].channels), out);
+    }
+}
+
+fn total_sums(tapes: &[Tape]) -> Vec<f32> {
+    let mut total = vec![0.0; tapes[0].sums.len()];
+    for tape in tapes {
+        total.iter_mut().zip(&tape.sums).for_each(|(total, sum)| *total += sum);
+    }
+    total
+}
+
+pub fn add(level: SimdLevel, values: &[f32], total: &mut [f32]) {
+    dispatch!(level, _simd => {
+        for (total, value) in total.iter_mut().zip(values) {
+            *total += value;
+        }
+    });
+}

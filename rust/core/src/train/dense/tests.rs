@@ -1,0 +1,192 @@
+use rand::Rng;
+
+use super::Recipe;
+use super::assign::{Match, Prediction, assign};
+use super::loss::Loss;
+use super::samples::{Target, Truth};
+use super::stage::{Parameters, Stage};
+use super::tape::{Scratch, Tape, Trained};
+use crate::dense::tests::{naive_maps, random_input, random_network, small_graph};
+use crate::detect::dense::{Cell, Outputs};
+use crate::image::Size;
+use crate::parallel::Crew;
+use crate::random::generator;
+use crate::simd::SimdLevel;
+
+const SIZE: Size = Size::new(24, 16);
+
+/// All but the first layer of a small network, three samples, and every map of the first by plain loops.
+fn batch() -> (Trained, Vec<Tape>, Vec<Vec<f64>>) {
+    let network = random_network(small_graph());
+    let stage =
+        |layer| Stage::new(network.graph(), layer, SIZE, &network.weights()[layer].floats());
+    let trained = Trained::new(small_graph(), (1..11).map(stage).collect());
+    let maps = [0, 1, 2].map(|seed| naive_maps(&network, SIZE, &random_input(SIZE, seed)));
+    let tapes = Vec::from_iter(maps.iter().map(|maps| {
+        let mut tape = trained.tape(SIZE);
+        tape.raw[1].iter_mut().zip(&maps[1]).for_each(|(out, &value)| *out = value as f32);
+        tape
+    }));
+    (trained, tapes, maps[0].clone())
+}
+
+fn forward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape], momentum: Option<f32>) {
+    trained.forward(level, (&mut Crew::alone(), &mut [Scratch::default()]), tapes, momentum);
+}
+
+#[test]
+fn unfolding_and_folding_the_normalisation_change_nothing() {
+    for level in SimdLevel::available() {
+        let (mut trained, mut tapes, expected) = batch();
+        forward(level, &mut trained, &mut tapes, None);
+        for map in [10, 11] {
+            let values = trained.read(level, &tapes[0], map);
+            assert!(
+                values.iter().zip(&expected[map]).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-3)
+            );
+        }
+        for (stage, weights) in
+            trained.stages.iter().zip(&random_network(small_graph()).weights()[1..])
+        {
+            let (after, before) = (stage.folded(), weights.floats());
+            let pairs = after
+                .weights
+                .iter()
+                .zip(&before.weights)
+                .chain(after.biases.iter().zip(&before.biases));
+            assert!(pairs.into_iter().all(|(a, b)| (a - b).abs() < 1e-4));
+        }
+    }
+}
+
+fn part(parameters: &mut Parameters, number: usize) -> &mut [f32] {
+    [&mut parameters.weights[..], &mut parameters.gains, &mut parameters.biases]
+        .into_iter()
+        .nth(number)
+        .unwrap()
+}
+
+#[test]
+fn gradients_match_finite_differences() {
+    let factor = |sample: usize, map: usize, at: usize| ((sample + 3 * map + 7 * at) as f32).sin();
+    for level in SimdLevel::available() {
+        for momentum in [Some(0.0), None] {
+            let (mut trained, mut tapes, _) = batch();
+            let mut loss = |trained: &mut Trained, is_learnt: bool| {
+                forward(level, trained, &mut tapes, momentum);
+                let mut total = 0.0;
+                for (sample, map) in (0..3).flat_map(|sample| [(sample, 10), (sample, 11)]) {
+                    let values = trained.read(level, &tapes[sample], map).into_iter().enumerate();
+                    total += values
+                        .map(|(at, value)| f64::from(value * factor(sample, map, at)))
+                        .sum::<f64>();
+                }
+                if is_learnt {
+                    let crew = (&mut Crew::alone(), &mut [Scratch::default()][..]);
+                    trained.backward(
+                        level,
+                        crew,
+                        &mut tapes,
+                        momentum.is_some(),
+                        |sample, map, out| {
+                            out.iter_mut()
+                                .enumerate()
+                                .for_each(|(at, out)| *out = factor(sample, map, at));
+                        },
+                    );
+                }
+                total
+            };
+            // Twice, so that anything left over from one step would spoil the next.
+            loss(&mut trained, true);
+            loss(&mut trained, true);
+            let mut rng = generator(2);
+            for (stage, number) in (0..10).flat_map(|stage| [0, 1, 2].map(|number| (stage, number)))
+            {
+                let gradient = part(&mut trained.stages[stage].gradient, number).to_vec();
+                let length = gradient.iter().map(|value| value * value).sum::<f32>().sqrt();
+                if trained.stages[stage].is_output && number == 1 {
+                    assert_eq!(length, 0.0);
+                    continue;
+                }
+                // Along the gradient and a random direction at once: each finds faults that the other misses.
+                let spread = (gradient.len() as f32).sqrt();
+                let step = gradient.iter().map(|value| {
+                    2e-3 * (value / length.max(1.0) + rng.random_range(-1.0..1.0) / spread)
+                });
+                let step = Vec::from_iter(step);
+                let [up, down, _] = [1.0, -2.0, 1.0].map(|times| {
+                    let values = part(&mut trained.stages[stage].parameters, number);
+                    values.iter_mut().zip(&step).for_each(|(value, step)| *value += times * step);
+                    loss(&mut trained, false)
+                });
+                let expected: f32 = gradient.iter().zip(&step).map(|(a, b)| 2.0 * a * b).sum();
+                let error = ((up - down) as f32 - expected).abs();
+                assert!(
+                    error < 0.03 * expected.abs() + 5e-4,
+                    "stage {stage}, part {number}: {} for {expected}",
+                    up - down
+                );
+            }
+        }
+    }
+}
+
+const OUTPUTS: Outputs = Outputs { classes: 3, landmarks: 2 };
+
+fn recipe() -> Recipe {
+    let (box_weight, class_weight, landmark_weight) = (3.0, 1.5, 5.0);
+    Recipe {
+        box_weight,
+        class_weight,
+        landmark_weight,
+        cells_per_object: 10,
+        iou_power: 6.0,
+        ..Recipe::default()
+    }
+}
+
+fn predict(cell: Cell, values: &[f32]) -> Prediction<'_> {
+    Prediction { cell, values, edges: cell.edges(&values[Outputs::EDGES]) }
+}
+
+#[test]
+fn the_gradient_of_the_loss_matches_finite_differences() {
+    let landmarks = vec![Some([30.3, 21.7]), None];
+    let target =
+        Target { edges: [11.0, 14.0, 47.0, 39.0], class: 1, landmarks, landmark_weight: 0.5 };
+    let truth =
+        Truth { targets: vec![target.clone(), Target { class: 2, ..target }], ignored: Vec::new() };
+    let (loss, mut rng) =
+        (Loss { recipe: &recipe(), outputs: OUTPUTS, truth: &truth }, generator(3));
+    for found in [Some(Match { target: 0, quality: 0.7 }), None].repeat(10) {
+        let values = Vec::from_iter((0..OUTPUTS.channels()).map(|_| rng.random_range(-1.0..1.0)));
+        let of = |values: &[f32], gradient: &mut [f32]| {
+            loss.of_cell(&predict(Cell::new(3, 3, 8), values), found, gradient)
+        };
+        let mut gradient = vec![0.0; values.len()];
+        of(&values, &mut gradient);
+        for (channel, expected) in gradient.into_iter().enumerate() {
+            let [up, down] = [5e-4, -5e-4].map(|step| {
+                let mut values = values.clone();
+                values[channel] += step;
+                of(&values, &mut [0.0; 32])
+            });
+            assert!(((up - down) / 1e-3 - expected).abs() < 5e-3, "channel {channel}");
+        }
+    }
+}
+
+#[test]
+fn tiny_and_nested_objects_all_get_cells() {
+    let values = [0.0; 32];
+    let predictions =
+        Vec::from_iter((0..64).map(|at| predict(Cell::new(at % 8, at / 8, 8), &values)));
+    let boxes = [[8.0, 8.0, 40.0, 40.0], [10.0, 10.0, 38.0, 38.0], [54.5, 54.5, 57.0, 57.0]];
+    let targets = boxes.map(|edges| Target { edges, ..Target::default() });
+    let matches = assign(&recipe(), OUTPUTS, &predictions, &targets);
+    let counts = [0, 1, 2]
+        .map(|target| matches.iter().flatten().filter(|found| found.target == target).count());
+    assert!(counts[0] >= 3 && counts[1] >= 3 && counts[2] >= 1, "{counts:?}");
+    assert!(matches[0].is_none());
+}
