@@ -1,5 +1,6 @@
 """``detect_video``: decoding, detecting and tracking side by side."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -96,7 +97,7 @@ def detect_video(
     detector.check_settings(min_score=min_score, **settings)
     given = threshold(min_score)
     start_score = detector.min_score if given is None else given
-    if bgr and not is_file(source):
+    if bgr and not isinstance(source, str | os.PathLike):
         source = (as_pixels(image, name, bgr=True) for name, image in each_image(source, "source"))
     frames = track(detector, source, start_score, keep_images, thread_count(n_jobs), settings)
     return (_with_bgr_image(tracked.frame) if bgr else tracked.frame for tracked in frames)
