@@ -1,0 +1,141 @@
+"""The dense detector's speed beside YOLO11n, ONNX Runtime and PyTorch. The peers are the extra `peers`."""
+
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from varied_sets import HARD
+
+import haarwolf as hw
+from haarwolf.images import as_pixels
+from haarwolf.training.dense.prepare import STARTING_MODEL, run_for
+from haarwolf.training.dense.recipe import choose_recipe
+from haarwolf.training.dense.sizing import choose_sizing
+from haarwolf.training.scenes import Photos
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from onnx_reference import network_input, one_thread_session, onnx_session
+
+_PHOTOS = 30
+
+
+@cache
+def detector_and_photos(data, name):
+    """A short training gives the default's network and working size, and no fewer boxes to merge."""
+    detector = hw.train_detector(hw.read_dataset(data / "sets" / name), effort=0.05)
+    test = hw.read_dataset(data / "sets" / name, "test")
+    return detector, [as_pixels(photo.image) for photo in test[:: len(test) // _PHOTOS][:_PHOTOS]]
+
+
+def padded_input(pixels, size):
+    """With its longer side at `size`, and both sides multiples of 32."""
+    shape = np.rint(np.array(pixels.shape[:2]) * size / max(pixels.shape[:2])).astype(int)
+    small = np.asarray(Image.fromarray(pixels).convert("RGB").resize(shape[::-1].tolist()))
+    return np.pad(small, [(0, -shape[0] % 32), (0, -shape[1] % 32), (0, 0)], constant_values=114)
+
+
+def test_detecting(data, race, report, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("YOLO_OFFLINE", "1")
+    yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml").export(format="onnx", simplify=False)
+    yolo, square = (
+        one_thread_session(yolo),
+        {"images": np.random.default_rng(0).random((1, 3, 640, 640), "f")},
+    )
+    jobs = [
+        (detector, pixels)
+        for name in HARD
+        for detector, photos in [detector_and_photos(data, name)]
+        for pixels in photos
+    ]
+    session, same = cache(onnx_session), []
+    for detector, pixels in jobs:
+        small = padded_input(pixels, float(detector._to_state()["size"]))
+        same.append((session(detector, *small.shape[:2]), network_input(small)))
+    ours, of_yolo, of_same = race(
+        lambda: [detector.detect(pixels, n_jobs=1) for detector, pixels in jobs],
+        lambda: [yolo.run(None, square) for _ in jobs],
+        lambda: [session.run(None, inputs) for session, inputs in same],
+        rounds=3,
+    )
+    report("a photo, from pixels to boxes", f"{1000 * ours / len(jobs):.1f} ms")
+    report("YOLO11n's forward pass at 640", f"{of_yolo / ours:.1f}x", "5x", of_yolo >= 5 * ours)
+    report("the same network in ONNX Runtime", f"{of_same / ours:.2f}x", "1.3x", of_same >= 1.3 * ours)
+
+
+@pytest.mark.parametrize("name", ["aquarium", "potholes", "asl"])
+def test_two_threads(name, data, race, report):
+    detector, photos = detector_and_photos(data, name)
+    two, one = race(
+        lambda: [detector.detect(pixels, n_jobs=2) for pixels in photos],
+        lambda: [detector.detect(pixels, n_jobs=1) for pixels in photos],
+        rounds=10,
+    )
+    report(
+        "on one picture", f"{one / two:.2f}x of {1000 * one / len(photos):.1f} ms", "1.6x", one >= 1.6 * two
+    )
+
+
+def test_training(data, race, report):
+    """Ours paints its samples and assigns their cells. PyTorch is spared both, and has plain Adam."""
+    torch = pytest.importorskip("torch")
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    start, photos = hw.load(STARTING_MODEL), hw.read_dataset(data / "sets/potholes")[:100]
+    photos = Photos(photos, np.array([as_pixels(photo.image).shape[1::-1] for photo in photos]))
+    recipe = replace(choose_recipe(1, 1000, 640, int(start._to_state()["backbone_layers"])), steps=20)
+    run = run_for(photos, start, choose_sizing(photos, False, None, None), recipe, [], 0, 1)
+
+    def our_steps():
+        run.done = 0
+        run.do_round(lambda _: None)
+
+    rows = run.finished_arrays()["layers"]
+    ours, *peers = race(
+        our_steps,
+        *(
+            torch_steps(torch, rows, recipe, layout)
+            for layout in (torch.channels_last, torch.contiguous_format)
+        ),
+        rounds=3,
+    )
+    speed, ratio = recipe.steps * recipe.batch / ours, min(peers) / ours
+    report("one thread", f"{speed:.0f} samples a second, {ratio:.2f}x PyTorch", "2x", ratio >= 2)
+
+
+def torch_steps(torch, rows, recipe, layout):
+    nn, layers, channels = torch.nn, torch.nn.ModuleList(), [3]
+    ends = set(range(len(rows) + 1)) - set(rows[:, [0, 6]].ravel().tolist())
+    for index, (source, outputs, kernel, stride, is_depthwise, has_relu, _) in enumerate(rows.tolist()):
+        is_normalised = index >= recipe.frozen and index + 1 not in ends
+        groups = outputs if is_depthwise else 1
+        parts = [
+            nn.Conv2d(channels[source], outputs, kernel, stride, kernel // 2, 1, groups, not is_normalised)
+        ]
+        parts += [nn.BatchNorm2d(outputs)] * is_normalised + [nn.ReLU(inplace=True)] * has_relu
+        layers.append(nn.Sequential(*parts).requires_grad_(index >= recipe.frozen))
+        channels.append(outputs)
+    layers.to(memory_format=layout)
+    optimizer = torch.optim.Adam([each for each in layers.parameters() if each.requires_grad], fused=True)
+    batch = torch.randn(recipe.batch, 3, recipe.side, recipe.side).contiguous(memory_format=layout)
+
+    def steps():
+        for _ in range(recipe.steps):
+            maps = [batch]
+            for layer, (source, *_, added) in zip(layers, rows.tolist(), strict=True):
+                result = layer(maps[source])
+                if added >= 0:
+                    is_coarser = maps[added].shape != result.shape
+                    result = result + (
+                        nn.functional.interpolate(maps[added], scale_factor=2) if is_coarser else maps[added]
+                    )
+                maps.append(result)
+            optimizer.zero_grad()
+            sum(maps[end].square().mean() for end in ends).backward()
+            optimizer.step()
+
+    return steps
