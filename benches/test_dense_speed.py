@@ -26,7 +26,7 @@ _PHOTOS = 30
 @cache
 def detector_and_photos(data, name):
     """A short training gives the default's network and working size, and no fewer boxes to merge."""
-    detector = hw.train_detector(hw.read_dataset(data / "sets" / name), effort=0.05)
+    detector = hw.train_detector(hw.read_dataset(data / "sets" / name, "train"), effort=0.05)
     test = hw.read_dataset(data / "sets" / name, "test")
     return detector, [as_pixels(photo.image) for photo in test[:: len(test) // _PHOTOS][:_PHOTOS]]
 
@@ -85,7 +85,7 @@ def test_training(data, race, report):
     torch = pytest.importorskip("torch")
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    start, photos = hw.load(STARTING_MODEL), hw.read_dataset(data / "sets/potholes")[:100]
+    start, photos = hw.load(STARTING_MODEL), hw.read_dataset(data / "sets/potholes", "train")[:100]
     photos = Photos(photos, np.array([as_pixels(photo.image).shape[1::-1] for photo in photos]))
     recipe = replace(choose_recipe(1, 1000, 640, int(start._to_state()["backbone_layers"])), steps=20)
     run = run_for(photos, start, choose_sizing(photos, False, None, None), recipe, [], 0, 1)

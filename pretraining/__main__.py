@@ -45,6 +45,7 @@ def main(coco: Path, output: Path, steps: int, jobs: int | None) -> None:
         head_rate=0.007,
         warm_up=0.005,
         plateau=0.2,
+        box_weight=3,
         least_zoom=0.6,
         most_zoom=1.7,
         stretch=1.7,

@@ -194,7 +194,7 @@ def test_a_mutated_model_is_refused_or_harmless(detector):
 
 @pytest.mark.parametrize(
     ("photo", "side", "size"),
-    [(4000, 2000, 192), (4000, 250, 448), (400, 25, 448), (1280, 45, 640), (3000, 20, 2688), (300, 3, 640)],
+    [(4000, 2000, 192), (4000, 250, 384), (400, 25, 384), (1280, 40, 640), (3000, 20, 2688), (300, 3, 640)],
 )
 def test_the_working_size_follows_the_objects_share_of_the_photo(photo, side, size):
     data = hw.Dataset([hw.Photo("unread.jpg", [[0, 0, side, side]])])

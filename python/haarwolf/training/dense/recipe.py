@@ -8,7 +8,7 @@ import numpy as np
 from haarwolf._state import State
 
 # With samples of the full side, and an effort of 1.
-_STEPS = 2000
+_STEPS = 1800
 _SIDE = 256
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
@@ -25,14 +25,14 @@ class Recipe:
     head_rate: float = 0.012
     depthwise_rate: float = 2.0
     normalisation_rate: float = 1.0
-    output_rate: float = 3.0
+    output_rate: float = 1.0
     momentum: float = 0.9
     warm_up: float = 0.03
     plateau: float = 0.0
     settling: float = 0.0
     cells_per_object: int = 10
     iou_power: float = 6.0
-    box_weight: float = 3.0
+    box_weight: float = 4.0
     class_weight: float = 1.0
     landmark_weight: float = 5.0
     least_zoom: float = 0.7

@@ -11,7 +11,7 @@ from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import SIZES
 
 # The mean side that the smallest fifth of the objects get, if that takes a usual size.
-_AMPLE_SIDE = 28
+_AMPLE_SIDE = 24
 _USUAL_SIZES = (192, 640)
 # Past the usual sizes: the least that they get, and that the median object of any class gets.
 _NEEDED_SIDE = 18
