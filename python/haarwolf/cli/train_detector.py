@@ -19,7 +19,15 @@ from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
 from haarwolf.training.checkpoint import check_checkpoint
 from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
-from haarwolf.training.settings import MAX_EFFORT, MIN_OBJECT_SIZE, SIZES, Kind, Settings
+from haarwolf.training.settings import (
+    AUGMENTATIONS,
+    MAX_EFFORT,
+    MIN_OBJECT_SIZE,
+    SIZES,
+    Augmentation,
+    Kind,
+    Settings,
+)
 from haarwolf.training.splits import read_for_training
 from haarwolf.training.trainer import train_and_validate
 from haarwolf.training.validation import Validation
@@ -43,6 +51,10 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 @click.option(
     "--size", type=click.IntRange(*SIZES), metavar="PIXELS",
     help="The longer side to which a dense detector scales photos.  [default: from the objects]",
+)  # fmt: skip
+@click.option(
+    "--augment", type=click.Choice(AUGMENTATIONS), multiple=True,
+    help="Also learn objects at any angle, of any size, cut by the edge, or with red and blue swapped.",
 )  # fmt: skip
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
 @click.option("--crops", is_flag=True, help="Each image in DATA is one object, cut out.")
@@ -90,6 +102,7 @@ def train_detector(
     kind: Kind | Literal["cascade"] | None,
     start: str | None,
     size: int | None,
+    augment: tuple[Augmentation, ...],
     split: str | None,
     crops: bool,
     data_format: str | None,
@@ -121,9 +134,9 @@ def train_detector(
                 f'an .xml output and the options marked "Cascade" are not for --kind {kind}'
             )
         kind = "cascade"
-    if kind == "cascade" and (name or effort or min_size or report or start or size):
+    if kind == "cascade" and (name or effort or min_size or report or start or size or augment):
         raise click.UsageError(
-            "--name, --effort, --min-size, --report, --from and --size are not for a cascade"
+            "--name, --effort, --min-size, --report, --from, --size and --augment are not for a cascade"
         )
     check_destination(output, cascade=True)
     checkpoint = output.with_name(f"{output.name}.checkpoint")
@@ -157,7 +170,7 @@ def train_detector(
         else:
             if validation is not None:
                 say(f"Validating on {validation.summary()}.")
-            settings = Settings(kind, effort or 1.0, seed, not no_mirror, min_size, size)
+            settings = Settings(kind, effort or 1.0, seed, not no_mirror, min_size, size, augment)
             model, held_out = train_and_validate(dataset, validation, backgrounds, settings, start, **run)
             if name:
                 model = Detector({**model._to_state(), "classes": np.array([name])})

@@ -6,6 +6,8 @@ from numbers import Real
 from typing import Literal, get_args
 
 Kind = Literal["dense", "two-step"]
+Augmentation = Literal["rotate", "scale", "crop", "bgr"]
+AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
 MAX_EFFORT = 1000
 MIN_OBJECT_SIZE = 6
@@ -22,6 +24,7 @@ class Settings:
     mirror: bool
     min_size: float | None
     size: int | None
+    augment: tuple[Augmentation, ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *get_args(Kind)):
@@ -34,3 +37,5 @@ class Settings:
             raise ValueError(f"min_size must be a number from {MIN_OBJECT_SIZE} up, not {self.min_size!r}")
         if self.size is not None and not (isinstance(self.size, Real) and SIZES[0] <= self.size <= SIZES[1]):
             raise ValueError(f"size must be a number from {SIZES[0]} to {SIZES[1]}, not {self.size!r}")
+        if unknown := [name for name in self.augment if name not in AUGMENTATIONS]:
+            raise ValueError(f"augment takes {', '.join(AUGMENTATIONS)}, and not {unknown[0]!r}")

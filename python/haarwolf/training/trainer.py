@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
 from typing import Any, Protocol
 
@@ -22,7 +22,7 @@ from haarwolf.training.dense import prepare as dense
 from haarwolf.training.material import gather_material
 from haarwolf.training.mirroring import mirrored_landmarks
 from haarwolf.training.seeds import checked_seed
-from haarwolf.training.settings import Kind, Settings
+from haarwolf.training.settings import Augmentation, Kind, Settings
 from haarwolf.training.two_step import prepare as two_step
 from haarwolf.training.validation import Validation, validate
 
@@ -50,6 +50,7 @@ def train_detector(
     kind: Kind | None = None,
     start: Detector | StrPath | None = None,
     size: int | None = None,
+    augment: Collection[Augmentation] = (),
     validation: Dataset | None = None,
     mirror: bool = True,
     min_size: float | None = None,
@@ -78,6 +79,9 @@ def train_detector(
         A dense detector to go on from. It keeps what it knows of the classes that ``data`` has too.
     size : int
         The longer side to which a dense detector scales each photo. By default it follows the objects.
+    augment : collection of "rotate", "scale", "crop" and "bgr"
+        What a dense detector is to cope with that its photos hardly show: objects at any angle, of any
+        size, or cut by the picture's edge, and swapped red and blue. Each needs more ``effort``.
     validation : Dataset
         The photos that give the threshold and the closing figures. By default a tenth of ``data``.
     mirror : bool
@@ -95,7 +99,8 @@ def train_detector(
     verbose : bool
         Report progress, and the held-out figures, on standard error.
     """
-    settings = Settings(kind, effort, checked_seed(random_state), bool(mirror), min_size, size)
+    names = (augment,) if isinstance(augment, str) else tuple(sorted(set(augment)))
+    settings = Settings(kind, effort, checked_seed(random_state), bool(mirror), min_size, size, names)
     if not (isinstance(data, Dataset) and isinstance(validation, Dataset | None)):
         raise ValueError("data and validation must each be a Dataset, such as read_dataset gives")
     if bgr:
@@ -118,9 +123,9 @@ def train_and_validate(
     verbose: bool,
 ) -> tuple[Detector, Validation]:
     threads, monitor = thread_count(n_jobs), Monitor(verbose)
-    needs_dense = start is not None or settings.size is not None
+    needs_dense = start is not None or settings.size is not None or bool(settings.augment)
     if needs_dense and settings.kind == "two-step":
-        raise ValueError("a two-step detector takes no model to start from, and no size")
+        raise ValueError("a two-step detector takes no model to start from, no size and no augmentation")
     first = _dense_model(dense.STARTING_MODEL if start is None else start)
     check_checkpoint(checkpoint, resume)
     material = gather_material(data, validation, backgrounds, settings.seed, threads, monitor)

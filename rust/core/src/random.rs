@@ -47,3 +47,8 @@ impl Lottery {
         self.running_sums[..last].partition_point(|&sum| sum <= share * self.running_sums[last])
     }
 }
+
+/// A chance of zero draws no number, so a setting that is off leaves every other draw as it is.
+pub fn happens(rng: &mut impl Rng, chance: f64) -> bool {
+    chance > 0.0 && rng.random_bool(chance)
+}

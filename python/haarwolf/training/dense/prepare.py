@@ -26,9 +26,10 @@ _USUAL_THRESHOLD = 0.35
 def prepare_run(
     material: Material, settings: Settings, start: Detector, pairs: list[int] | None, threads: int
 ) -> Run:
-    sizing = choose_sizing(material.training, material.from_crops, settings.size, settings.min_size)
+    any_scale = material.from_crops or "scale" in settings.augment
+    sizing = choose_sizing(material.training, any_scale, settings.size, settings.min_size)
     backbone = int(field(start._to_state(), "backbone_layers", "i"))
-    recipe = choose_recipe(settings.effort, len(material.training), sizing.size, backbone)
+    recipe = choose_recipe(settings.effort, len(material.training), sizing.size, backbone, settings.augment)
     return run_for(material.training, start, sizing, recipe, pairs, settings.seed, threads)
 
 

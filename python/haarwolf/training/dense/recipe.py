@@ -1,17 +1,26 @@
 """How the network is trained. ``rust/core/src/train/dense/recipe.rs`` says what each setting means."""
 
 import math
+from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from haarwolf._state import State
+from haarwolf.training.settings import Augmentation
 
 # With samples of the full side, and an effort of 1.
 _STEPS = 1800
 _SIDE = 256
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
+_AUGMENTED: dict[Augmentation, dict[str, Any]] = {
+    "rotate": {"rotated_share": 0.2, "turned_share": 0.25},
+    "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
+    "crop": {"cropped_share": 0.2},
+    "bgr": {"swapped_share": 0.2},
+}
 
 
 @dataclass(frozen=True)
@@ -38,9 +47,14 @@ class Recipe:
     least_zoom: float = 0.7
     most_zoom: float = 1.4
     stretch: float = 1.3
-    rotation: float = 10.0
+    rotation: float = 45.0
     rotated_share: float = 0.0
+    turned_share: float = 0.0
+    shrunk_side: float = math.inf
+    least_side: float = 2.0
+    cropped_share: float = 0.0
     colour: float = 1.0
+    swapped_share: float = 0.0
     mosaic: float = 0.7
     least_piece: float = 96.0
     anywhere: float = 0.2
@@ -49,10 +63,13 @@ class Recipe:
         return {name: np.array(float(value)) for name, value in asdict(self).items()}
 
 
-def choose_recipe(effort: float, photos: int, size: float, backbone: int) -> Recipe:
+def choose_recipe(
+    effort: float, photos: int, size: float, backbone: int, augment: Collection[Augmentation] = ()
+) -> Recipe:
     """``size`` is the working size. Smaller photos make smaller samples, of which the work buys more."""
     side = min(32 * math.ceil(size / 32), _SIDE)
     work = effort * min(photos / _USUAL_PHOTOS[0], 1) ** 0.3 * max(photos / _USUAL_PHOTOS[1], 1) ** 0.5
     # The optimizer's share of a step does not shrink with the sample.
     steps = math.ceil(work * _STEPS / (0.1 + 0.9 * (side / _SIDE) ** 2))
-    return Recipe(steps, backbone, side=side)
+    changes = {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
+    return Recipe(steps, backbone, side=side, **changes)

@@ -33,7 +33,7 @@ class Sizing:
         return np.array(np.minimum(self.size / sizes.max(axis=1), self.max_scale))
 
 
-def choose_sizing(photos: Photos, from_crops: bool, size: float | None, min_size: float | None) -> Sizing:
+def choose_sizing(photos: Photos, any_scale: bool, size: float | None, min_size: float | None) -> Sizing:
     boxes = np.concatenate([photo.boxes[:, 2:] for photo in photos.data])
     labels = np.concatenate([photo.labels for photo in photos.data])
     longer = np.repeat(photos.sizes.max(axis=1), [len(photo.boxes) for photo in photos.data])
@@ -42,9 +42,10 @@ def choose_sizing(photos: Photos, from_crops: bool, size: float | None, min_size
         if wanted.mean() < 0.1:
             raise ValueError(f"min_size is {min_size:g}, but nearly all the objects are smaller")
         boxes, labels, longer = boxes[wanted], labels[wanted], longer[wanted]
-    if from_crops:
-        # A made-up scene's size says nothing, so photos are seen as they are, with objects of any size.
-        return Sizing(size or 2 * _USUAL_SIZES[1], 1.0, (float(boxes.min()) / 2, ANY_SIDE))
+    if any_scale:
+        # The photos' sizes say nothing, so they are seen as they are, with objects of any size.
+        least = float(np.clip(boxes.min() / 2, 1.5 * _LEAST_SIDE, _AMPLE_SIDE))
+        return Sizing(size or 2 * _USUAL_SIZES[1], 1.0, (least, ANY_SIDE))
     size = size or _size_for(np.sqrt(boxes.prod(axis=1)) / longer, labels, float(np.median(longer)))
     # A small picture may be a part of a large one, whose objects must not be blown up out of all measure.
     max_scale = float(np.clip(2 * np.quantile(size / longer, 0.95), _MAX_ENLARGING, 16))

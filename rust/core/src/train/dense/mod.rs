@@ -9,7 +9,9 @@ mod optimizer;
 mod recipe;
 mod samples;
 mod stage;
+mod subject;
 mod tape;
+mod turn;
 
 pub use learner::{Learner, with_outputs};
 pub use recipe::Recipe;

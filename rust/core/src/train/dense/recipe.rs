@@ -59,8 +59,17 @@ recipe! {
     /// The most that it is rotated, in degrees, and the share of pieces that are.
     rotation: f64 = 0.0..=45.0;
     rotated_share: f64 = 0.0..=1.0;
-    /// How strongly colours vary.
+    /// The share of samples that lie on their side or upside down.
+    turned_share: f64 = 0.0..=1.0;
+    /// A large object is also shown smaller than the zoom allows, down to this side.
+    shrunk_side: f64 = 1.0..=f64::INFINITY;
+    /// An object that is shown with a shorter side than this is ignored.
+    least_side: f64 = 1.0..=64.0;
+    /// The share of large objects whose photo is cropped through them.
+    cropped_share: f64 = 0.0..=1.0;
+    /// How strongly colours vary, and the share of pieces in which red and blue are swapped.
     colour: f32 = 0.0..=3.0;
+    swapped_share: f64 = 0.0..=1.0;
     /// The chance that a sample is cut into pieces where its object leaves room, and their least side.
     mosaic: f64 = 0.0..=1.0;
     least_piece: f64 = 16.0..=1024.0;

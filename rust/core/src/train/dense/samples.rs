@@ -3,17 +3,18 @@
 use rand::Rng;
 
 use super::Recipe;
+use super::subject::Subject;
+use super::turn::turn_sample;
 use crate::dense::{Layout, Painter, Tone};
 use crate::detect::Detection;
 use crate::detect::dense::Model;
 use crate::image::{Frame, Picture, Size};
-use crate::random::{Lottery, wobble};
+use crate::random::{Lottery, happens, wobble};
 use crate::simd::SimdLevel;
 use crate::train::scene::{Marked, Scene};
 
 /// An object with less of itself in view is ignored.
 const LEAST_IN_VIEW: f64 = 0.35;
-const LEAST_SIDE: f64 = 2.0;
 /// A piece is at least this many times as long as its object.
 const CONTEXT: f64 = 1.8;
 /// A piece may reach this far past its photo, as the padding of a whole picture does.
@@ -55,15 +56,7 @@ struct Piece {
     sides: [usize; 2],
 }
 
-/// What a piece is to show.
-struct Subject<'a> {
-    scene: &'a Scene,
-    object: Option<&'a Marked>,
-    /// Pixels of the sample for each of the scene's, across and down.
-    scale: [f64; 2],
-}
-
-impl<'a> Sampler<'a> {
+impl Sampler<'_> {
     /// `input` starts as zeros.
     pub fn paint(
         &self,
@@ -75,7 +68,8 @@ impl<'a> Sampler<'a> {
         let mut pieces = vec![Piece { corner: [0, 0], sides: [self.recipe.side; 2] }];
         let is_mosaic = rng.random_bool(self.recipe.mosaic);
         while let Some(mut piece) = pieces.pop() {
-            let subject = self.choose(rng, piece);
+            let scene = self.scenes[self.lottery.at(rng.random())];
+            let subject = Subject::choose(rng, self.model, self.recipe, scene, piece.sides);
             while let Some((own, rest)) = self.cut(rng, piece, &subject, is_mosaic) {
                 pieces.push(rest);
                 piece = own;
@@ -87,33 +81,10 @@ impl<'a> Sampler<'a> {
             painter.paint(&picture, frame, self.tone(rng), size, (out, layout.row_length()));
             self.label(subject.scene, shown, frame, &mut truth);
         }
-        truth
-    }
-
-    fn choose(&self, rng: &mut impl Rng, piece: Piece) -> Subject<'a> {
-        let recipe = self.recipe;
-        let scene = self.scenes[self.lottery.at(rng.random())];
-        let objects = Lottery::new(scene.objects.iter().map(|object| object.weight));
-        let object = objects
-            .filter(|_| !rng.random_bool(recipe.anywhere))
-            .map(|objects| &scene.objects[objects.at(rng.random())]);
-        let usual = self.model.scale_for(scene.photo_size) * scene.shrunk_by;
-        let zoom = recipe.least_zoom * (recipe.most_zoom / recipe.least_zoom).powf(rng.random());
-        let stretch = recipe.stretch.powf(wobble(rng) / 2.0);
-        let mut scale = [usual * zoom * stretch, usual * zoom / stretch];
-        if let Some(Marked { place, .. }) = object {
-            let excess = |axis: usize, side: usize| place.size[axis] * scale[axis] / side as f64;
-            let over_sample = excess(0, recipe.side).max(excess(1, recipe.side));
-            let over_piece = excess(0, piece.sides[0]).max(excess(1, piece.sides[1]));
-            // An object is shrunk to be seen whole. The largest are for a coarser pass, and go further.
-            let shrinking = if over_sample > zoom * self.model.tuning.pass_overlap {
-                over_sample * rng.random_range(1.0..2.0)
-            } else {
-                over_piece.clamp(1.0, (zoom / recipe.least_zoom).max(over_sample).max(1.0))
-            };
-            scale = scale.map(|scale| scale / shrinking);
+        if happens(rng, self.recipe.turned_share) {
+            turn_sample(rng.random_range(1..4), (layout, input), &mut truth);
         }
-        Subject { scene, object, scale }
+        truth
     }
 
     /// Leaves a part of the piece to another photo, where the object or the photo has no use for it.
@@ -121,14 +92,14 @@ impl<'a> Sampler<'a> {
         &self,
         rng: &mut impl Rng,
         piece: Piece,
-        Subject { scene, object, scale }: &Subject<'_>,
+        Subject { view, object, scale, .. }: &Subject<'_>,
         is_mosaic: bool,
     ) -> Option<(Piece, Piece)> {
         let longer = usize::from(piece.sides[1] + rng.random_range(0..2) > piece.sides[0]);
         let (axis, length) = [longer, 1 - longer].into_iter().find_map(|axis| {
             let (side, least) = (piece.sides[axis] as f64, self.recipe.least_piece);
-            let own = object.map_or(0.0, |object| CONTEXT * object.place.size[axis] * scale[axis]);
-            let photo = (scene.sides()[axis] * scale[axis] + OVERHANG).max(least);
+            let own = object.map_or(0.0, |object| CONTEXT * object.size[axis] * scale[axis]);
+            let photo = (view.size[axis] * scale[axis] + OVERHANG).max(least);
             if is_mosaic && 2.0 * own.max(least) <= side {
                 Some((axis, rng.random_range(own.max(least)..=side - own.max(least))))
             } else {
@@ -151,16 +122,17 @@ impl<'a> Sampler<'a> {
         &self,
         rng: &mut impl Rng,
         piece: Piece,
-        Subject { scene, object, scale }: &Subject<'_>,
+        Subject { view, object, scale, .. }: &Subject<'_>,
     ) -> Option<(Piece, Frame)> {
         let is_mirrored = self.mirror.is_some() && rng.random();
         let (mut shown, mut centre) = (piece, [0.0; 2]);
         for axis in 0..2 {
-            let (side, photo) = (piece.sides[axis] as f64, scene.sides()[axis] * scale[axis]);
+            let (side, photo) = (piece.sides[axis] as f64, view.size[axis] * scale[axis]);
+            let origin = view.centre[axis] - view.size[axis] / 2.0;
             let wanted = match object {
-                Some(Marked { place, .. }) => {
+                Some(place) => {
                     let slack = (side - place.size[axis] * scale[axis]).abs();
-                    place.centre[axis] * scale[axis] - side / 2.0
+                    (place.centre[axis] - origin) * scale[axis] - side / 2.0
                         + slack * (rng.random::<f64>() - 0.5)
                 }
                 None => rng.random::<f64>() * photo - side / 2.0,
@@ -175,7 +147,7 @@ impl<'a> Sampler<'a> {
             let before = if axis == 0 && is_mirrored { side - end } else { first };
             shown.corner[axis] += before as usize;
             shown.sides[axis] = (end - first) as usize;
-            centre[axis] = (start + (first + end) / 2.0) / scale[axis];
+            centre[axis] = origin + (start + (first + end) / 2.0) / scale[axis];
         }
         let step = [if is_mirrored { -1.0 } else { 1.0 } / scale[0], 1.0 / scale[1]];
         let is_rotated = rng.random_bool(self.recipe.rotated_share);
@@ -186,11 +158,15 @@ impl<'a> Sampler<'a> {
 
     fn tone(&self, rng: &mut impl Rng) -> Tone {
         let is_grey = rng.random_bool(GREY_SHARE);
+        let mut primaries = Tone::TRUE.0;
+        if happens(rng, self.recipe.swapped_share) {
+            primaries.reverse();
+        }
         let mut vary = |most: f32| most * self.recipe.colour * wobble(rng) as f32;
         let (gain, contrast, offset) = (vary(0.4).exp(), vary(0.3).exp(), vary(16.0));
         let saturation = if is_grey { 0.0 } else { vary(0.6).exp() };
         let (sin, cos) = vary(0.15).sin_cos();
-        Tone(Tone::TRUE.0.map(|[luma, blue, red, _]| {
+        Tone(primaries.map(|[luma, blue, red, _]| {
             let gain = gain * vary(0.06).exp();
             let [blue, red] = [cos * blue + sin * red, cos * red - sin * blue];
             let middle = 110.0 * (1.0 - contrast) + offset;
@@ -219,7 +195,8 @@ impl<'a> Sampler<'a> {
                 (edges[axis], edges[axis + 2]) = (low as f32, high as f32);
                 (share, shorter) = (share * (high - low).max(0.0) / side, shorter.min(high - low));
             }
-            (share > 0.0).then_some((edges, share >= LEAST_IN_VIEW && shorter >= LEAST_SIDE))
+            (share > 0.0)
+                .then_some((edges, share >= LEAST_IN_VIEW && shorter >= self.recipe.least_side))
         };
         truth.ignored.extend(scene.ignored.iter().filter_map(|region| Some(in_view(region)?.0)));
         for object in &scene.objects {

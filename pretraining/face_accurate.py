@@ -1,0 +1,90 @@
+"""Trains the bundled `face-accurate` with the public trainer, after choosing its photos."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+import haarwolf as hw
+from haarwolf.images import as_pixels
+
+# COCO's class 0.
+_PERSON = "0"
+# A person whose box is this tall for its width stands upright, and the head is in this upper share of it.
+_UPRIGHT, _HEAD_SHARE = 2.2, 0.45
+_LENSES = 200
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("output", type=click.Path(path_type=Path))
+@click.option("--effort", default=8.0, show_default=True)
+@click.option("--jobs", type=int)
+def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
+    """A stopped run goes on from OUTPUT.checkpoint."""
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    detector = hw.train_detector(
+        faces(data / "wild"),
+        backgrounds(data),
+        effort,
+        size=896,
+        augment=("rotate", "scale", "crop", "bgr"),
+        checkpoint=checkpoint,
+        resume=True,
+        n_jobs=jobs,
+        verbose=True,
+    )
+    hw.save(detector, output)
+    checkpoint.unlink()
+
+
+def faces(wild: Path) -> hw.Dataset:
+    wider, masked, portraits = (
+        hw.read_dataset(wild / f"{name}.csv") for name in ("wider", "masked", "portraits")
+    )
+    # The portraits are easy and alike, and all of them would crowd out the rest.
+    photos = [photo.replace(labels="face") for photo in wider + masked + portraits[::2]]
+    return hw.Dataset(photos, landmark_names=wider.landmark_names)
+
+
+def backgrounds(data: Path) -> hw.Dataset:
+    """Animals and things, people from the chest down, hands, and scenes seen through a round lens."""
+    rng, coco = np.random.default_rng(0), hw.read_dataset(data / "sets/coco")
+    scenes = (data / "wild/scenes.txt").read_text().splitlines()
+    no_people = [photo for photo in coco[1::2] if _PERSON not in photo.labels]
+    return hw.Dataset(
+        [
+            *(hw.Photo(data / "wild" / name, ()) for name in scenes),
+            *map(_without_heads, coco[::2]),
+            *map(_only_the_hand, hw.read_dataset(data / "sets/asl", "train")),
+            *(_through_a_lens(rng, photo) for photo in no_people[:_LENSES]),
+        ]
+    )
+
+
+def _without_heads(photo: hw.Photo) -> hw.Photo:
+    people = photo.boxes[photo.labels == _PERSON]
+    people[people[:, 3] >= _UPRIGHT * people[:, 2], 3] *= _HEAD_SHARE
+    return hw.Photo(photo.image, (), ignore=people)
+
+
+def _only_the_hand(photo: hw.Photo) -> hw.Photo:
+    """A face may show beside the hand or above it."""
+    (x, y), (right, _) = photo.boxes[:, :2].min(axis=0), (photo.boxes[:, :2] + photo.boxes[:, 2:]).max(axis=0)
+    far = 1e4
+    return hw.Photo(photo.image, (), ignore=[[-1, 0, x + 1, far], [right, 0, far, far], [0, -1, far, y + 1]])
+
+
+def _through_a_lens(rng: np.random.Generator, photo: hw.Photo) -> hw.Photo:
+    pixels = np.atleast_3d(as_pixels(photo.image))
+    rows, columns = np.indices(pixels.shape[:2]) / np.reshape(pixels.shape[:2], (2, 1, 1)) - 0.5
+    radii = rng.uniform(0.3, 0.65, 2)
+    inside = ((1 - np.hypot(rows / radii[0], columns / radii[1])) / rng.uniform(0.02, 0.3)).clip(0, 1)[
+        ..., None
+    ]
+    rim = rng.choice([0, 0, 0, 60, 255])
+    return hw.Photo((inside * pixels + (1 - inside) * rim).astype(np.uint8).squeeze(), ())
+
+
+if __name__ == "__main__":
+    main()
