@@ -26,7 +26,7 @@ INSTALL = (
     "--no-compile",
     "--only-binary=:all:",
 )
-EXTRAS = "[plot,video]"
+EXTRAS = "[label,onnx,plot,video]"
 
 
 def output(*command: str | Path, folder: Path | None = None) -> str:

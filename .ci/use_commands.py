@@ -4,19 +4,20 @@ import csv
 import io
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image, ImageDraw
 
+PROGRAM = Path(sys.executable).with_name("haarwolf")
 RANDOM = np.random.default_rng(0)
 
 
 def haarwolf(command: str) -> list[dict[str, str]]:
     """The rows that it prints."""
-    program = Path(sys.executable).with_name("haarwolf")
-    done = subprocess.run([program, *command.split()], capture_output=True, text=True)
+    done = subprocess.run([PROGRAM, *command.split()], capture_output=True, text=True)
     assert done.returncode == 0 and "Traceback" not in done.stderr, f"{command}\n{done.stderr}"
     return list(csv.DictReader(io.StringIO(done.stdout)))
 
@@ -60,6 +61,16 @@ with av.open("blurred/clip.mp4") as copy:
 write_shapes()
 haarwolf("train-detector rings.csv shapes/block --effort 0.05 -o rings.npz")
 assert haarwolf("detect shapes/ring/0.png --model rings.npz")
+assert haarwolf("count shapes/ring/0.png --model rings.npz")[0]["object"] == "1"
+haarwolf("convert rings.npz rings.onnx")
+haarwolf("detect shapes/ring --model rings.npz --save-labels found")
+with subprocess.Popen([PROGRAM, "label", "found", "--no-browser"], stderr=subprocess.PIPE, text=True) as page:
+    address = next(word for line in page.stderr or () for word in line.split() if word.startswith("http:"))
+    try:
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        assert all(opener.open(address + path).read() for path in ("", "label.js", "api/photos/0/labels"))
+    finally:
+        page.kill()
 haarwolf("evaluate rings.npz rings.csv --plot curve.png")
 haarwolf("train-detector rings.csv shapes/block --stages 2 -o rings.xml")
 haarwolf("convert rings.xml cascade.npz")

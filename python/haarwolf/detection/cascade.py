@@ -11,7 +11,6 @@ from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import UNNAMED, Detections
-from haarwolf.detection.first_tuning import first_tuning
 from haarwolf.detection.native import NativeDetector
 from haarwolf.detection.stages import Stages
 from haarwolf.images import Grey, ImageLike, as_grey, each_image
@@ -101,7 +100,7 @@ class Cascade(NativeDetector):
     @classmethod
     def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
         if "family" not in state:  # A pickle has no format version to be migrated by.
-            state = {**state, **first_tuning("cascade")}
+            state = {**state, **_core.added_in_version_3(is_cascade=True)}
         tuning = {name: field(state, name, "f") for name in _core.default_tuning("cascade")}
         return cls(Stages.from_state(state), float(field(state, "min_score", "f")), tuning)
 

@@ -3,21 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import Detections
-from haarwolf.detection.first_tuning import first_tuning
 from haarwolf.detection.native import NativeDetector
 from haarwolf.images import ImageLike
 
 # As a greatest side, it stands for objects that may fill any picture.
 ANY_SIDE: float = _core.ANY_SIDE
-# What the core does not read.
-_NAMES = ("classes", "landmark_names")
 
 
 class Detector(NativeDetector):
@@ -29,13 +25,9 @@ class Detector(NativeDetector):
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self._arrays = {name: array for name, array in arrays.items() if not name.startswith("haarwolf_")}
         if "family" not in arrays:  # A pickle from before format version 3, which no migration sees.
-            self._arrays |= {"family": np.array("two-step"), **first_tuning("two-step")}
-        core = _core.Detector(without_names(self._arrays))
-        classes = field(arrays, "classes", "U", core.class_count).tolist()
-        if len(set(classes)) < len(classes):
-            raise ValueError("two classes have the same name")
-        field(arrays, "landmark_names", "U", core.landmark_count)
-        super().__init__(core, classes)
+            self._arrays |= _core.added_in_version_3(is_cascade=False)
+        core = _core.Detector(self._arrays)
+        super().__init__(core, self.classes)
 
     @property
     def kind(self) -> str:
@@ -72,7 +64,7 @@ class Detector(NativeDetector):
             Limits on a box, in pixels; one number limits its shorter side. By default it looks for the
             sizes that it was trained on, with a margin.
         min_score : float
-            The threshold, at most 1; by default the model's own. 0 keeps everything.
+            The threshold, at most 1; by default each class's own. 0 keeps everything.
         angles : sequence of float
             The rotations to try, in degrees counter-clockwise. Each costs one more scan.
         bgr : bool
@@ -90,7 +82,7 @@ class Detector(NativeDetector):
         return self._find(image, Detections(boxes).frames.tolist(), **settings)
 
     def thorough(self) -> Self:
-        """The same model with its early steps letting more through: slower, and missing less."""
+        """The same model, set to be slower and to miss less."""
         return self._from_state(self._arrays | self._core.thorough_arrays())
 
     def _to_state(self) -> State:
@@ -114,7 +106,3 @@ class Detector(NativeDetector):
 
     def __repr__(self) -> str:
         return "<Detector: {classes}>".format(**self._summary())
-
-
-def without_names(arrays: State) -> State:
-    return {name: array for name, array in arrays.items() if name not in _NAMES}

@@ -43,6 +43,11 @@ class BaseDetector(ABC):
         """The threshold that :meth:`detect` applies unless it is given another."""
 
     @property
+    def min_scores(self) -> dict[str, float]:
+        """The threshold of each class that it declares. They may differ from ``min_score``."""
+        return dict.fromkeys(self.classes, self.min_score)
+
+    @property
     def scores_are_probabilities(self) -> bool:
         """If not, a score says only that higher is surer."""
         return False
@@ -93,6 +98,11 @@ class BaseDetector(ABC):
     def thorough(self) -> "BaseDetector":
         """A variant that is slower and misses less, or else this detector."""
         return self
+
+    def thresholds(self, found: Detections) -> Floats:
+        """For each detection, the threshold of its class."""
+        own = self.min_scores
+        return np.array([own.get(name, self.min_score) for name in found.classes], float)[found.class_ids]
 
     def doubts(self, found: Detections) -> Floats:
         """How unsure it is of each detection, from 0 to 1. It is 1 where scores are no probabilities."""

@@ -33,8 +33,13 @@ class NativeDetector(BaseDetector):
 
     @property
     def min_score(self) -> float:
-        """The threshold that :meth:`detect` applies unless it is given another."""
+        """The one threshold that suits all its classes best."""
         return self._core.min_score
+
+    @property
+    def min_scores(self) -> dict[str, float]:
+        """Each class's own threshold, which :meth:`detect` applies unless it is given another."""
+        return dict(zip(self.classes, self._core.min_scores, strict=True))
 
     @property
     def scores_are_probabilities(self) -> bool:
@@ -76,4 +81,7 @@ class NativeDetector(BaseDetector):
         )
 
     def _summary(self) -> dict[str, object]:
-        return {**dict(self._core.facts()), "cut-off": round(self.min_score, 3)}
+        own = self.min_scores
+        each = ", ".join(f"{name} {score:.3g}" for name, score in own.items())
+        threshold = each if len(set(own.values())) > 1 else round(self.min_score, 3)
+        return {**dict(self._core.facts()), "threshold": threshold}

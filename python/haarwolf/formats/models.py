@@ -29,7 +29,7 @@ def bundled_card(name: str) -> Path:
 
 
 @overload
-def load(source: Literal["face-wild"]) -> Detector: ...
+def load(source: Literal["face-accurate", "face-wild"]) -> Detector: ...
 @overload
 def load(source: Literal["face"]) -> Cascade: ...
 @overload
@@ -57,18 +57,25 @@ def load(source: StrPath | bytes) -> Any:
             if not start:
                 raise ValueError("the file is empty")
             if start == b"PK":
-                return npz.read_model(file)
+                return npz.read_model(start + file.read())
             return opencv_xml.read_cascade(start + file.read(opencv_xml.MAX_BYTES))
         except ValueError as error:
             raise ValueError(f"{source if is_path else 'source'!s}: {error}") from error
 
 
 def save(model: Model, path: StrPath) -> None:
-    """Write any model as .npz, or a cascade as OpenCV's .xml. A failure leaves an older file whole."""
-    _check_suffix(path, cascade=isinstance(model, Cascade))
+    """Write any model as .npz, a dense detector as .onnx, or a cascade as OpenCV's .xml.
+
+    A failure leaves an older file whole.
+    """
+    suffix = _checked_suffix(model, path)
     with atomic_write(path) as file:
-        if isinstance(model, Cascade) and Path(path).suffix.lower() == ".xml":
+        if isinstance(model, Cascade) and suffix == ".xml":
             file.write(opencv_export.write_cascade(model))
+        elif isinstance(model, Detector) and suffix == ".onnx":
+            from haarwolf.formats.onnx_export import write_detector
+
+            file.write(write_detector(model))
         else:
             npz.write_model(model, file)
 
@@ -84,8 +91,17 @@ def check_destination(path: StrPath, cascade: bool) -> None:
 
 def check_replaceable_by(model: Model, path: StrPath) -> None:
     """:func:`check_destination` for a model that is at hand."""
-    _check_suffix(path, cascade=isinstance(model, Cascade))
+    _checked_suffix(model, path)
     _check_holds_only(path, (npz.kind_of(model),))
+
+
+def _checked_suffix(model: Model, path: StrPath) -> str:
+    if (suffix := Path(path).suffix.lower()) != ".onnx":
+        _check_suffix(path, cascade=isinstance(model, Cascade))
+    elif not (isinstance(model, Detector) and model.kind == "dense"):
+        advice = "; the C library runs any detector's .npz" if isinstance(model, Cascade | Detector) else ""
+        raise ValueError(f"{path}: only a dense detector can be written as ONNX{advice}")
+    return suffix
 
 
 def _check_suffix(path: StrPath, cascade: bool) -> None:

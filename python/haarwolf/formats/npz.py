@@ -1,5 +1,6 @@
 """The versioned .npz archive that holds any model. It never holds a pickle."""
 
+import io
 import math
 import zipfile
 from importlib import import_module
@@ -7,10 +8,11 @@ from typing import BinaryIO
 
 import numpy as np
 
+from haarwolf import _core
 from haarwolf._state import Model, State, field
 from haarwolf.formats.migrations import migrate
 
-VERSION = 3
+VERSION: int = _core.FORMAT_VERSION
 MAX_UNPACKED_BYTES = 2**31
 
 # The archive names a kind, never a module, so a file cannot choose what is imported.
@@ -37,8 +39,8 @@ def write_model(model: Model, file: BinaryIO) -> None:
     write_arrays({"haarwolf_kind": np.array(kind_of(model)), **model._to_state()}, file)
 
 
-def read_model(file: BinaryIO) -> Model:
-    state = read_arrays(file)
+def read_model(content: bytes) -> Model:
+    state = _core.read_detector(content) or read_arrays(io.BytesIO(content))
     kind = str(field(state, "haarwolf_kind", "U"))
     if kind not in _KINDS:
         raise ValueError(f"holds a {kind[:40]!r}, which is not a model that this haarwolf knows")

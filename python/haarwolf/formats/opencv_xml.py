@@ -8,9 +8,9 @@ from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser, f
 
 import numpy as np
 
+from haarwolf import _core
 from haarwolf._state import State
 from haarwolf.detection import Cascade
-from haarwolf.detection.first_tuning import first_tuning
 from haarwolf.detection.stages import Stages
 
 MAX_BYTES = 32 * 2**20
@@ -34,9 +34,11 @@ def read_cascade(data: bytes) -> Cascade:
 
 def _read_tuning(model: Element) -> State:
     stored = model.find(TUNING_TAG)
-    if stored is None:
-        return first_tuning("cascade")
-    return {name: np.array(_numbers(stored, name, float, 1)[0]) for name in first_tuning("cascade")}
+    first = _core.added_in_version_3(is_cascade=True)
+    del first["family"]
+    return (
+        first if stored is None else {name: np.array(_numbers(stored, name, float, 1)[0]) for name in first}
+    )
 
 
 class _LimitedTree(TreeBuilder):

@@ -37,8 +37,8 @@ impl Interrupt {
 
 pub fn to_python(error: Error) -> PyErr {
     match error {
-        Error::Invalid(message) => PyValueError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
+        other => PyValueError::new_err(other.to_string()),
     }
 }
 

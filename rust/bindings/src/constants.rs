@@ -2,10 +2,12 @@
 
 use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
 use haarwolf_core::dense::{INPUT_CENTRE, INPUT_SPREAD};
+use haarwolf_core::detect::dense::Cell;
 use haarwolf_core::detect::haar::Tuning;
 use haarwolf_core::detect::two_step::{CELL_VALUES, Outputs};
 use haarwolf_core::detect::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
 use haarwolf_core::haar::CARRIED_UNIT;
+use haarwolf_core::model::FORMAT_VERSION;
 use pyo3::prelude::*;
 
 /// The channels of a network's last layer.
@@ -17,8 +19,11 @@ fn output_channels(classes: usize, landmarks: usize) -> usize {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("ANY_SIDE", ANY_SIDE)?;
     module.add("CARRIED_UNIT", CARRIED_UNIT)?;
+    module.add("CELL_INSET", Cell::INSET)?;
+    module.add("CELL_UNIT", Cell::UNIT)?;
     module.add("CELL_VALUES", CELL_VALUES)?;
     module.add("CONTRAST_FLOOR", Tuning::default().contrast_floor)?;
+    module.add("FORMAT_VERSION", FORMAT_VERSION)?;
     module.add("INPUT_CENTRE", INPUT_CENTRE)?;
     module.add("INPUT_SPREAD", INPUT_SPREAD)?;
     module.add("LEAF_UNIT", LEAF_UNIT)?;

@@ -1,9 +1,10 @@
 //! Detecting with a model of any family.
 
-use std::sync::Arc;
-
+use haarwolf_core::Error;
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::detect::{self, Detect, Detection, Found, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::detect::{self, Detection, Found, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::image::Size;
+use haarwolf_core::model::{self, Model};
 use numpy::PyReadonlyArray3;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -46,41 +47,37 @@ impl From<SettingsArgument> for Settings {
 }
 
 #[pyclass(frozen, module = "haarwolf._core")]
-pub struct Detector(pub Arc<dyn Detect>);
+pub struct Detector(pub Model);
 
 #[pymethods]
 impl Detector {
     #[new]
     fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
-        detect::from_arrays(&from_dict(arrays)?).map(Arc::from).map(Self).map_err(to_python)
+        Model::from_arrays(&from_dict(arrays)?).map(Self).map_err(to_python)
     }
 
+    /// Each class's own threshold.
     #[getter]
-    fn class_count(&self) -> usize {
-        self.0.description().classes
-    }
-
-    #[getter]
-    fn landmark_count(&self) -> usize {
-        self.0.description().landmarks
+    fn min_scores(&self) -> Vec<f64> {
+        self.0.min_scores().into()
     }
 
     #[getter]
     fn min_score(&self) -> f64 {
-        self.0.description().min_score
+        self.0.detector().description().min_score
     }
 
     #[getter]
     fn scores_are_probabilities(&self) -> bool {
-        self.0.description().scores_are_probabilities
+        self.0.detector().description().scores_are_probabilities
     }
 
     fn facts(&self) -> Vec<(&'static str, String)> {
-        self.0.facts()
+        self.0.detector().facts()
     }
 
     fn thorough_arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        to_dict(py, self.0.thorough_arrays().map_err(to_python)?)
+        to_dict(py, self.0.detector().thorough_arrays().map_err(to_python)?)
     }
 
     /// The columns of `haarwolf.Detections`, by name. Given `expected` boxes, it looks only there.
@@ -96,11 +93,11 @@ impl Detector {
             let found = match expected {
                 Some(frames) => {
                     let boxes = Vec::from_iter(frames.into_iter().map(Detection::from_frame));
-                    self.0.detect_near(runtime, image, &settings, &boxes)
+                    self.0.detector().detect_near(runtime, image, &settings, &boxes)
                 }
-                None => self.0.detect(runtime, image, &settings),
+                None => self.0.detect_pixels(runtime, image, &settings),
             };
-            columns(&found?, self.landmark_count())
+            columns(&found?, self.0.landmark_names().len())
         })?;
         to_dict(py, columns)
     }
@@ -125,7 +122,33 @@ fn default_tuning<'py>(py: Python<'py>, family: &str) -> PyResult<Bound<'py, PyD
     to_dict(py, detect::default_tuning(family).map_err(to_python)?)
 }
 
+/// A detector's file as arrays of the newest format version, or `None` for a model of another kind.
+#[pyfunction]
+fn read_detector<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Bound<'py, PyDict>>> {
+    match py.detach(|| model::read_arrays(file)) {
+        Err(Error::NotADetector(_)) => Ok(None),
+        result => to_dict(py, result.map_err(to_python)?).map(Some),
+    }
+}
+
+#[pyfunction]
+fn added_in_version_3(py: Python<'_>, is_cascade: bool) -> PyResult<Bound<'_, PyDict>> {
+    to_dict(py, model::added_in_version_3(is_cascade))
+}
+
+/// For a square picture: each pass's scale, and the least and the greatest longer side that it reports.
+#[pyfunction]
+fn dense_passes(arrays: &Bound<'_, PyDict>, side: usize) -> PyResult<Vec<[f64; 3]>> {
+    let passes = detect::dense::Model::from_arrays(&from_dict(arrays)?)
+        .and_then(|model| model.passes(Size::new(side, side), SizeLimits::default()));
+    let row = |pass: detect::dense::Pass| [pass.scale, *pass.sides.start(), *pass.sides.end()];
+    Ok(passes.map_err(to_python)?.into_iter().map(row).collect())
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Detector>()?;
+    module.add_function(wrap_pyfunction!(added_in_version_3, module)?)?;
+    module.add_function(wrap_pyfunction!(dense_passes, module)?)?;
+    module.add_function(wrap_pyfunction!(read_detector, module)?)?;
     module.add_function(wrap_pyfunction!(default_tuning, module)?)
 }

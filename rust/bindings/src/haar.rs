@@ -5,6 +5,7 @@ use std::sync::Arc;
 use haarwolf_core::detect::haar::Detector;
 use haarwolf_core::haar::Rect;
 use haarwolf_core::image::{GreyView, Size};
+use haarwolf_core::model::Model;
 use haarwolf_core::opencv::{self, Group};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray2, PyReadonlyArray3};
@@ -33,7 +34,7 @@ impl Cascade {
 
     /// The same model behind the interface of all detectors.
     fn detector(&self) -> detect::Detector {
-        detect::Detector(self.0.clone())
+        detect::Detector(Model::unnamed(self.0.clone()))
     }
 
     fn score<'py>(

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 mod arrays;
 mod call;
 mod constants;
+mod cover;
 mod crop;
 mod detect;
 mod haar;
@@ -22,6 +23,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     call::register(module)?;
     constants::register(module)?;
+    cover::register(module)?;
     crop::register(module)?;
     detect::register(module)?;
     haar::register(module)?;

@@ -10,7 +10,6 @@ use pyo3::types::PyDict;
 use crate::arrays::shaped;
 use crate::call::to_python;
 
-/// Copies arrays of the core's element types, booleans as bytes, and single texts as UTF-8.
 pub fn from_dict(dict: &Bound<'_, PyDict>) -> PyResult<Arrays> {
     let mut arrays = Arrays::default();
     for (name, array) in dict {
@@ -19,14 +18,17 @@ pub fn from_dict(dict: &Bound<'_, PyDict>) -> PyResult<Arrays> {
         let dtype = array.dtype();
         match (dtype.kind(), dtype.itemsize()) {
             (b'i', 1) => copy::<i8>(&mut arrays, &name, &array)?,
-            (b'u' | b'b', 1) => copy::<u8>(&mut arrays, &name, &array)?,
+            (b'u', 1) => copy::<u8>(&mut arrays, &name, &array)?,
+            (b'b', 1) => copy::<bool>(&mut arrays, &name, &array)?,
             (b'i', 2) => copy::<i16>(&mut arrays, &name, &array)?,
             (b'i', 4) => copy::<i32>(&mut arrays, &name, &array)?,
             (b'i', 8) => copy::<i64>(&mut arrays, &name, &array)?,
             (b'f', 4) => copy::<f32>(&mut arrays, &name, &array)?,
             (b'f', 8) => copy::<f64>(&mut arrays, &name, &array)?,
-            (b'U', _) if array.ndim() == 0 => {
-                arrays.insert_list(&name, array.str()?.to_cow()?.bytes())
+            (b'U', _) => {
+                let texts: Vec<String> =
+                    array.call_method0("ravel")?.call_method0("tolist")?.extract()?;
+                arrays.insert(&name, array.shape(), texts).map_err(to_python)?;
             }
             _ => {
                 return Err(PyValueError::new_err(format!(
@@ -53,6 +55,11 @@ pub fn to_dict(py: Python<'_>, arrays: Arrays) -> PyResult<Bound<'_, PyDict>> {
     let dict = PyDict::new(py);
     for (name, shape, values) in arrays.into_entries() {
         let array = match values {
+            Values::Text(texts) => {
+                let flat = py.import("numpy")?.call_method1("array", (texts, "U"))?;
+                flat.call_method1("reshape", (shape,))?
+            }
+            Values::Bool(values) => shaped(py, values, shape)?.into_any(),
             Values::I8(values) => shaped(py, values, shape)?.into_any(),
             Values::U8(values) => shaped(py, values, shape)?.into_any(),
             Values::I16(values) => shaped(py, values, shape)?.into_any(),

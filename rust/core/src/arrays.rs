@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{Error, Result, ensure};
 
 /// A type that an array may hold.
-pub trait Element: Copy {
+pub trait Element: Clone {
     const NAME: &'static str;
     fn wrap(values: Vec<Self>) -> Values;
     fn unwrap(values: &Values) -> Option<&[Self]>;
@@ -33,9 +33,18 @@ macro_rules! elements {
     };
 }
 
-elements!(I8(i8), U8(u8), I16(i16), I32(i32), I64(i64), F32(f32), F64(f64));
+elements!(
+    Bool(bool),
+    I8(i8),
+    U8(u8),
+    I16(i16),
+    I32(i32),
+    I64(i64),
+    F32(f32),
+    F64(f64),
+    Text(String)
+);
 
-/// Booleans are stored as `u8`, and a text as its UTF-8 bytes.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Arrays(BTreeMap<String, (Vec<usize>, Values)>);
 
@@ -72,6 +81,15 @@ impl Arrays {
         self.0.insert(name.into(), (vec![values.len()], T::wrap(values)));
     }
 
+    pub fn insert_scalar<T: Element>(&mut self, name: &str, value: T) {
+        self.0.insert(name.into(), (Vec::new(), T::wrap(vec![value])));
+    }
+
+    /// Adds the other's arrays, in place of any of the same name.
+    pub fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
@@ -90,16 +108,15 @@ impl Arrays {
 
     /// The values of an array of one axis, of any length.
     pub fn list<T: Element>(&self, name: &str) -> Result<&[T]> {
-        self.get(name, &[self.shape(name)?.iter().product()])
+        self.get(name, &[self.shape(name)?.first().copied().unwrap_or(0)])
     }
 
     pub fn scalar<T: Element>(&self, name: &str) -> Result<T> {
-        Ok(self.get(name, &[])?[0])
+        Ok(self.get::<T>(name, &[])?.first().cloned().expect("no axes make one value"))
     }
 
     pub fn text(&self, name: &str) -> Result<&str> {
-        str::from_utf8(self.list(name)?)
-            .map_err(|_| Error::Invalid(format!("the array '{name}' must hold text")))
+        Ok(&self.get::<String>(name, &[])?[0])
     }
 
     /// Each array's name, shape and values.

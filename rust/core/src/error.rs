@@ -2,9 +2,17 @@
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// The message names the argument or the part of the model that is wrong.
+    /// The message names the argument or the array that is wrong.
     #[error("{0}")]
     Invalid(String),
+    /// The bytes are not a whole, consistent model within the limits.
+    #[error("{0}")]
+    BadModel(String),
+    /// The file is a model of another kind, such as a classifier.
+    #[error("holds a {0:.40}, which is not a detector")]
+    NotADetector(String),
+    #[error("has format version {0}, and this haarwolf reads up to version {VERSION}; upgrade it", VERSION = crate::model::FORMAT_VERSION)]
+    UnknownVersion(i64),
     #[error("the call was cancelled")]
     Cancelled,
 }

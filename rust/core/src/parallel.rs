@@ -55,7 +55,7 @@ impl Runtime<'_> {
         work: impl Fn(&mut Scratch, T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
         let tasks = tasks.into_iter();
-        let extra_threads = self.threads.min(tasks.len()).saturating_sub(1);
+        let extra_threads = self.usable_threads().min(tasks.len()).saturating_sub(1);
         let queue = Mutex::new(tasks.enumerate());
         let next_task = || queue.lock().expect("no task runs under this lock").next();
         let drain = || {
@@ -73,6 +73,11 @@ impl Runtime<'_> {
             if extra_threads == 0 { drain() } else { self.fan_out(extra_threads, drain) };
         done.sort_unstable_by_key(|&(index, _)| index);
         done.into_iter().map(|(_, result)| result).collect()
+    }
+
+    #[inline(always)]
+    fn usable_threads(&self) -> usize {
+        if cfg!(feature = "threads") { self.threads } else { 1 }
     }
 
     fn fan_out<R: Send>(&self, extra_threads: usize, drain: impl Fn() -> Vec<R> + Sync) -> Vec<R> {

@@ -1,44 +1,53 @@
 //! Run-time choice of the instruction set. A kernel is written once, generic over
 //! `fearless_simd::Simd` and marked `#[inline(always)]`, and entered through [`dispatch!`].
 
-use fearless_simd::Fallback;
-
 use crate::{Error, Result};
 
 /// An instruction set. Holding one proves that this CPU has it.
 #[derive(Debug, Clone, Copy)]
 pub enum SimdLevel {
-    Scalar(Fallback),
+    /// A WebAssembly module with SIMD runs nowhere without it, so it carries no scalar code.
+    #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+    Scalar(fearless_simd::Fallback),
+    #[cfg(target_arch = "x86_64")]
+    Sse4(fearless_simd::Sse4_2),
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
     #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::Avx512),
     #[cfg(target_arch = "aarch64")]
     Neon(fearless_simd::Neon),
+    #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+    Wasm(fearless_simd::WasmSimd128),
 }
 
 impl SimdLevel {
     /// Every level that this CPU has, slowest first.
     pub fn available() -> Vec<Self> {
         let levels = [
-            Some(Self::Scalar(Fallback::new())),
+            #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
+            Some(Self::Scalar(fearless_simd::Fallback::new())),
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new().as_sse4_2().map(Self::Sse4),
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::new().as_avx2().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::new().as_avx512().map(Self::Avx512),
             #[cfg(target_arch = "aarch64")]
             fearless_simd::Level::new().as_neon().map(Self::Neon),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            fearless_simd::Level::new().as_wasm_simd128().map(Self::Wasm),
         ];
         levels.into_iter().flatten().collect()
     }
 
     pub fn best() -> Self {
-        *Self::available().last().expect("the scalar level is always there")
+        *Self::available().last().expect("every build has a level that it is sure of")
     }
 
     /// The named level, or the best one where this CPU lacks it.
     pub fn at_most(name: &str) -> Result<Self> {
-        const NAMES: [&str; 4] = ["scalar", "neon", "avx2", "avx512"];
+        const NAMES: [&str; 6] = ["scalar", "neon", "wasm", "sse4", "avx2", "avx512"];
         if !NAMES.contains(&name) {
             return Err(Error::Invalid(format!("{name:?} is not one of {}", NAMES.join(", "))));
         }
@@ -50,13 +59,18 @@ impl SimdLevel {
 
     pub fn name(self) -> &'static str {
         match self {
+            #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
             Self::Scalar(_) => "scalar",
+            #[cfg(target_arch = "x86_64")]
+            Self::Sse4(_) => "sse4",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => "avx512",
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "neon",
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            Self::Wasm(_) => "wasm",
         }
     }
 }
@@ -66,7 +80,12 @@ impl SimdLevel {
 macro_rules! dispatch {
     ($level:expr, $simd:pat => $call:expr) => {
         match $level {
+            #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
             $crate::simd::SimdLevel::Scalar(token) => dispatch!(@with token, $simd => $call),
+            #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+            $crate::simd::SimdLevel::Wasm(token) => dispatch!(@with token, $simd => $call),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::SimdLevel::Sse4(token) => dispatch!(@with token, $simd => $call),
             #[cfg(target_arch = "x86_64")]
             $crate::simd::SimdLevel::Avx2(token) => dispatch!(@with token, $simd => $call),
             #[cfg(target_arch = "x86_64")]

@@ -9,10 +9,10 @@ use haarwolf_core::{Result, Runtime};
 /// One stump, which accepts a 12x12 window whose middle 6x6 is much brighter than the rest.
 fn bright_spot_arrays() -> Result<Arrays> {
     let mut arrays = detect::default_tuning("cascade")?;
-    arrays.insert_list("family", *b"cascade");
+    arrays.insert_scalar("family", String::from("cascade"));
     arrays.insert_list("window", [12i64, 12]);
-    arrays.insert_list("features", *b"haar");
-    arrays.insert("carried", &[], vec![0u8])?;
+    arrays.insert_scalar("features", String::from("haar"));
+    arrays.insert_scalar("carried", false);
     arrays.insert("min_score", &[], vec![1.0f64])?;
     arrays.insert_list("stage_sizes", [1]);
     arrays.insert_list("stage_thresholds", [0f32]);

@@ -56,6 +56,11 @@ pub trait Detect: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Whether it looks at brightness alone.
+    fn is_colour_blind(&self) -> bool {
+        false
+    }
+
     /// The arrays to replace in the model to make it miss less, at some cost in time.
     fn thorough_arrays(&self) -> Result<Arrays> {
         Ok(Arrays::default())

@@ -17,7 +17,7 @@ impl Model {
         Ok(Self {
             window: Size::new(width, height),
             stages: stages.map(|(trees, &threshold)| CascadeStage { trees, threshold }).collect(),
-            carried: arrays.scalar::<u8>("carried")? != 0,
+            carried: arrays.scalar("carried")?,
         })
     }
 }
@@ -59,7 +59,7 @@ fn split<T>(items: Vec<T>, arrays: &Arrays, name: &str) -> Result<Vec<Vec<T>>> {
     let sizes: &[i32] = arrays.list(name)?;
     ensure!(
         sizes.iter().all(|&size| size >= 0)
-            && sizes.iter().map(|&size| size as usize).sum::<usize>() == items.len(),
+            && sizes.iter().map(|&size| size as u64).sum::<u64>() == items.len() as u64,
         "{name} does not add up to {}",
         items.len()
     );

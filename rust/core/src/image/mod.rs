@@ -5,6 +5,7 @@ mod crop;
 pub(crate) mod integral;
 mod octaves;
 mod pixels;
+mod raster;
 pub(crate) mod resize;
 mod view;
 
@@ -12,5 +13,6 @@ pub use colour::{ColourView, NEUTRAL, YCbCr};
 pub use crop::{Cropper, Frame, colour_crop_length, crop_from_halving};
 pub use octaves::{Octaves, Picture, ScaledColour};
 pub use pixels::Pixels;
+pub use raster::{PixelFormat, Raster};
 pub use resize::Scaled;
 pub use view::{GreyView, Image, Size};

@@ -30,7 +30,7 @@ pub struct Crew<'a> {
 impl Runtime<'_> {
     /// Runs `work` on this thread, with up to `most` threads at its command.
     pub fn with_crew<R>(&self, most: usize, work: impl FnOnce(&mut Crew<'_>) -> R) -> R {
-        let threads = self.threads.min(most);
+        let threads = self.usable_threads().min(most);
         if threads <= 1 {
             return work(&mut Crew::alone());
         }

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use super::merge::merge;
 use super::passes::{Pass, Tile};
 use super::{Cell, Model, Outputs, sigmoid};
+use crate::arrays::Arrays;
 use crate::dense::{ONE, Painter, Tone, Workspace};
-use crate::detect::{Description, Detect, Detection, Object, Search, Turn};
+use crate::detect::{ANY_SIDE, Description, Detect, Detection, Object, Search, Turn};
 use crate::image::{Frame, Picture, Size, YCbCr};
 use crate::parallel::Crew;
 use crate::{Result, Runtime};
@@ -15,6 +16,7 @@ use crate::{Result, Runtime};
 const ROWS_PER_BAND: usize = 32;
 /// With less work than this for each, more threads only wait for one another.
 const PIXELS_PER_THREAD: usize = 16_000;
+const THOROUGH_SCALE: f64 = 0.7;
 
 pub struct Detector {
     model: Model,
@@ -43,6 +45,15 @@ impl Detect for Detector {
             ("objects at that size", format!("{least:.0} to {:.0} pixels", greatest.min(*size))),
             ("parameters", parameters.sum::<usize>().to_string()),
         ]
+    }
+
+    /// A model for objects of any size then finds the small ones in a large picture too.
+    fn thorough_arrays(&self) -> Result<Arrays> {
+        let mut arrays = Arrays::default();
+        if self.model.sides[1] >= ANY_SIDE {
+            arrays.insert_scalar("least_scale", THOROUGH_SCALE);
+        }
+        Ok(arrays)
     }
 
     fn find(&self, runtime: Runtime<'_>, search: &Search<'_>) -> Result<Vec<Object>> {

@@ -11,4 +11,5 @@ mod tuning;
 pub use cells::{Cell, Outputs, sigmoid};
 pub use detector::Detector;
 pub use model::Model;
+pub use passes::Pass;
 pub use tuning::Tuning;

@@ -18,6 +18,8 @@ pub struct Model {
     pub size: f64,
     /// But it is enlarged by no more than this.
     pub max_scale: f64,
+    /// And shrunk by no more than this. Only a thorough variant has one.
+    pub least_scale: f64,
     /// At the working size: the shorter side of the smallest objects, and the longer side of the largest.
     pub sides: [f64; 2],
     pub min_score: f64,
@@ -43,6 +45,11 @@ impl Model {
             network: Network::from_arrays(arrays)?,
             size: arrays.scalar("size")?,
             max_scale: arrays.scalar("max_scale")?,
+            least_scale: if arrays.contains("least_scale") {
+                arrays.scalar("least_scale")?
+            } else {
+                0.0
+            },
             sides: [sides[0], sides[1]],
             min_score: arrays.scalar("min_score")?,
             tuning: Tuning::from_arrays(arrays)?,
@@ -53,7 +60,9 @@ impl Model {
 
     /// Pixels at the working size for each of the picture's.
     pub fn scale_for(&self, picture: Size) -> f64 {
-        (self.size / picture.width.max(picture.height) as f64).min(self.max_scale)
+        (self.size / picture.width.max(picture.height) as f64)
+            .max(self.least_scale)
+            .min(self.max_scale)
     }
 
     fn check(&self) -> Result<()> {
@@ -77,6 +86,7 @@ impl Model {
             (1.0..=1024.0).contains(&least) && (least..=ANY_SIDE).contains(&greatest),
             "the objects' least side must be from 1 to 1024, and no more than their greatest"
         );
+        ensure!((0.0..=1.0).contains(&self.least_scale), "least_scale must lie between 0 and 1");
         ensure!((0.0..=1.0).contains(&self.min_score), "min_score must lie between 0 and 1");
         Ok(())
     }

@@ -44,7 +44,7 @@ impl Model {
         self.sides[1].min(self.tuning.max_side)
     }
 
-    pub(super) fn passes(&self, picture: Size, limits: SizeLimits) -> Result<Vec<Pass>> {
+    pub fn passes(&self, picture: Size, limits: SizeLimits) -> Result<Vec<Pass>> {
         let (scales, reach) = (self.scales(picture, limits), self.reach());
         ensure!(
             picture.area() as f64 * scales[0] * scales[0] <= MAX_WORKING_PIXELS,

@@ -26,7 +26,7 @@ impl Detector {
         } else {
             Margin::new(cascade.model()).usual_threshold(tuning.base_vote)
         };
-        ensure!(min_score.is_finite(), "the cut-off must be finite, not {min_score}");
+        ensure!(min_score.is_finite(), "the threshold must be finite, not {min_score}");
         Ok(Self { cascade, tuning, min_score })
     }
 
@@ -77,6 +77,10 @@ impl Detect for Detector {
     fn description(&self) -> Description {
         let min_score = self.min_score;
         Description { classes: 1, landmarks: 0, min_score, scores_are_probabilities: false }
+    }
+
+    fn is_colour_blind(&self) -> bool {
+        true
     }
 
     fn facts(&self) -> Vec<(&'static str, String)> {

@@ -26,7 +26,7 @@ impl Model {
                 .collect(),
             tree_weight: arrays.scalar("tree_weight")?,
             screen_weight: arrays.scalar("screen_weight")?,
-            mirror: arrays.scalar::<u8>("mirror")? != 0,
+            mirror: arrays.scalar("mirror")?,
             mirrored_landmarks: arrays
                 .list("mirrored_landmarks")?
                 .iter()

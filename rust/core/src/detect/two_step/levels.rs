@@ -10,7 +10,7 @@ use crate::{Result, ensure};
 pub const LEVEL_STEP: f64 = 1.259_921_049_894_873_2;
 /// The least mean side, for which the picture is enlarged as far as it may be.
 pub const MIN_SIDE: f64 = OBJECT_SIDE * MIN_SCALE;
-const MAX_WINDOWS: usize = 1 << 33;
+const MAX_WINDOWS: u64 = 1 << 33;
 
 impl Model {
     /// For each shape, the least and the greatest mean side to scan.
@@ -85,7 +85,7 @@ impl Model {
                     self.tuning.level_bias * ratio.min(self.tuning.level_bias_max_ratio).ln();
                 let head_start = (log_odds / f64::from(LEAF_UNIT)) as i16;
                 for tile in tiles(picture, [scale * shape.sqrt(), scale / shape.sqrt()]) {
-                    windows += tile.windows.area();
+                    windows += tile.windows.area() as u64;
                     ensure!(
                         windows <= MAX_WINDOWS,
                         "the scan is past the limit of {MAX_WINDOWS} windows; raise min_size"

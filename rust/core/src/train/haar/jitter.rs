@@ -1,4 +1,4 @@
-//! Training windows cut from a marked object: well placed ones to accept, badly placed ones to reject.
+//! Training windows cut from a labelled object: well placed ones to accept, badly placed ones to reject.
 
 use rand::Rng;
 

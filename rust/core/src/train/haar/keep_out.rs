@@ -1,4 +1,4 @@
-//! Which windows of a marked photo may serve as negatives.
+//! Which windows of a labelled photo may serve as negatives.
 
 use crate::detect::Detection;
 

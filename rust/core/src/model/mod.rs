@@ -1,0 +1,122 @@
+//! A detector as it is saved: load it from a file's bytes, and detect with it.
+
+mod archive;
+mod migrate;
+mod npy;
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+pub use archive::{FORMAT_VERSION, MAX_UNPACKED_BYTES, read_arrays};
+pub use migrate::added_in_version_3;
+
+use crate::arrays::Arrays;
+use crate::detect::{self, Detect, Found, Settings};
+use crate::image::{Pixels, Raster};
+use crate::{Error, Result, Runtime, ensure};
+
+/// The class of a model that names none.
+const UNNAMED: &str = "object";
+
+/// It never changes, so threads may share it.
+pub struct Model {
+    detector: Arc<dyn Detect>,
+    classes: Vec<String>,
+    landmark_names: Vec<String>,
+    min_scores: Vec<f64>,
+    /// An earlier call's repacked picture, for its memory.
+    idle: Mutex<Vec<u8>>,
+}
+
+impl Model {
+    /// From the content of an .npz that holds a detector of any family and format version.
+    pub fn load(file: &[u8]) -> Result<Self> {
+        Self::from_arrays(&read_arrays(file)?).map_err(as_bad_model)
+    }
+
+    pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
+        let mut model = Self::unnamed(detect::from_arrays(arrays)?.into());
+        let description = model.detector.description();
+        if arrays.text("family")? != "cascade" {
+            model.classes = arrays.get("classes", &[description.classes])?.into();
+            model.landmark_names = arrays.get("landmark_names", &[description.landmarks])?.into();
+        }
+        ensure!(
+            BTreeSet::from_iter(&model.classes).len() == model.classes.len(),
+            "two classes have the same name"
+        );
+        if arrays.contains("min_scores") {
+            model.min_scores = arrays.get("min_scores", &[description.classes])?.into();
+            ensure!(
+                model.min_scores.iter().all(|score| (0.0..=1.0).contains(score)),
+                "min_scores must lie between 0 and 1"
+            );
+        }
+        Ok(model)
+    }
+
+    /// For a detector of one class with no name.
+    pub fn unnamed(detector: Arc<dyn Detect>) -> Self {
+        let description = detector.description();
+        Self {
+            detector,
+            classes: vec![UNNAMED.into()],
+            landmark_names: Vec::new(),
+            min_scores: vec![description.min_score; description.classes],
+            idle: Mutex::default(),
+        }
+    }
+
+    pub fn detector(&self) -> &dyn Detect {
+        &*self.detector
+    }
+
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    pub fn landmark_names(&self) -> &[String] {
+        &self.landmark_names
+    }
+
+    /// Each class's own threshold.
+    pub fn min_scores(&self) -> &[f64] {
+        &self.min_scores
+    }
+
+    /// The objects in a picture, best first.
+    pub fn detect(
+        &self,
+        runtime: Runtime<'_>,
+        image: Raster<'_>,
+        settings: &Settings,
+    ) -> Result<Vec<Found>> {
+        // A lock that is busy only costs fresh memory.
+        let (mut idle, mut fresh) = (self.idle.try_lock().ok(), Vec::new());
+        let scratch = idle.as_deref_mut().unwrap_or(&mut fresh);
+        let pixels = image.packed(runtime.simd, self.detector.is_colour_blind(), scratch)?;
+        self.detect_pixels(runtime, pixels, settings)
+    }
+
+    /// [`Self::detect`] for pixels that are already packed.
+    pub fn detect_pixels(
+        &self,
+        runtime: Runtime<'_>,
+        image: Pixels<'_>,
+        settings: &Settings,
+    ) -> Result<Vec<Found>> {
+        let lowest = self.min_scores.iter().copied().reduce(f64::min);
+        let lenient = Settings { min_score: settings.min_score.or(lowest), ..settings.clone() };
+        let mut found = self.detector.detect(runtime, image, &lenient)?;
+        if settings.min_score.is_none() {
+            found.retain(|Found { object, .. }| {
+                object.detection.score >= self.min_scores[object.class]
+            });
+        }
+        Ok(found)
+    }
+}
+
+fn as_bad_model(error: Error) -> Error {
+    if let Error::Invalid(message) = error { Error::BadModel(message) } else { error }
+}

@@ -1,0 +1,132 @@
+"""The C library and the WebAssembly module, as `make c web` builds them, against the Python package."""
+
+import gzip
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from chromium import new_page, static_site
+from clips import portrait
+from PIL import Image
+from playwright.sync_api import expect
+from saved_answers import ANSWERS, MODELS
+
+import haarwolf as hw
+from haarwolf.images import as_pixels
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+ROOT = Path(__file__).parents[2]
+C, WEB = ROOT / "build/c", ROOT / "build/web"
+BUNDLED = [ROOT / f"python/haarwolf/models/{name}.npz" for name in ("face", "face-wild", "face-accurate")]
+CASES = [(path, "faces") for path in (*BUNDLED, MODELS / "cascade-lbp-v1.npz")]
+CASES += [(path, "drawn") for path in sorted(MODELS.glob("detector-*.npz"))]
+each_case = pytest.mark.parametrize(("model", "picture"), CASES, ids=[path.stem for path, _ in CASES])
+
+IN_NODE = """
+import { readFileSync } from "node:fs";
+const [module, model, width, height] = process.argv.slice(1);
+const detector = await (await import(module)).load(readFileSync(model));
+const image = { data: readFileSync("picture.rgba"), width: +width, height: +height };
+console.log(JSON.stringify(detector.detect(image)));
+"""
+
+
+def output(*command):
+    return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def in_python(model, picture):
+    image = Image.fromarray(as_pixels(ANSWERS / f"{picture}.png")).convert("RGB")
+    found = hw.load(model).detect(np.asarray(image))
+    assert len(found) or model not in BUNDLED
+    return image, found, np.take(found.classes, found.class_ids).tolist()
+
+
+@each_case
+def test_c_finds_python_s_boxes(model, picture):
+    image, found, labels = in_python(model, picture)
+    image.save("picture.ppm")
+    expected = [
+        f"{' '.join(map(str, box))} {score:.3f} {label}"
+        for box, score, label in zip(found.boxes, found.scores, labels, strict=True)
+    ]
+    assert output(C / "detect", model, "picture.ppm").splitlines() == expected
+
+
+@pytest.mark.parametrize("model", BUNDLED, ids=lambda path: path.stem)
+def test_c_takes_every_layout_and_survives_misuse_under_valgrind(model):
+    Path("picture.rgb").write_bytes(portrait().tobytes())
+    output(
+        "cc",
+        Path(__file__).with_name("misuse.c"),
+        f"-I{C}",
+        f"-L{C}",
+        "-lhaarwolf",
+        f"-Wl,-rpath,{C}",
+        "-o",
+        "misuse",
+    )
+    checks = [
+        "--error-exitcode=9",
+        "--leak-check=full",
+        "--errors-for-leak-kinds=definite,indirect",
+        "--fair-sched=yes",
+    ]
+    output("valgrind", "--quiet", *checks, "./misuse", model, "picture.rgb")
+
+
+@each_case
+def test_webassembly_finds_python_s_boxes(model, picture):
+    image, expected, labels = in_python(model, picture)
+    Path("picture.rgba").write_bytes(image.convert("RGBA").tobytes())
+    found = json.loads(
+        output(
+            "node", "--input-type=module", "-e", IN_NODE, (WEB / "haarwolf.js").as_uri(), model, *image.size
+        )
+    )
+    assert [[own[key] for key in ("x", "y", "width", "height")] for own in found] == expected.boxes.tolist()
+    assert [own["label"] for own in found] == labels
+    np.testing.assert_allclose([own["score"] for own in found], expected.scores, rtol=1e-5)
+    if expected.landmarks is not None and found:
+        np.testing.assert_allclose([own["landmarks"] for own in found], expected.landmarks, atol=1e-3)
+
+
+def test_both_are_small():
+    assert len(gzip.compress((WEB / "haarwolf.wasm").read_bytes())) < 250_000
+    assert next(C.glob("libhaarwolf.*")).stat().st_size < 1_500_000
+
+
+def test_the_page_runs_on_a_photo_another_model_and_the_camera():
+    Image.fromarray(portrait()).save("photo.png")
+    Path("broken.npz").write_bytes(b"PK")
+    with static_site(WEB) as address, new_page() as page:
+        page.goto(address)
+        expect(page.locator("#model-name")).to_have_text("face-wild finds: face", timeout=30_000)
+        page.locator("#photo").set_input_files("photo.png")
+        expect(page.locator("#status")).to_contain_text("1 found in 256x256")
+        page.locator("#model").set_input_files("broken.npz")
+        expect(page.locator("#status")).to_contain_text("damaged")
+        page.locator("#model").set_input_files(MODELS / "detector-dense-v3.npz")
+        expect(page.locator("#model-name")).to_contain_text("green, red")
+        page.locator("#camera").click()
+        expect(page.locator("#status")).to_contain_text("in 640x480", timeout=30_000)
+
+
+def test_the_manual_s_example_runs():
+    (example,) = re.findall(
+        r"```js\n(.*?)```", (ROOT / "docs/deploying.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    shutil.copytree(WEB, "site")
+    shutil.copy(BUNDLED[1], "site/mine.npz")
+    Image.fromarray(portrait()).save("site/photo.png")
+    draw = 'const context = new OffscreenCanvas(256, 256).getContext("2d"), image = new Image(); image.src = "photo.png"; await image.decode(); context.drawImage(image, 0, 0);'  # noqa: E501
+    Path("site/example.html").write_text(
+        f'<link rel="icon" href="data:,"><script type="module">{draw}\n{example}</script>'
+    )
+    with static_site("site") as address, new_page() as page, page.expect_console_message() as message:
+        page.goto(f"{address}example.html")
+    assert message.value.text.startswith("face")

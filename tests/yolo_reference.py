@@ -1,0 +1,36 @@
+"""What people write to run a YOLOv8 export: a letterbox, the network, and OpenCV's suppression."""
+
+import ast
+
+import cv2
+import numpy as np
+import onnxruntime
+
+import haarwolf as hw
+
+
+class YoloOnnx:
+    def __init__(self, path, runtime="onnxruntime", iou=0.45):
+        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        metadata = session.get_modelmeta().custom_metadata_map
+        self.classes, self._iou = list(ast.literal_eval(metadata["names"]).values()), iou
+        self._side = ast.literal_eval(metadata["imgsz"])[0]
+        if runtime == "onnxruntime":
+            self._run = lambda blob: session.run(None, {"images": blob})[0]
+        else:
+            net = cv2.dnn.readNetFromONNX(str(path))
+            self._run = lambda blob: (net.setInput(blob), net.forward())[1]
+
+    def detect(self, image, min_score=0.25):
+        scale = self._side / max(image.shape[:2])
+        height, width = (round(side * scale) for side in image.shape[:2])
+        left, top = (self._side - width) // 2, (self._side - height) // 2
+        square = np.full((self._side, self._side, 3), 114, np.uint8)
+        square[top : top + height, left : left + width] = cv2.resize(image, (width, height))
+        rows = self._run(cv2.dnn.blobFromImage(square, 1 / 255))[0].T
+        boxes = (np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]]) - [left, top, 0, 0]) / scale
+        scores, class_ids = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
+        kept = np.array(
+            cv2.dnn.NMSBoxesBatched(boxes, scores, class_ids, max(min_score, 0.001), self._iou), int
+        )[:300]
+        return hw.Detections(boxes[kept], scores[kept], labels=np.take(self.classes, class_ids[kept]))

@@ -1,0 +1,43 @@
+/** One object. Its box is in whole pixels, cut off at the image's edge. */
+export interface Detection {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+  score: number;
+  /** An index into the detector's `classes`. */
+  classId: number;
+  label: string;
+  /** The x and y of each of the detector's `landmarkNames`. */
+  landmarks: [number, number][];
+}
+
+export interface Settings {
+  /** The threshold for every class, in place of the model's own. */
+  minScore?: number;
+  /** Limits on a box's shorter side, in pixels. */
+  minSize?: number;
+  maxSize?: number;
+}
+
+/** An `ImageData`, or anything else with four bytes for each pixel. Alpha is ignored. */
+export interface Pixels {
+  data: Uint8ClampedArray | Uint8Array;
+  width: number;
+  height: number;
+}
+
+/** It needs no freeing. */
+export interface Detector {
+  readonly classes: readonly string[];
+  readonly landmarkNames: readonly string[];
+  /** The objects, best first. It blocks until it is done, so call it in a worker. */
+  detect(image: Pixels, settings?: Settings): Detection[];
+}
+
+export class HaarwolfError extends Error {
+  readonly kind: "invalid-argument" | "bad-model" | "not-a-detector" | "unknown-version" | "internal-error";
+}
+
+/** Loads any haarwolf detector, from the address or the content of its .npz file. */
+export function load(model: string | URL | ArrayBuffer | Uint8Array): Promise<Detector>;
