@@ -19,7 +19,8 @@ from shapes import disc_detector, discs
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.covering.cover import cover
+from haarwolf.covering.covers import new_track
+from haarwolf.covering.paint import paint
 from haarwolf.covering.rule import Rule
 from haarwolf.video.painting import Plane
 
@@ -36,30 +37,54 @@ def is_hidden(result, source):
     return detail(np.asarray(result)[FACE_PIXELS]) < detail(np.asarray(source)[FACE_PIXELS]) / 2.5
 
 
+def painted(samples, edges, is_ellipse, style):
+    samples = samples.copy()
+    paint(new_track(0, np.array(edges, float), is_ellipse), style, Plane(samples, 1, 0))
+    return samples
+
+
 @pytest.mark.parametrize("style", ["blur", "mosaic", "solid"])
-@pytest.mark.parametrize("side", [12, 100, 1000])
-def test_a_cover_keeps_at_most_sixteen_numbers_at_any_size(style, side):
-    rng = np.random.default_rng(0)
-    noise = rng.integers(0, 256, (side + 20, side + 20), np.uint8)
+@pytest.mark.parametrize("side", [40, 80, 1000])
+def test_a_cover_keeps_at_most_sixteen_numbers_at_any_size(style, side, simd_level):
+    # The picture is the cover with its soft edge.
+    edge = side // 20
+    whole, cell = side + 2 * edge, (side + 2 * edge) // 4
+    noise = np.random.default_rng(0).integers(0, 256, (whole, whole), np.uint8)
     # Another picture with the same mean in each of 4x4 cells.
-    other, cell = noise.copy(), side // 4
-    other[10:-10, 10:-10] = (
-        noise[10:-10, 10:-10].reshape(4, cell, 4, cell)[:, ::-1, :, ::-1].reshape(side, side)
-    )
-    results = [noise.copy(), other]
-    for result in results:
-        cover(
-            np.array([[10, 10, 10 + side, 10 + side], [-50, -50, -9, -9]], float), style, Plane(result, 1, 0)
-        )
-    np.testing.assert_array_equal(*results)
-    results[0][10:-10, 10:-10] = noise[10:-10, 10:-10]
-    np.testing.assert_array_equal(results[0], noise)
+    other = noise.reshape(4, cell, 4, cell)[:, ::-1, :, ::-1].reshape(whole, whole)
+    boxes = [[edge, edge, edge + side, edge + side], [-50, -50, -9, -9]]
+    first, second = (painted(own, boxes, False, style)[edge:-edge, edge:-edge] for own in (noise, other))
+    np.testing.assert_array_equal(first, second)
+    if style == "mosaic":
+        assert first[0, 0] == pytest.approx(noise[:cell, :cell].mean(), abs=0.51)
+
+
+@pytest.mark.parametrize("is_ellipse", [False, True])
+def test_a_cover_is_opaque_over_its_shape_and_fades_out_beyond(is_ellipse):
+    result = painted(np.full((200, 300), 60000, np.uint16), [[50, 40, 250, 160]], is_ellipse, "solid")
+    rows, columns = np.abs(np.indices(result.shape) + 0.5 - np.reshape([100, 150], (2, 1, 1)))
+    radii = (np.hypot if is_ellipse else np.maximum)(rows / 60, columns / 100)
+    assert not result[radii <= 1].any() and (result[radii > 1.15] == 60000).all()
+    fading = result[100, 249:260].astype(int)
+    assert (np.diff(fading) >= 0).all() and len(set(fading)) > 6
+
+
+def test_a_face_gets_an_ellipse_that_holds_its_box_and_anything_else_a_rectangle():
+    class Two:
+        def detect(self, image):
+            return hw.Detections([[50, 50, 80, 100], [250, 50, 80, 100]], labels=["face", "plate"])
+
+    result = hw.blur_image(Two(), np.full((200, 400), 255, np.uint8), style="solid") == 0
+    for left, fill in (0, np.pi / 4), (200, 1):
+        own = result[:, left : left + 200]
+        assert own[50:150, 50:130].all()
+        assert own.sum() / own.any(axis=0).sum() / own.any(axis=1).sum() == pytest.approx(fill, abs=0.02)
 
 
 def test_a_rotated_box_is_covered_to_its_corners():
     box = np.array([[100.0, 100, 80, 20]])
     upright, rotated = (
-        Rule(0, 0, 0).regions(hw.Detections(box, np.ones(1), np.array([angle]), box)) for angle in (0, 90)
+        Rule(0, 0, 0).edges(hw.Detections(box, np.ones(1), np.array([angle]), box)) for angle in (0, 90)
     )
     np.testing.assert_allclose(rotated - upright, [[30, -30, -30, 30]])
 
@@ -69,10 +94,11 @@ def test_unsure_boxes_get_more_padding_and_large_ones_a_higher_threshold():
     found = hw.Detections(boxes, np.array([1, 0.3, 0.3, 0.45]), np.zeros(4), boxes, np.array(["face"] * 4))
     assert Rule(0.27, 0.44, 0).passes(found).tolist() == [True, True, False, True]
     rule = Rule(0, 0, 0.5, hw.load("face-wild").doubts)
-    np.testing.assert_allclose(rule.regions(found)[:2, :2], [[-42, -47], [-49, -57.5]])
+    sure, unsure = rule.edges(found)[:2, 0]
+    assert unsure < sure < -32
 
 
-@pytest.mark.parametrize("model", ["face-wild", "face"])
+@pytest.mark.parametrize("model", ["face-accurate", "face-wild", "face"])
 def test_a_covered_face_is_no_longer_a_face(model):
     detector = hw.load(model)
     result = hw.blur_image(detector, portrait())
@@ -299,14 +325,12 @@ def test_the_command_keeps_folders_apart_and_reports():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(name)
     for _ in range(2):
-        result = run("blur", "in", "in/a/x.png", "-o", "in/out", "--min-size", 24, "--min-score", 0.9)
+        result = run("blur", "in", "in/a/x.png", "-o", "in/out", "--min-size", 24, "--min-score", 0.5)
         assert [(Path(row["output"]).as_posix(), row["objects"]) for row in rows(result)] == [
             ("in/out/a/x.png", "1"),
             ("in/out/b/x.png", "0"),
         ]
-    assert (
-        f"Found nothing to cover in {Path('in/b/x.png')}\nCovered 1 object(s) in 2 file(s)" in result.stderr
-    )
+    assert f"Found nothing to cover in {Path('in/b/x.png')}\nCovered 1 object in 2 files" in result.stderr
     for source, name in ("in/a/x.png", "x.png"), ("x.png", "x-2.png"), ("in/a/x.png", "x.png"):
         assert Path(rows(run("blur", source, "-o", "flat"))[0]["output"]).name == name
 

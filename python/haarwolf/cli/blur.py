@@ -1,39 +1,47 @@
 """``haarwolf blur``"""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import count, groupby
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import progress, say
-from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
-from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
-from haarwolf.covering.blurring import Blurring
-from haarwolf.covering.cover import STYLES
-from haarwolf.covering.signature import origin_for, origin_in
-from haarwolf.images.folders import passed_over
-from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
+from haarwolf.cli.console import FILE_ERRORS, Failures, RowPrinter, about_file, format_option, jobs_option
+from haarwolf.cli.copies import Job, plan_copies
+from haarwolf.cli.options import (
+    PATH,
+    browser_option,
+    checked_settings,
+    given_options,
+    load_detector,
+    model_option,
+    port_option,
+    scan_options,
+)
+from haarwolf.covering.covers import Covers
+from haarwolf.covering.finding import Finder
+from haarwolf.covering.paint import STYLES
+from haarwolf.covering.rendering import render
+from haarwolf.covering.sheet import check_replaceable, save_covers, sheets_of
+from haarwolf.covering.table import read_covers
+from haarwolf.datasets.messages import counted
+from haarwolf.video.kinds import MediaKind
 from haarwolf.video.sources import count_frames
-from haarwolf.video.writing import output_suffix
 
-_FILE_ERRORS = (ImportError, OSError, ValueError)
-
-
-class _Job(NamedTuple):
-    source: Path
-    kind: MediaKind
-    destination: Path
+OnFrame = Callable[[], object]
+# It is given a job, the threads that it may use, and what to call after each frame.
+Step = Callable[[Job, int, OnFrame], Covers]
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf blur clip.mp4 -o blurred --save-covers covers.csv")
 @click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", metavar="FOLDER", type=PATH, required=True, help="Where the copies go.")
-@model_option
+@model_option("face-accurate")
 @click.option(
     "--style", type=click.Choice(STYLES), default="blur", show_default=True, help="The kind of cover."
 )
@@ -43,116 +51,154 @@ class _Job(NamedTuple):
 )  # fmt: skip
 @click.option("--min-score", type=float, help="The threshold.  [default: lower than the model's own]")
 @click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to cover.  [default: all]")
+@click.option(
+    "--save-covers", "new_table", metavar="FILE", type=PATH,
+    help="Write every cover as a table, and beside it a sheet that shows each track.",
+)  # fmt: skip
+@click.option(
+    "--covers", "table", metavar="FILE", type=PATH, help="Paint this table's covers, and detect nothing."
+)
+@click.option("--keep", metavar="TRACK", type=int, multiple=True, help="Leave this track visible.")
+@click.option("--review", is_flag=True, help="Check and correct the covers on a local web page first.")
+@port_option
+@browser_option
 @format_option
 @scan_options
 @jobs_option
 def blur(
     inputs: tuple[Path, ...],
     output: Path,
-    model: str,
     style: str,
-    margin: float,
-    labels: tuple[str, ...],
+    new_table: Path | None,
+    table: Path | None,
+    keep: tuple[int, ...],
+    review: bool,
+    port: int,
+    no_browser: bool,
     row_format: str,
     jobs: int | None,
-    **settings: Any,
+    **search: Any,
 ) -> None:
-    """Copy photos and videos with their faces, or other objects, covered and their metadata removed.
+    """Copy photos and videos with faces, or other objects, covered and metadata removed.
 
     No detector finds everything, so look at the copies before you publish them.
     """
-    detector = load_detector(model)
-    settings = checked_settings(detector, settings)
-    try:
-        blurring = Blurring.checked(
-            detector, style, margin, settings.pop("min_score", None), labels or None, settings
+    if table and (given := given_options(search)):
+        raise click.UsageError(f"{given[0]} has no effect with --covers, which detects nothing")
+    finder, threads, failures = None if table else _finder(**search), thread_count(jobs), Failures()
+    if review and not (table or new_table):
+        new_table = output.resolve().with_name(f"{output.resolve().name}-covers.csv")
+    if new_table:
+        _check_new_table(new_table, output)
+    if review:
+        from haarwolf.labelling.review import review_covers  # Fails now if the extra is missing.
+    sheets = {sheet.resolve() for path in (table, new_table) if path for sheet in sheets_of(path)}
+    planned = [job for job in plan_copies(inputs, output, failures) if job.source.resolve() not in sheets]
+
+    def find(job: Job, threads: int, on_frame: OnFrame) -> Covers:
+        assert finder is not None
+        return finder.in_file(job.source, threads, on_frame)
+
+    def write(get: Step, job: Job, threads: int, on_frame: OnFrame) -> Covers:
+        job.destination.parent.mkdir(parents=True, exist_ok=True)
+        return render(
+            job.source, job.destination, partial(get, job, threads, on_frame), style, threads, on_frame
         )
-    except ValueError as error:
-        raise click.UsageError(str(error)) from error
-    failures = Failures()
-    planned = list(_plan(inputs, output, failures))
-    output.mkdir(parents=True, exist_ok=True)
-    rows, counts = RowPrinter(["image", "output", "objects"], row_format), []
-    with progress(len(planned), "file") as bar:
-        for job, result in zip(planned, _run(blurring, planned, thread_count(jobs)), strict=True):
-            bar.update()
-            if isinstance(result, Exception):
-                failures.report(about_file(job.source, result))
-            else:
-                rows.write([[job.source, job.destination, result]])
-                counts.append((job.source, result))
-    for source, objects in counts:
-        if not objects:
-            say(f"Found nothing to cover in {source}")
-    total = sum(objects for _, objects in counts)
-    say(f"Covered {total:,} object(s) in {len(counts):,} file(s). Look at them before you publish them.")
+
+    if not (table or new_table or keep):
+        _report(_each(planned, partial(write, find), 2, threads, failures), row_format)
+        return failures.exit_if_any()
+    if table:
+        covers = read_covers(table, [job.source for job in planned])
+    else:
+        covers = _numbered(_each(planned, find, 1, threads, failures))
+    planned, covers = [job for job in planned if job.source in covers], _keeping(covers, keep)
+    if new_table:
+        drawn = save_covers(new_table, covers)
+        say(f"Saved the covers in {new_table}. {drawn[0]} shows each track uncovered, so do not publish it.")
+    if review and planned:
+        copies, path = {job.source: job.destination for job in planned}, new_table or table
+        assert path is not None
+        review_covers(path, covers, copies, style, threads, port, not no_browser)
+    else:
+        as_given = partial(write, lambda job, *_: covers[job.source])
+        _report(_each(planned, as_given, 1, threads, failures), row_format)
     failures.exit_if_any()
 
 
-def _plan(inputs: Iterable[Path], output: Path, failures: Failures) -> Iterator[_Job]:
-    """A folder's files keep their places within it."""
-    places: dict[Path, tuple[Path, Path]] = {}
-    for given in inputs:
-        for source in _sources(given, output, failures):
-            place = source.name if source == given else source.relative_to(given)
-            places.setdefault(source.resolve(), (source, output / place))
-    # Case is folded, because many file systems do.
-    sources, taken = {str(path).casefold() for path in places}, set[str]()
-    for source, wanted in places.values():
+def _finder(model: str, margin: float, labels: tuple[str, ...], **settings: Any) -> Finder:
+    detector = load_detector(model)
+    settings = checked_settings(detector, settings)
+    try:
+        return Finder.checked(detector, margin, settings.pop("min_score", None), labels or None, settings)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+
+
+def _check_new_table(table: Path, output: Path) -> None:
+    if table.suffix.lower() != ".csv":
+        raise click.UsageError("--save-covers must end in .csv")
+    if table.resolve().is_relative_to(output.resolve()):
+        raise click.UsageError("--save-covers must lie outside the output folder: its sheet shows the faces")
+    check_replaceable(table)
+
+
+def _numbered(found: Iterator[tuple[Job, Covers]]) -> dict[Path, Covers]:
+    """The tracks' numbers run on through all the files."""
+    covers, first = {}, 1
+    for job, own in found:
+        covers[job.source] = own.numbered_from(first)
+        first += len(own.tracks)
+    return covers
+
+
+def _keeping(covers: dict[Path, Covers], tracks: tuple[int, ...]) -> dict[Path, Covers]:
+    for track in tracks:
+        files = [source for source, own in covers.items() if track in own.rows["track"]]
+        if len(files) != 1:
+            where = f"both {files[0]} and {files[1]} have such a track" if files else "there is no such track"
+            raise ValueError(f"--keep {track}: {where}; --save-covers shows them all")
+    return {source: own.keeping(tracks) for source, own in covers.items()}
+
+
+def _each(
+    planned: list[Job], step: Step, readings: int, threads: int, failures: Failures
+) -> Iterator[tuple[Job, Covers]]:
+    """Photos are done side by side. A video has every thread, and the step reads it so many times."""
+
+    def attempt(job: Job, own_threads: int) -> Covers | Exception:
         try:
-            kind = kind_of(source)
-            if not source.is_file():
-                source.stat()
-                raise ValueError(f"{source}: is not an ordinary file")
-            destination = _free_name(wanted.with_suffix(output_suffix(source, kind)), source, taken)
-            if str(destination.resolve()).casefold() in sources:
-                raise ValueError(f"{source}: its copy would replace an input; choose another output folder")
-        except _FILE_ERRORS as error:
-            failures.report(error)
-        else:
-            taken.add(str(destination.resolve()).casefold())
-            yield _Job(source, kind, destination)
-
-
-def _sources(given: Path, output: Path, failures: Failures) -> Iterator[Path]:
-    """The files that one input stands for. Every other file in it is named, since it gets no copy."""
-    # The output folder may lie inside this one, and hold an earlier run's copies.
-    holds_output = output.resolve().is_relative_to(given.resolve())
-    for source in input_files([given], failures, MEDIA_SUFFIXES):
-        if holds_output and source.resolve().is_relative_to(output.resolve()) and origin_in(source):
-            say(f"Passed over {source}: it is an earlier copy")
-        else:
-            yield source
-    # What is no folder has nothing to pass over, and one that cannot be read has been reported.
-    with suppress(OSError):
-        for path, reason in passed_over(given, MEDIA_SUFFIXES):
-            say(f"Passed over {path}: {reason}")
-
-
-def _free_name(wanted: Path, source: Path, taken: set[str]) -> Path:
-    """Only the copies of other inputs are stepped round. Any other file there would pass for the result."""
-    names = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))
-    return next(
-        name
-        for name in names
-        if str(name.resolve()).casefold() not in taken
-        and ((origin := origin_in(name)) is None or origin == origin_for(source))
-    )
-
-
-def _run(blurring: Blurring, planned: list[_Job], threads: int) -> Iterator[int | Exception]:
-    """Photos are done side by side. A video has every thread to itself."""
-
-    def write(job: _Job, own_threads: int) -> int | Exception:
-        try:
-            job.destination.parent.mkdir(parents=True, exist_ok=True)
             if job.kind is MediaKind.PHOTO:
-                return blurring.write(job.source, job.destination, own_threads)
-            with progress(count_frames(job.source, job.kind), "frame", job.source.name) as bar:
-                return blurring.write(job.source, job.destination, own_threads, bar.update)
-        except _FILE_ERRORS as error:
+                return step(job, own_threads, int)
+            frames = count_frames(job.source, job.kind)
+            with progress(frames and readings * frames, "frame", job.source.name) as bar:
+                return step(job, own_threads, bar.update)
+        except FILE_ERRORS as error:
             return error
 
-    for is_photo, jobs in groupby(planned, lambda job: job.kind is MediaKind.PHOTO):
-        run = list(jobs)
-        yield from map_on_threads(write, run, threads) if is_photo else (write(job, threads) for job in run)
+    with progress(len(planned), "file") as bar:
+        for is_photo, group in groupby(planned, lambda job: job.kind is MediaKind.PHOTO):
+            jobs = list(group)
+            results = (
+                map_on_threads(attempt, jobs, threads)
+                if is_photo
+                else (attempt(job, threads) for job in jobs)
+            )
+            for job, result in zip(jobs, results, strict=True):
+                bar.update()
+                if isinstance(result, Exception):
+                    failures.report(about_file(job.source, result))
+                else:
+                    yield job, result
+
+
+def _report(written: Iterator[tuple[Job, Covers]], row_format: str) -> None:
+    rows, counts = RowPrinter(["image", "output", "objects"], row_format), []
+    for job, covers in written:
+        rows.write([[job.source, job.destination, covers.objects]])
+        counts.append((job.source, covers.objects))
+    for source, objects in counts:
+        if not objects:
+            say(f"Found nothing to cover in {source}")
+    total = counted(sum(objects for _, objects in counts), "object")
+    say(f"Covered {total} in {counted(len(counts), 'file')}. Look at the copies before you publish them.")

@@ -1,19 +1,19 @@
-"""Which boxes of one frame are covered, and how much padding each gets."""
+"""Which boxes of one frame are covered, and the shape and size of each one's cover."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from haarwolf._types import Floats, Mask
-from haarwolf.covering.cover import Regions
 from haarwolf.detection import Detections
 
-# The padding, in pixels across and down, that makes up for the placing of a sure box of the usual side. It
-# grows more slowly than the box, because large boxes are placed more exactly for their size.
 _USUAL_SIDE = 64
-_PADDING = np.array([10, 15])
-_PADDING_POWER = 0.3
+# Padding makes up for a box that is not placed exactly: so many pixels, and shares of its mean side.
+_LEAST_PADDING = 1.0
+_RECTANGLE_PADDING = 0.08
+_PADDING_IF_UNSURE = 0.08
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,20 @@ class Rule:
         passing: Mask = found.scores >= thresholds
         return passing
 
-    def regions(self, found: Detections) -> Regions:
-        """Round each box, at any rotation. An unsure box gets up to twice the padding."""
-        boxes, sides = found.upright_frames, _sides(found)[:, None]
-        padding = _PADDING * (sides / _USUAL_SIDE) ** _PADDING_POWER * (1 + self.doubts(found)[:, None])
-        padding += self.margin * sides
-        return np.hstack([boxes[:, :2] - padding, boxes[:, :2] + boxes[:, 2:] + padding])
+    def edges(self, found: Detections) -> Floats:
+        """The left, top, right and bottom of each cover. An ellipse holds the corners of its box too."""
+        boxes, is_ellipse = found.upright_frames, are_faces(found)[:, None]
+        shares = (
+            self.margin + _PADDING_IF_UNSURE * self.doubts(found)[:, None] + _RECTANGLE_PADDING * ~is_ellipse
+        )
+        halves = boxes[:, 2:] / 2 * np.where(is_ellipse, math.sqrt(2), 1)
+        halves += _LEAST_PADDING + shares * _sides(found)[:, None]
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        return np.hstack([centres - halves, centres + halves])
+
+
+def are_faces(found: Detections) -> Mask:
+    return np.array([name.casefold() == "face" for name in found.classes], bool)[found.class_ids]
 
 
 def _sides(found: Detections) -> Floats:

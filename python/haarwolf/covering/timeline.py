@@ -1,178 +1,164 @@
-"""From tracks to the regions to cover in each frame: gaps are filled, and both ends are extended."""
+"""From a video's tracks to its covers: gaps are filled, the ends extended and the motion steadied."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from haarwolf._types import Floats
-from haarwolf.covering.cover import Regions
-from haarwolf.covering.rule import Rule
+from haarwolf._types import Floats, Indices
+from haarwolf.covering.covers import Covers, Rows, joined, new_track, split_by
+from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.video.detecting import Tracked
-from haarwolf.video.tracking import MAX_GAP
+from haarwolf.video.tracking import LEAST_GAP_FRAMES, MAX_GAP
 
-# A frame is given this many seconds after it was seen, so that later frames can still add to it.
-_DELAY = 4 * MAX_GAP
-# Beyond each end of a track, in seconds and at least in frames.
-_EXTENSION = 0.4
+_FRAME = np.dtype([("seconds", float), ("shot", np.int64), ("camera", float, 2), ("size", np.int32, 2)])
+_SIGHTING = np.dtype(
+    [
+        ("first_id", np.int32),
+        ("id", np.int32),
+        ("frame", np.int32),
+        ("edges", np.float32, 4),
+        ("passes", bool),
+        ("is_sure", bool),
+        ("is_ellipse", bool),
+    ]
+)
+
+# Times are in seconds. Boxes that pass the rule for this long make a track sure, whatever their scores.
+_CONVINCING = 0.2
+# A weak box is covered this near to one that passes.
+_WEAK_REACH = 1.0
+# Beyond each end of a track, and at least in frames.
+_EXTENSION = 0.2
 _LEAST_EXTENSION_FRAMES = 2
-# An end moves on as it moved over this many seconds.
+# An end moves on as it moved over this long.
 _SPEED_SPAN = 0.25
-# Where an object was not seen, its region grows by this share of its sides each second.
-_GROWTH = 0.5
-# So many boxes over the threshold make a track sure.
-_GOOD_BOXES = 3
+# Where an object was not seen, its cover grows by this share of its sides each second, up to the limit.
+_GROWTH, _MAX_GROWTH = 0.5, 0.2
+# A cover's motion is averaged over this long before and after each frame.
+_STEADYING = 0.1
 
 
-class _Sighting(NamedTuple):
-    frame: "_PendingFrame"
-    region: Floats
+def covers_of(frames: Iterable[Tracked], rule: Rule, sure_score: float) -> Covers:
+    """Only boxes are held meanwhile, never pixels."""
+    clock, sightings, shot, camera = bytearray(), bytearray(), 0, np.zeros(2)
+    for tracked in frames:
+        shot, camera = shot + tracked.step.is_cut, camera + tracked.step.shift
+        clock += np.array((tracked.seconds, shot, camera, tracked.step.size), _FRAME).tobytes()
+        sightings += _sightings_in(tracked, rule, sure_score).tobytes()
+    timeline, seen = _Timeline(np.frombuffer(clock, _FRAME)), np.frombuffer(sightings, _SIGHTING)
+    tracks = split_by(seen[np.argsort(seen["first_id"], kind="stable")], "first_id")
+    return joined([rows for track in tracks for rows in timeline.covers(track)], timeline.length)
 
 
-@dataclass(eq=False)
-class _PendingFrame:
-    index: int
-    seconds: float
-    shot: int
-    # How far the camera has moved the picture since the start, for each of a region's edges.
-    camera: Floats
-    regions: dict[int, Floats] = field(default_factory=dict)
-    # The tracks whose box in this frame reaches the threshold.
-    good_tracks: set[int] = field(default_factory=set)
+def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float) -> NDArray[np.void]:
+    frame, found = tracked.frame, tracked.frame.found
+    rows = np.zeros(len(found), _SIGHTING)
+    rows["first_id"], rows["id"], rows["frame"] = tracked.first_ids, frame.tracks, frame.index
+    rows["edges"], rows["passes"], rows["is_ellipse"] = (
+        rule.edges(found),
+        rule.passes(found),
+        are_faces(found),
+    )
+    # Pages with no clock may be unrelated photos, so that none speaks against what another shows.
+    rows["is_sure"] = rows["passes"] & ((found.scores >= sure_score) | (frame.time is None))
+    return rows
 
 
-@dataclass
-class _CoveredTrack:
-    first: _Sighting
-    # The sightings of the last moment, from which its speed is taken.
-    recent: deque[_Sighting]
-    good_boxes: int = 0
-    is_sure: bool = False
-    has_start_extended: bool = False
-    has_end_extended: bool = False
+class _Timeline:
+    def __init__(self, frames: NDArray[np.void]) -> None:
+        self.length = len(frames)
+        self._seconds, self._shots = frames["seconds"].copy(), frames["shot"].copy()
+        self._sizes = frames["size"]
+        # How far the camera has moved the picture since the start, for each of a cover's edges.
+        self._camera = np.tile(frames["camera"], 2)
+        self._durations = np.gradient(self._seconds) if len(frames) > 1 else np.ones(len(frames))
+
+    def covers(self, track: NDArray[np.void]) -> Iterator[Rows]:
+        """One for each stretch in which the track is sure, and has one ID."""
+        for run in self._runs(track):
+            if not self._is_sure(run):
+                continue
+            seen, edges = run["frame"].astype(np.intp), run["edges"].astype(float)
+            before, after = self._extended(seen, edges)[::-1], self._extended(seen[::-1], edges[::-1], 1)
+            edges = np.vstack([before, self._filled(seen, edges), after])
+            frames = seen[0] - len(before) + np.arange(len(edges))
+            edges = _steadied(edges, round(_STEADYING / np.median(self._durations[frames])))
+            rows = new_track(int(frames[0]), edges, bool(run["is_ellipse"].all()))
+            # After a doubtful cut, the cover belongs to what is seen next.
+            rows["track"] = run["id"][np.searchsorted(seen, frames).clip(max=len(seen) - 1)]
+            in_view = np.flatnonzero(((edges[:, 2:] > 0) & (edges[:, :2] < self._sizes[frames])).all(axis=1))
+            if len(in_view):
+                yield from split_by(rows[in_view[0] : in_view[-1] + 1], "track")
+
+    def _runs(self, track: NDArray[np.void]) -> list[NDArray[np.void]]:
+        """Without the weak boxes that are far from any good one, and parted where that leaves a long gap."""
+        seconds = self._seconds[track["frame"]]
+        good = np.concatenate([[-np.inf], seconds[track["passes"]], [np.inf]])
+        following = np.searchsorted(good, seconds)
+        track = track[np.minimum(good[following] - seconds, seconds - good[following - 1]) <= _WEAK_REACH]
+        frames = track["frame"]
+        is_gap = (np.diff(self._seconds[frames]) > MAX_GAP) & (np.diff(frames) > LEAST_GAP_FRAMES)
+        return np.split(track, np.flatnonzero(is_gap) + 1) if len(track) else []
+
+    def _is_sure(self, run: NDArray[np.void]) -> bool:
+        """In a shot that is too short to show more, it is enough to be there for half of it."""
+        first, end = self._shot_of(run["frame"][0])
+        needed = min(_CONVINCING, self._durations[first:end].sum() / 2)
+        return bool(
+            run["is_sure"].any() or self._durations[run["frame"][run["passes"]]].sum() > 0.999 * needed
+        )
+
+    def _shot_of(self, frame: int) -> tuple[int, int]:
+        first, end = np.searchsorted(self._shots, self._shots[frame] + np.arange(2)).tolist()
+        return first, end
+
+    def _filled(self, seen: Indices, edges: Floats) -> Floats:
+        """In a gap, the object may have moved evenly in the picture, or in the scene."""
+        frames = np.arange(seen[0], seen[-1] + 1)
+
+        def between(values: Floats) -> Floats:
+            return np.column_stack([np.interp(frames, seen, column) for column in values.T])
+
+        seconds = self._seconds[frames]
+        since = seconds - self._seconds[seen[np.searchsorted(seen, frames, "right") - 1]]
+        until = self._seconds[seen[np.searchsorted(seen, frames)]] - seconds
+        in_scene = between(edges - self._camera[seen]) + self._camera[frames]
+        return _grown_hull([between(edges), in_scene], np.minimum(since, until))
+
+    def _extended(self, seen: Indices, edges: Floats, direction: int = -1) -> Floats:
+        """Away from the first of these sightings. The object may have gone on as it did, or stopped."""
+        end, (first, stop) = seen[0], self._shot_of(seen[0])
+        count = max(round(_EXTENSION / self._durations[end]), _LEAST_EXTENSION_FRAMES)
+        frames = end + direction * np.arange(1, min(count, self.length) + 1)
+        frames = frames[(first <= frames) & (frames < stop)]
+        spans = np.abs(self._seconds[seen] - self._seconds[end])
+        inner = min(int(np.searchsorted(spans, _SPEED_SPAN)), len(seen) - 1)
+        travel = edges[0] - edges[inner] - (self._camera[end] - self._camera[seen[inner]])
+        # Over a frame or two, the boxes' own jitter would pass for speed.
+        speed = np.tile(travel[:2] + travel[2:], 2) / 2 / max(spans[inner], _SPEED_SPAN / 2)
+        elapsed = np.abs(self._seconds[frames] - self._seconds[end])
+        in_scene = edges[0] + self._camera[frames] - self._camera[end]
+        stopped = np.broadcast_to(edges[0], in_scene.shape)
+        return _grown_hull([stopped, in_scene, in_scene + speed * elapsed[:, None]], elapsed)
 
 
-class Timeline:
-    """Every box that passes the rule is covered, as in a photo.
-
-    A track is sure when one of its boxes reaches ``sure_score``, or several pass the rule. Then its
-    weaker boxes, its gaps and its ends are covered too.
-    """
-
-    def __init__(self, rule: Rule, sure_score: float) -> None:
-        self._rule, self._sure_score = rule, sure_score
-        self._frames: deque[_PendingFrame] = deque()
-        self._tracks: dict[int, _CoveredTrack] = {}
-        self.objects = 0
-
-    def regions(self, frames: Iterable[Tracked]) -> Iterator[Regions]:
-        """Those of each frame in turn. Only boxes are held meanwhile, never pixels."""
-        for tracked in frames:
-            self._add(tracked)
-            while self._is_due():
-                yield self._pop()
-        for number, track in self._tracks.items():
-            self._extend_ends(number, track)
-        while self._frames:
-            yield self._pop()
-
-    def _add(self, tracked: Tracked) -> None:
-        last = self._frames[-1] if self._frames else _PendingFrame(0, 0, 0, np.zeros(4))
-        camera = last.camera + np.tile(tracked.step.shift, 2)
-        frame = _PendingFrame(tracked.frame.index, tracked.seconds, last.shot + tracked.step.is_cut, camera)
-        self._frames.append(frame)
-        found, numbers = tracked.frame.found, tracked.frame.tracks.tolist()
-        regions, passing = self._rule.regions(found), self._rule.passes(found)
-        for row, number in enumerate(numbers):
-            self._see(number, _Sighting(frame, regions[row]), found.scores[row], passing[row])
-        for number, track in self._tracks.items():
-            if not track.has_end_extended and _is_past(track.recent[-1].frame, frame, MAX_GAP):
-                self._extend_ends(number, track)
-
-    def _see(self, number: int, sighting: _Sighting, score: float, passes: bool) -> None:
-        track = self._tracks.setdefault(number, _CoveredTrack(sighting, deque([sighting])))
-        if passes:
-            self.objects += not track.good_boxes
-            track.good_boxes += 1
-            track.is_sure |= score >= self._sure_score or track.good_boxes >= _GOOD_BOXES
-            sighting.frame.good_tracks.add(number)
-        track.has_end_extended = False
-        sighting.frame.regions[number] = sighting.region
-        before = track.recent[-1]
-        for frame in self._between(before.frame.index + 1, sighting.frame.index):
-            frame.regions[number] = _filled(before, sighting, frame)
-        if not track.has_start_extended and sighting.frame.seconds >= track.first.frame.seconds + _SPEED_SPAN:
-            self._extend(number, track.first, sighting, -1)
-            track.has_start_extended = True
-        track.recent.append(sighting)
-        while len(track.recent) > 2 and track.recent[1].frame.seconds <= sighting.frame.seconds - _SPEED_SPAN:
-            track.recent.popleft()
-
-    def _extend_ends(self, number: int, track: _CoveredTrack) -> None:
-        if not track.has_start_extended:
-            self._extend(number, track.first, track.recent[-1], -1)
-        if not track.has_end_extended:
-            self._extend(number, track.recent[-1], track.recent[0], 1)
-        track.has_start_extended = track.has_end_extended = True
-
-    def _extend(self, number: int, end: _Sighting, inner: _Sighting, direction: int) -> None:
-        index = end.frame.index + direction
-        while (frame := self._at(index)) and frame.shot == end.frame.shot:
-            if _is_past(end.frame, frame, _EXTENSION):
-                break
-            frame.regions.setdefault(number, _extended(end, inner, frame))
-            index += direction
-
-    def _at(self, index: int) -> _PendingFrame | None:
-        place = index - self._frames[0].index
-        return self._frames[place] if 0 <= place < len(self._frames) else None
-
-    def _between(self, start: int, stop: int) -> Iterator[_PendingFrame]:
-        return (frame for index in range(start, stop) if (frame := self._at(index)))
-
-    def _is_due(self) -> bool:
-        oldest, newest = self._frames[0], self._frames[-1]
-        return newest.seconds - oldest.seconds > _DELAY and len(self._frames) > 4 * _LEAST_EXTENSION_FRAMES
-
-    def _pop(self) -> Regions:
-        frame = self._frames.popleft()
-        regions = [
-            region
-            for number, region in frame.regions.items()
-            if number in frame.good_tracks or self._tracks[number].is_sure
-        ]
-        following = self._frames[0].regions if self._frames else {}
-        for number in frame.regions:
-            if number not in following and self._tracks[number].has_end_extended:
-                del self._tracks[number]
-        return np.array(regions).reshape(-1, 4)
+def _grown_hull(guesses: list[Floats], unseen_seconds: Floats) -> Floats:
+    shares = np.minimum(_GROWTH * unseen_seconds, _MAX_GROWTH)[:, None]
+    growth = (guesses[0][:, 2:] - guesses[0][:, :2]) * shares / 2
+    return np.hstack([np.min(guesses, axis=0)[:, :2] - growth, np.max(guesses, axis=0)[:, 2:] + growth])
 
 
-def _is_past(frame: _PendingFrame, other: _PendingFrame, seconds: float) -> bool:
-    apart = abs(other.index - frame.index)
-    return abs(other.seconds - frame.seconds) > seconds and apart > _LEAST_EXTENSION_FRAMES
+def _steadied(edges: Floats, reach: int) -> Floats:
+    """A smooth path, with sides that change slowly and are always long enough to hold the given edges."""
+    reach = min(reach, len(edges) - 1)
 
+    def windows(values: Floats, **padding: Any) -> Floats:
+        return sliding_window_view(np.pad(values, [(reach, reach), (0, 0)], **padding), 2 * reach + 1, axis=0)
 
-def _filled(before: _Sighting, after: _Sighting, frame: _PendingFrame) -> Floats:
-    share = (frame.index - before.frame.index) / (after.frame.index - before.frame.index)
-    straight = before.region + share * (after.region - before.region)
-    steady_camera = before.frame.camera + share * (after.frame.camera - before.frame.camera)
-    unseen = min(frame.seconds - before.frame.seconds, after.frame.seconds - frame.seconds)
-    return _grown_hull([straight, straight + frame.camera - steady_camera], unseen)
-
-
-def _extended(end: _Sighting, inner: _Sighting, frame: _PendingFrame) -> Floats:
-    """The object may have gone on as it did, or stopped in the picture, or stopped in the scene."""
-    elapsed, span = frame.seconds - end.frame.seconds, end.frame.seconds - inner.frame.seconds
-    in_scene = end.region + frame.camera - end.frame.camera
-    travel = end.region - inner.region - (end.frame.camera - inner.frame.camera)
-    # Over a frame or two, the boxes' own jitter would pass for speed.
-    speed = np.tile(travel[:2] + travel[2:], 2) / 2 / np.copysign(max(abs(span), _SPEED_SPAN / 2), span)
-    return _grown_hull([end.region, in_scene, in_scene + speed * elapsed], abs(elapsed))
-
-
-def _grown_hull(guesses: list[Floats], unseen_seconds: float) -> Floats:
-    growth = (guesses[0][2:] - guesses[0][:2]) * _GROWTH * min(unseen_seconds, _EXTENSION) / 2
-    return np.hstack([np.min(guesses, axis=0)[:2] - growth, np.max(guesses, axis=0)[2:] + growth])
+    centres = windows((edges[:, :2] + edges[:, 2:]) / 2, mode="reflect", reflect_type="odd").mean(axis=2)
+    needed = np.maximum(centres - edges[:, :2], edges[:, 2:] - centres)
+    halves = windows(windows(needed, mode="edge").max(axis=2), mode="edge").mean(axis=2)
+    return np.hstack([centres - halves, centres + halves])

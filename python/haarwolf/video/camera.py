@@ -19,18 +19,33 @@ _MAX_SHIFT = _SIDE // 4
 _LEAST_PEAK = 0.08
 # Added to the variance, so that the noise in two blank frames does not tell them apart.
 _VARIANCE_FLOOR = 25.0
-# A difference is 0 for equal frames and about 1 for unrelated ones. A smaller one is a cut too, if it
+# A difference is 0 for equal frames and about 1 for unrelated ones. A smaller one is a doubtful cut, if it
 # stands out from those before it, as between two speakers in one studio.
 _CERTAIN_CUT = 0.55
 _LEAST_CUT = 0.1
 _STANDS_OUT = 5
 _REMEMBERED = 8
+# Where this share of the blocks with any detail stay as they were, something may only have come into view.
+_BLOCK = 8
+_STILL_SHARE = 0.25
 
 
 class CameraStep(NamedTuple):
     is_cut: bool
     # How far the picture's content moved, in pixels across and down.
     shift: NDArray[np.float64]
+    # The width and height of the new frame.
+    size: tuple[int, int]
+    # At a doubtful cut, the blocks of the picture that show something else.
+    changed: NDArray[np.bool_] | None = None
+
+    def replaces(self, box: NDArray[np.float64]) -> bool:
+        """Whether most of this x, y, width and height may now be another object."""
+        if self.changed is None:
+            return False
+        corners = np.array([box[:2], box[:2] + box[2:]]) / self.size * len(self.changed)
+        (left, top), (right, bottom) = corners.astype(int).clip(0, len(self.changed) - 1)
+        return bool(self.changed[top : bottom + 1, left : right + 1].mean() > 0.5)
 
 
 def thumbnail(pixels: Pixels) -> Thumbnail:
@@ -52,7 +67,7 @@ class Camera:
         spectrum = np.fft.rfft2(small * _WINDOW)
         last, self._last = self._last, (small, spectrum, size)
         if last is None or last[2] != size:
-            return CameraStep(True, np.zeros(2))
+            return CameraStep(True, np.zeros(2), size)
         shift = _shift(last[1], spectrum)
         across, down = np.rint(shift).astype(int).tolist()
         difference = min(_difference(last[0], small, *offset) for offset in {(0, 0), (across, down)})
@@ -60,9 +75,12 @@ class Camera:
         if difference > min(_CERTAIN_CUT, _LEAST_CUT + _STANDS_OUT * usual):
             # In a run of fast motion, the next frames are not cuts as well.
             self._differences.append(difference / _STANDS_OUT)
-            return CameraStep(True, np.zeros(2))
+            changed, still_share = _changed_blocks(last[0], small)
+            if difference > _CERTAIN_CUT and still_share < _STILL_SHARE:
+                return CameraStep(True, np.zeros(2), size)
+            return CameraStep(False, np.zeros(2), size, changed)
         self._differences.append(difference)
-        return CameraStep(False, shift * size / _SIDE)
+        return CameraStep(False, shift * size / _SIDE, size)
 
 
 def _shift(before: Spectrum, after: Spectrum) -> NDArray[np.float64]:
@@ -78,6 +96,18 @@ def _shift(before: Spectrum, after: Spectrum) -> NDArray[np.float64]:
     fractions = [line @ (-1, 0, 1) / line.sum() for line in (around[1], around[:, 1])]
     shift: NDArray[np.float64] = np.array([column, row]) - _SIDE // 2 + fractions
     return shift
+
+
+def _changed_blocks(before: Thumbnail, after: Thumbnail) -> tuple[NDArray[np.bool_], float]:
+    """Which blocks differ, and the share of those with any detail that do not."""
+
+    def variances(small: Thumbnail) -> Thumbnail:
+        return np.asarray(small.reshape(-1, _BLOCK, _SIDE // _BLOCK, _BLOCK).var(axis=(1, 3)))
+
+    detail = variances(before) + variances(after)
+    changed = variances(before - after) > (detail + _VARIANCE_FLOOR) / 4
+    has_detail = detail > 2 * _VARIANCE_FLOOR
+    return changed, (has_detail & ~changed).sum() / max(has_detail.sum(), 1)
 
 
 def _difference(before: Thumbnail, after: Thumbnail, across: int, down: int) -> float:

@@ -36,7 +36,7 @@ class VideoFrame:
         Seconds since the first frame. None for pages and for an iterable, which have no clock.
     found : Detections
     tracks : ndarray of shape (n,)
-        A number for each box, from 1, which its object keeps while it is in view.
+        An ID for each box, from 1, which its object keeps while it is in view.
     image : ndarray or None
         The upright pixels, if ``keep_images`` asked for them.
     """
@@ -53,6 +53,8 @@ class Tracked(NamedTuple):
     # The frame's time, or what stands in for it.
     seconds: float
     step: CameraStep
+    # As in :class:`Matches`.
+    first_ids: NDArray[np.int64]
 
 
 class _Scanned(NamedTuple):
@@ -95,11 +97,9 @@ def detect_video(
     """
     detector = as_detector(detector)
     detector.check_settings(min_score=min_score, **settings)
-    given = threshold(min_score)
-    start_score = detector.min_score if given is None else given
     if bgr and not isinstance(source, str | os.PathLike):
         source = (as_pixels(image, name, bgr=True) for name, image in each_image(source, "source"))
-    frames = track(detector, source, start_score, keep_images, thread_count(n_jobs), settings)
+    frames = track(detector, source, threshold(min_score), keep_images, thread_count(n_jobs), settings)
     return (_with_bgr_image(tracked.frame) if bgr else tracked.frame for tracked in frames)
 
 
@@ -111,12 +111,16 @@ def _with_bgr_image(frame: VideoFrame) -> VideoFrame:
 def track(
     detector: BaseDetector,
     source: VideoSource,
-    start_score: float,
+    start_score: float | None,
     keep_images: bool,
     threads: int,
     settings: dict[str, Any],
 ) -> Generator[Tracked]:
-    settings = {**settings, "min_score": min(_WEAK_SHARE * start_score, start_score)}
+    """Without a ``start_score``, each class has its own."""
+    lowest = (
+        min(detector.min_score, *detector.min_scores.values(), np.inf) if start_score is None else start_score
+    )
+    settings = {**settings, "min_score": min(_WEAK_SHARE * lowest, lowest)}
 
     def scan(frame: TimedPixels, own_threads: int) -> _Scanned:
         pixels = np.ascontiguousarray(frame.pixels)
@@ -128,16 +132,16 @@ def track(
         scans = map_on_threads(scan, _until_damage(frames, damage), threads, ahead=2)
     else:
         scans = (scan(frame, threads) for frame in frames)
-    camera, tracker, seconds = Camera(), Tracker(start_score), -_NOMINAL_SECONDS
+    camera, tracker, seconds = Camera(), Tracker(), -_NOMINAL_SECONDS
     with closing(frames):
         for index, ((time, pixels), found, small) in enumerate(scans):
             seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
             step = camera.step(small, (pixels.shape[1], pixels.shape[0]))
             second_look = partial(detector.detect_near, pixels, n_jobs=1, **settings)
-            found, numbers = tracker.update(found, seconds, step, second_look)
-            yield Tracked(
-                VideoFrame(index, time, found, numbers, pixels if keep_images else None), seconds, step
-            )
+            is_strong = found.scores >= (detector.thresholds(found) if start_score is None else start_score)
+            found, ids, first_ids = tracker.update(found, is_strong, seconds, step, second_look)
+            frame = VideoFrame(index, time, found, ids, pixels if keep_images else None)
+            yield Tracked(frame, seconds, step, first_ids)
     if damage:
         raise damage[0]
 

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from haarwolf._files import StrPath
-from haarwolf.images import ImageLike, Pixels, as_pixels, each_image, find_images
+from haarwolf.images import ImageLike, Pixels, as_pixels, each_image, find_images, upright_size
 from haarwolf.images.files import decode_pages, describe_pages
 from haarwolf.images.pixels import picture_pixels
 from haarwolf.video.kinds import MediaKind, kind_of
@@ -33,7 +34,9 @@ def read_frames(source: VideoSource) -> Generator[TimedPixels]:
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         if is_file(path):
-            return _video_frames(path) if kind_of(path) is MediaKind.VIDEO else _pages(path)
+            if kind_of(path) is not MediaKind.VIDEO:
+                return _pages(path)
+            return (TimedPixels(time, pixels()) for time, pixels in _video_frames(path))
         source = sorted(find_images(path), key=_by_numbers)
     return (TimedPixels(None, as_pixels(image, name)) for name, image in each_image(source, "source"))
 
@@ -47,6 +50,26 @@ def count_frames(path: Path, kind: MediaKind) -> int | None:
 
     with closing(VideoReader(path)) as reader:
         return reader.stated_frames
+
+
+def measure(path: Path) -> tuple[int, tuple[int, int]]:
+    """The true number of frames, and the greatest width and height. It decodes them all."""
+    kind = kind_of(path)
+    if kind is MediaKind.PHOTO:
+        return 1, upright_size(path)
+    count, size = 0, (0, 0)
+    for count, pixels in enumerate(lazy_frames(path), 1):
+        if count == 1 or kind is MediaKind.PAGES:
+            height, width = pixels().shape[:2]
+            size = max(size[0], width), max(size[1], height)
+    return count, size
+
+
+def lazy_frames(path: Path) -> Generator[Callable[[], Pixels]]:
+    """For a reader that passes over most frames. Each gives its pixels until the next is taken."""
+    if kind_of(path) is MediaKind.VIDEO:
+        return (pixels for _, pixels in _video_frames(path))
+    return (page.pixels.view for page in _pages(path))
 
 
 def require_pyav(path: Path) -> None:
@@ -65,7 +88,7 @@ def _by_numbers(path: Path) -> list[list[str | int]]:
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(own)] for own in pieces]
 
 
-def _video_frames(path: Path) -> Generator[TimedPixels]:
+def _video_frames(path: Path) -> Generator[tuple[float, Callable[[], Pixels]]]:
     require_pyav(path)
     from haarwolf.video.decoding import VideoReader
 
@@ -74,7 +97,7 @@ def _video_frames(path: Path) -> Generator[TimedPixels]:
         for frame in reader.frames():
             if layout is None:
                 layout, start = reader.layout(frame.picture), frame.ticks
-            yield TimedPixels(float((frame.ticks - start) * reader.tick), layout.rgb(frame.picture))
+            yield float((frame.ticks - start) * reader.tick), partial(layout.rgb, frame.picture)
 
 
 def _pages(path: Path) -> Generator[TimedPixels]:

@@ -1,16 +1,17 @@
-"""Giving each object one number while it is in view.
+"""Giving each object one ID while it is in view, in the manner of ByteTrack.
 
 A place is a box's centre and the logs of its sides. Times are in seconds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf._types import Floats
+from haarwolf._types import Floats, Mask
 from haarwolf.detection import Detections
 from haarwolf.video.camera import CameraStep
 
@@ -18,7 +19,9 @@ Follow = Callable[[Floats], Detections]
 
 # A track ends when its object has not been seen for this long, and for this many frames.
 MAX_GAP = 1.5
-_LEAST_GAP_FRAMES = 2
+LEAST_GAP_FRAMES = 2
+# Weak boxes alone keep it alive for this long.
+_MAX_WEAK = 3 * MAX_GAP
 # How far a box may lie from where it is expected, in its own sides. That grows during a gap.
 _REACH = 0.7
 _FIRST_REACH = 1.0
@@ -29,18 +32,37 @@ _SPEED_MEMORY = 0.2
 _SPEED_FADE = 2.0
 # A weak box this near to one that was taken is the same object again.
 _SAME_OBJECT = 0.45
+# A box of another class counts as this much further away. Like classes are often mistaken for each other.
+_OTHER_CLASS = 0.3
+
+
+class Matches(NamedTuple):
+    """The boxes of one frame that belong to tracks, best first."""
+
+    found: Detections
+    ids: NDArray[np.int64]
+    # The ID that each track began with. It gets a new one where a doubtful cut may have changed its object.
+    first_ids: NDArray[np.int64]
 
 
 @dataclass
 class _Track:
-    number: int
+    first_id: int
+    # None until it is seen again after a doubtful cut.
+    id: int | None
+    label: str
     # Where it was last seen, moved since then with the camera.
     place: Floats
     seen_at: float
+    strong_at: float
     # Of the centre, apart from the camera's.
     speed: Floats
     age: float = 0.0
     missed_frames: int = 0
+
+    def is_alive(self, time: float) -> bool:
+        is_near = time - self.seen_at <= MAX_GAP and time - self.strong_at <= _MAX_WEAK
+        return is_near or (self.missed_frames <= LEAST_GAP_FRAMES and self.strong_at == self.seen_at)
 
     def expected(self, time: float) -> Floats:
         travel = _SPEED_FADE * -np.expm1((self.seen_at - time) / _SPEED_FADE)
@@ -58,80 +80,89 @@ class _Track:
 
 
 class Tracker:
-    """Boxes that reach ``min_score`` start tracks. Weaker ones only continue them."""
+    """Strong boxes start tracks, and are matched first. Weak ones only continue them."""
 
-    def __init__(self, min_score: float) -> None:
-        self._min_score = min_score
+    def __init__(self) -> None:
         self._tracks: list[_Track] = []
-        self._numbers = count(1)
+        self._ids = count(1)
 
     def update(
-        self, found: Detections, time: float, step: CameraStep, follow: Follow | None
-    ) -> tuple[Detections, NDArray[np.int64]]:
-        """The boxes that belong to tracks, best first, and their numbers.
-
-        ``follow`` looks again at the boxes where objects were expected and not found.
-        """
+        self, found: Detections, is_strong: Mask, time: float, step: CameraStep, follow: Follow | None
+    ) -> Matches:
+        """``follow`` looks again at the boxes where objects were expected and not found."""
         self._advance(time, step)
-        places, is_strong = places_of(found.frames), found.scores >= self._min_score
         strong = np.flatnonzero(is_strong).tolist()
-        owners = self._match(places, strong, time, 1)
+        owners = self._match(found, strong, time, 1)
         for row in strong:
             if row not in owners:
-                owners[row] = _Track(next(self._numbers), places[row].copy(), time, np.zeros(2))
+                place, first = places_of(found.frames[[row]])[0], next(self._ids)
+                owners[row] = _Track(first, first, "", place, time, time, np.zeros(2))
                 self._tracks.append(owners[row])
-        owners |= self._match_weak(places, np.flatnonzero(~is_strong), owners, time)
+            owners[row].strong_at = time
+        owners |= self._match_weak(found, np.flatnonzero(~is_strong), owners, time)
         if follow and (lost := self._lost()):
             first_new = len(found)
             expected = boxes_of(np.array([track.expected(time) for track in lost]))
             found = Detections.concatenate([found, follow(expected)])
-            owners |= self._match_weak(
-                places_of(found.frames), np.arange(first_new, len(found)), owners, time
-            )
-        rows = sorted(owners, key=lambda row: (-found.scores[row], row))
-        return found[rows], np.array([owners[row].number for row in rows], np.int64)
+            owners |= self._match_weak(found, np.arange(first_new, len(found)), owners, time)
+        rows, labels = sorted(owners, key=lambda row: (-found.scores[row], row)), _labels(found)
+        for row in rows:
+            owners[row].id, owners[row].label = owners[row].id or next(self._ids), labels[row]
+        ids = np.array([(owners[row].id, owners[row].first_id) for row in rows], np.int64).reshape(-1, 2)
+        return Matches(found[rows], ids[:, 0], ids[:, 1])
 
     def _advance(self, time: float, step: CameraStep) -> None:
         for track in self._tracks:
             track.place[:2] += step.shift
             track.missed_frames += 1
-        self._tracks = [
-            track
-            for track in ([] if step.is_cut else self._tracks)
-            if time - track.seen_at <= MAX_GAP or track.missed_frames <= _LEAST_GAP_FRAMES
-        ]
+            if step.changed is not None and step.replaces(boxes_of(track.place[None])[0]):
+                track.id = None
+        self._tracks = [] if step.is_cut else [track for track in self._tracks if track.is_alive(time)]
 
     def _lost(self) -> list[_Track]:
         return [track for track in self._tracks if track.missed_frames]
 
     def _match_weak(
-        self, places: Floats, rows: NDArray[np.intp], owners: dict[int, _Track], time: float
+        self, found: Detections, rows: NDArray[np.intp], owners: dict[int, _Track], time: float
     ) -> dict[int, _Track]:
         if not (len(rows) and self._lost()):
             return {}
         # Rows come best first, so of two weak boxes for one object the better stays.
+        places = places_of(found.frames)
         apart = _distances(places[rows], places[[*owners, *rows]])
         is_repeat = np.tril(apart < _SAME_OBJECT, len(owners) - 1).any(axis=1)
-        return self._match(places, rows[~is_repeat].tolist(), time, _WEAK_REACH_SHARE)
+        return self._match(found, rows[~is_repeat].tolist(), time, _WEAK_REACH_SHARE)
 
     def _match(
-        self, places: Floats, rows: Sequence[int], time: float, reach_share: float
+        self, found: Detections, rows: list[int], time: float, reach_share: float
     ) -> dict[int, _Track]:
-        """Pairs boxes with tracks that have none in this frame, the nearest first, and moves those."""
+        """Pairs boxes with tracks that have none in this frame, at the least total cost, and moves those."""
         tracks = self._lost()
-        owners: dict[int, _Track] = {}
         if not (rows and tracks):
-            return owners
-        distances = _distances(places[rows], np.array([track.expected(time) for track in tracks]))
+            return {}
+        places = places_of(found.frames[rows])
+        distances = _distances(places, np.array([track.expected(time) for track in tracks]))
+        distances += _OTHER_CLASS * (_labels(found)[rows, None] != [track.label for track in tracks])
         reaches = reach_share * np.array([track.reach(time) for track in tracks])
-        pairs = np.argwhere(distances < reaches)
         # A track that has been lost for a while does not take a box from one that has not.
-        costs = (distances + reaches / 2)[tuple(pairs.T)]
-        for index, column in pairs[np.argsort(costs, kind="stable")].tolist():
-            if rows[index] not in owners and tracks[column].missed_frames:
-                owners[rows[index]] = tracks[column]
-                tracks[column].move_to(places[rows[index]], time)
-        return owners
+        pairs = _cheapest_pairs(distances + reaches / 2, distances < reaches)
+        for index, column in pairs:
+            tracks[column].move_to(places[index], time)
+        return {rows[index]: tracks[column] for index, column in pairs}
+
+
+def _cheapest_pairs(costs: Floats, allowed: Mask) -> list[list[int]]:
+    # Importing SciPy's solver takes longer than a short clip does, and most frames leave it no choice.
+    if max(allowed.sum(axis=0).max(), allowed.sum(axis=1).max()) <= 1:
+        return list(np.argwhere(allowed).tolist())
+    from scipy.optimize import linear_sum_assignment
+
+    pairs = np.column_stack(linear_sum_assignment(np.where(allowed, costs, costs[allowed].max() + 0.1)))
+    return list(pairs[allowed[tuple(pairs.T)]].tolist())
+
+
+def _labels(found: Detections) -> NDArray[np.str_]:
+    return np.full(len(found), "") if found.labels is None else found.labels
 
 
 def places_of(boxes: Floats) -> Floats:

@@ -1,0 +1,113 @@
+"""What is covered in one file: a row for each track in each frame."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf._types import Floats
+
+# The box is x, y, width and height. All of it is hidden, or all of the ellipse within it. A kept row is
+# not painted.
+ROW = np.dtype(
+    [("track", np.int64), ("frame", np.int64), ("box", np.int32, 4), ("is_ellipse", bool), ("is_kept", bool)]
+)
+Rows = NDArray[np.void]
+
+_SAME_COVER_IOU = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Covers:
+    """The rows go by track and then by frame. Between two rows of a track, its cover moves evenly."""
+
+    rows: Rows
+    frame_count: int
+
+    @property
+    def tracks(self) -> list[int]:
+        return list(np.unique(self.rows["track"]).tolist())
+
+    @property
+    def objects(self) -> int:
+        """The tracks that are painted anywhere."""
+        return len(np.unique(self.rows["track"][~self.rows["is_kept"]]))
+
+    def by_track(self) -> list[Rows]:
+        return split_by(self.rows, "track")
+
+    def filled(self) -> Rows:
+        """With the rows that lie between those that were given."""
+        return np.concatenate([self.rows[:0], *map(_filled, self.by_track())])
+
+    def by_frame(self) -> Iterator[Rows]:
+        """What is painted in each frame in turn."""
+        rows = self.filled()
+        rows = rows[~rows["is_kept"]]
+        rows = rows[np.argsort(rows["frame"], kind="stable")]
+        starts = np.searchsorted(rows["frame"], np.arange(self.frame_count + 1))
+        return (rows[start:end] for start, end in pairwise(starts))
+
+    def numbered_from(self, first: int) -> "Covers":
+        rows = self.rows.copy()
+        rows["track"] = first + np.unique(rows["track"], return_inverse=True)[1]
+        return replace(self, rows=rows)
+
+    def keeping(self, tracks: Collection[int]) -> "Covers":
+        rows = self.rows.copy()
+        rows["is_kept"] |= np.isin(rows["track"], list(tracks))
+        return replace(self, rows=rows)
+
+    def with_news_from(self, other: "Covers") -> "Covers":
+        """With those tracks of another look at the same file that show something more."""
+        painted = list(self.by_frame())
+
+        def is_known(row: np.void) -> bool:
+            return bool((_ious(row["box"], painted[row["frame"]]["box"]) >= _SAME_COVER_IOU).any())
+
+        news = [track for track in other.by_track() if not all(map(is_known, track))]
+        return joined([*self.by_track(), *news], self.frame_count)
+
+
+def new_track(first_frame: int, edges: Floats, is_ellipse: bool) -> Rows:
+    """From the left, top, right and bottom in each of a run of frames."""
+    rows, corners = np.zeros(len(edges), ROW), np.floor(edges[:, :2])
+    rows["frame"], rows["is_ellipse"] = first_frame + np.arange(len(edges)), is_ellipse
+    rows["box"] = np.hstack([corners, np.maximum(np.ceil(edges[:, 2:]) - corners, 1)]).clip(-(2**30), 2**30)
+    return rows
+
+
+def joined(tracks: Sequence[Rows], frame_count: int) -> Covers:
+    """They are numbered from 1, as they appear and then from left to right."""
+    ordered = sorted(tracks, key=lambda track: (track["frame"][0], *track["box"][0]))
+    rows = np.concatenate([np.zeros(0, ROW), *ordered])
+    rows["track"] = np.repeat(np.arange(1, len(ordered) + 1), [len(track) for track in ordered])
+    return Covers(rows, frame_count)
+
+
+def split_by(rows: Rows, column: str) -> list[Rows]:
+    """The runs of rows with one value."""
+    return np.split(rows, np.flatnonzero(np.diff(rows[column])) + 1) if len(rows) else []
+
+
+def _filled(track: Rows) -> Rows:
+    """A frame between two rows is an ellipse, or is kept, only if both of them are."""
+    given = track["frame"]
+    if given[-1] - given[0] + 1 == len(track):
+        return track
+    frames = np.arange(given[0], given[-1] + 1)
+    before, after = track[np.searchsorted(given, frames, "right") - 1], track[np.searchsorted(given, frames)]
+    before["frame"] = frames
+    before["box"] = np.rint([np.interp(frames, given, column) for column in track["box"].T]).T
+    for column in "is_ellipse", "is_kept":
+        before[column] &= after[column]
+    return before
+
+
+def _ious(box: NDArray[np.int32], others: NDArray[np.int32]) -> Floats:
+    own, others_ = box.astype(float), others.astype(float)
+    ends = np.minimum(own[:2] + own[2:], others_[:, :2] + others_[:, 2:])
+    shared = (ends - np.maximum(own[:2], others_[:, :2])).clip(0).prod(axis=1)
+    return np.asarray(shared / (own[2:].prod() + others_[:, 2:].prod(axis=1) - shared))

@@ -1,0 +1,95 @@
+"""Finding what to cover in a photo, a file of pages or a video."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from haarwolf._types import Mask
+from haarwolf.covering.covers import Covers, joined, new_track
+from haarwolf.covering.rule import Rule, are_faces
+from haarwolf.covering.timeline import covers_of
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
+from haarwolf.detection.arguments import threshold
+from haarwolf.images import ImageLike
+from haarwolf.images.editable import has_faint_parts, unveiled_pages
+from haarwolf.video.detecting import Tracked, track
+from haarwolf.video.kinds import MediaKind, kind_of
+from haarwolf.video.sources import VideoSource
+
+# Of the model's own threshold, for small boxes and for large ones.
+_THRESHOLD_SHARES = (0.5, 0.8)
+# Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
+_HOPEFUL_SHARE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Finder:
+    detector: BaseDetector
+    rule: Rule
+    # One box with this score makes a track sure.
+    sure_score: float
+    labels: Collection[str] | None
+    settings: dict[str, Any]
+
+    @classmethod
+    def checked(
+        cls,
+        detector: SupportsDetect,
+        margin: float,
+        min_score: float | None,
+        labels: Collection[str] | None,
+        settings: dict[str, Any],
+    ) -> Self:
+        detector = as_detector(detector)
+        detector.check_settings(min_score=min_score, **settings)
+        if not (isinstance(margin, Real) and 0 <= margin < math.inf):
+            raise ValueError(f"margin must be a number from 0 up, not {margin!r}")
+        labels = [labels] if isinstance(labels, str) else labels
+        if labels is not None and not len(labels):
+            raise ValueError("labels must name a class to cover, or be None for all")
+        if labels is not None and detector.classes and not set(labels) <= set(detector.classes):
+            raise ValueError(f"the classes to cover must be among the model's: {', '.join(detector.classes)}")
+        given, each = threshold(min_score), detector.min_scores
+        own = min((each[name] for name in labels or each if name in each), default=detector.min_score)
+        low, high = (min(share * own, own) if given is None else given for share in _THRESHOLD_SHARES)
+        rule = Rule(low, high, margin, detector.doubts)
+        return cls(detector.thorough(), rule, own if given is None else given, labels, settings)
+
+    def in_file(self, source: Path, threads: int, on_frame: Callable[[], object] = int) -> Covers:
+        """What is all but transparent stays in the copy, so it is searched too, as if it were opaque."""
+        kind = kind_of(source)
+        is_photo = kind is MediaKind.PHOTO
+        covers = self.in_image(source, threads) if is_photo else self._in_frames(source, threads, on_frame)
+        if kind is MediaKind.VIDEO or not has_faint_parts(source):
+            return covers
+        pages = unveiled_pages(source)
+        return covers.with_news_from(
+            self.in_image(next(pages), threads) if is_photo else self._in_frames(pages, threads, int)
+        )
+
+    def in_image(self, image: ImageLike, threads: int) -> Covers:
+        found = self.detector.detect(image, min_score=self.rule.min_score, n_jobs=threads, **self.settings)
+        found = found[self._wanted(found) & self.rule.passes(found)]
+        shapes = zip(self.rule.edges(found), are_faces(found), strict=True)
+        return joined([new_track(0, edges[None], is_face) for edges, is_face in shapes], 1)
+
+    def _in_frames(self, source: VideoSource, threads: int, on_frame: Callable[[], object]) -> Covers:
+        def only_wanted(tracked: Tracked) -> Tracked:
+            on_frame()
+            frame, rows = tracked.frame, self._wanted(tracked.frame.found)
+            frame = replace(frame, found=frame.found[rows], tracks=frame.tracks[rows])
+            return tracked._replace(frame=frame, first_ids=tracked.first_ids[rows])
+
+        hopeful = min(_HOPEFUL_SHARE * self.rule.min_score, self.rule.min_score)
+        frames = track(self.detector, source, hopeful, False, threads, self.settings)
+        return covers_of(map(only_wanted, frames), self.rule, self.sure_score)
+
+    def _wanted(self, found: Detections) -> Mask:
+        if self.labels is None or found.labels is None:
+            return np.ones(len(found), bool)
+        return np.isin(found.labels, list(self.labels))
