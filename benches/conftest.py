@@ -1,11 +1,16 @@
 """Fixtures that time haarwolf beside a peer, and a closing table of figures beside their targets."""
 
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from measure import PROGRAM, run_process
 from threadpoolctl import threadpool_limits
+from varied_sets import folder_of
+
+import haarwolf as hw
 
 FIGURES = []
 
@@ -24,6 +29,43 @@ class Figure(NamedTuple):
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="the data folder, laid out as docs/benchmarks.md says")
+    parser.addoption("--models", type=Path, help="a folder in which trained models are kept for later runs")
+
+
+@pytest.fixture(scope="session")
+def kept(request, tmp_path_factory):
+    """The folder for what takes long to make."""
+    folder = request.config.getoption("--models") or tmp_path_factory.mktemp("models")
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(kept):
+    """model(name, train) gives the model of that name, and trains it unless it was kept."""
+
+    def get(name, train):
+        if not (path := kept / f"{name}.npz").exists():
+            hw.save(train(), path)
+        return hw.load(path)
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def trained(data, kept):
+    """trained(name, *options) gives a model's file, and what its training used, if it ran."""
+
+    @cache
+    def train(name, *options):
+        if (path := kept / f"{name}{''.join(options)}.npz").exists():
+            return path, None
+        split = ["--split", "trainval"] if name == "bccd" else []
+        return path, run_process(
+            [*PROGRAM, "train-detector", folder_of(name, data, kept), *split, *options, "-o", path]
+        )
+
+    return train
 
 
 @pytest.fixture(scope="session")

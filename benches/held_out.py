@@ -109,7 +109,7 @@ def describe(cascade, pictures, truth):
     recall, false = report.at_cut_off
     return (
         f"{recalls} false per megapixel; {report.recalls[-1]:.2%} at all; "
-        f"{recall:.2%} at {false / megapixels:.2f} with the cut-off of {cascade.min_score:.2f}"
+        f"{recall:.2%} at {false / megapixels:.2f} with the threshold of {cascade.min_score:.2f}"
     )
 
 

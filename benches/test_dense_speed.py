@@ -1,12 +1,11 @@
 """The dense detector's speed beside YOLO11n, ONNX Runtime and PyTorch. The peers are the extra `peers`."""
 
-import sys
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx_reference import network_input, one_thread_session, onnx_session
 from PIL import Image
 from varied_sets import HARD
 
@@ -16,9 +15,6 @@ from haarwolf.training.dense.prepare import STARTING_MODEL, run_for
 from haarwolf.training.dense.recipe import choose_recipe
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.scenes import Photos
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from onnx_reference import network_input, one_thread_session, onnx_session
 
 _PHOTOS = 30
 

@@ -142,10 +142,10 @@ def test_recall(model, target, data, report):
         )
     recall, false = found.at_cut_off
     verdict = ("88% with 20", recall >= 0.88 and false <= 20) if model == "face" else ()
-    report("at the cut-off", f"{recall:.2%} with {false} false", *verdict)
+    report("at the threshold", f"{recall:.2%} with {false} false", *verdict)
 
 
-def test_cut_offs_of_stock_cascades(data, report):
+def test_thresholds_of_stock_cascades(data, report):
     """The scenes show no faces. Nearly any edge is a smile to that cascade, so it is counted apart."""
     scenes = [as_grey(data / "wild" / name) for name in (data / "wild/scenes.txt").read_text().split()[::40]]
     counts = {"stock cascades": [], "smile": []}

@@ -13,18 +13,15 @@ from haarwolf.images import as_pixels
 
 
 @pytest.fixture(scope="module")
-def trained(data, tmp_path_factory):
-    """trained(name, *options) gives the model, what training used, and the report on the test split."""
-    scratch = tmp_path_factory.mktemp("sets")
+def scored(data, kept, trained):
+    """scored(name, *options) gives what `trained` does, and the report on the test split."""
 
     @cache
-    def train(name, *options):
-        folder, path = folder_of(name, data, scratch), scratch / f"{name}{''.join(options)}.npz"
-        split = ["--split", "trainval"] if name == "bccd" else []
-        used = run_process([*PROGRAM, "train-detector", folder, *split, *options, "-o", path])
-        return path, used, hw.evaluate(hw.load(path), hw.read_dataset(folder, "test"))
+    def score(name, *options):
+        path, used = trained(name, *options)
+        return path, used, hw.evaluate(hw.load(path), hw.read_dataset(folder_of(name, data, kept), "test"))
 
-    return train
+    return score
 
 
 def figures(found):
@@ -35,29 +32,30 @@ def figures(found):
 
 
 @pytest.mark.parametrize("name", [*HARD, *OTHERS])
-def test_dense(name, trained, report):
-    path, used, found = trained(name)
+def test_dense(name, scored, report):
+    path, used, found = scored(name)
     size = path.stat().st_size / 1e6
-    is_met = used.seconds <= 180 and used.megabytes <= 2000 and size < 3
-    report("training", f"{used}; a file of {size:.2f} MB", "180 s, 2,000 MB and 3 MB", is_met)
+    report("the file", f"{size:.2f} MB", "3 MB", size < 3)
+    if used:
+        report("training", used, "180 s and 2,000 MB", used.seconds <= 180 and used.megabytes <= 2000)
     report("test", figures(found))
 
 
 @pytest.mark.parametrize("name", [*HARD, *OTHERS])
-def test_beside_two_step(name, trained, report):
-    (_, used, other), dense = trained(name, "--kind", "two-step"), trained(name)[2]
+def test_beside_two_step(name, scored, report):
+    (_, used, other), dense = scored(name, "--kind", "two-step"), scored(name)[2]
     report("two-step", f"{figures(other)}; {used}")
     report("dense", figures(dense), "at most 2 points under", dense.ap50 >= other.ap50 - 0.02)
 
 
-def test_dense_mean(trained, report):
-    ap50, ap = np.mean([(found.ap50, found.ap) for _, _, found in map(trained, HARD)], axis=0)
+def test_dense_mean(scored, report):
+    ap50, ap = np.mean([(found.ap50, found.ap) for _, _, found in map(scored, HARD)], axis=0)
     report(", ".join(HARD), f"AP50 {ap50:.3f}, AP50-95 {ap:.3f}", "0.72 and 0.40", ap50 >= 0.72 and ap >= 0.4)
 
 
 @pytest.mark.parametrize("name", HARD)
-def test_dense_on_enlarged_photos(name, data, trained, report):
-    path, _, found = trained(name)
+def test_dense_on_enlarged_photos(name, data, scored, report):
+    path, _, found = scored(name)
     detector, scores = hw.load(path), []
     test = hw.read_dataset(data / "sets" / name, "test")
     for photo in test:
@@ -71,14 +69,14 @@ def test_dense_on_enlarged_photos(name, data, trained, report):
 @pytest.mark.parametrize(
     ("name", "target"), [("aquarium", 0.7), ("potholes", 0.7), ("steel", 0.7), ("asl", 0.92)]
 )
-def test_ten_times_the_effort(name, target, trained, report):
-    _, used, found = trained(name, "--effort", "10")
+def test_ten_times_the_effort(name, target, scored, report):
+    _, used, found = scored(name, "--effort", "10")
     report("test", f"{figures(found)}; {used}", f"{target}", found.ap50 >= target)
 
 
-def test_ten_photos(data, report):
+def test_ten_photos(data, model, report):
     photos = hw.read_dataset(data / "bccd", "trainval")
-    detector = hw.train_detector(photos[:: len(photos) // 10][:10])
+    detector = model("bccd-ten", lambda: hw.train_detector(photos[:: len(photos) // 10][:10]))
     found = hw.evaluate(detector, hw.read_dataset(data / "bccd", "test"))
     report("BCCD", figures(found), "0.87", found.ap50 >= 0.87)
 

@@ -34,7 +34,7 @@ def test_cars(data, report, tmp_path):
     found = hw.evaluate(hw.load(model), *hw.read_boxes(cars / "test/boxes.csv"))
     report("training", used, "60 s", used.seconds <= 60)
     report("at 10 false", f"{found.recall_at(10):.1%}", "90%", found.recall_at(10) >= 0.9)
-    report("at the cut-off", "{:.1%} with {} false".format(*found.at_cut_off))
+    report("at the threshold", "{:.1%} with {} false".format(*found.at_cut_off))
 
 
 @pytest.mark.parametrize("copies", [1, 10])

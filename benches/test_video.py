@@ -1,13 +1,12 @@
-"""Tracking and blurring with `face-wild`, on videos that are made from the test photos."""
+"""Tracking with `face-wild`, on videos that are made from the test photos."""
 
 import sys
 from collections import Counter
 
-import av
 import numpy as np
 import pytest
 import wider
-from clips import DARKEST, RATE, repeat_clip, write_clip
+from made_clips import RATE, repeat_clip, write_clip
 from measure import PROGRAM, run_process
 from PIL import Image
 
@@ -51,57 +50,6 @@ def clip_720p(faces, tmp_path_factory):
     return make_clip(tmp_path_factory.mktemp("clip") / "720p.mp4", faces, 11, size=(1280, 720))
 
 
-def pixels_of(box):
-    (left, top), (right, bottom) = np.rint([box[:2], box[:2] + box[2:4]]).clip(0).astype(int)
-    return slice(top, bottom), slice(left, right)
-
-
-def are_covered(mask, boxes):
-    return [mask[pixels_of(box)].mean() >= 0.9 for box in boxes]
-
-
-def test_blur_in_photos(detector, faces, report):
-    covered, levels, spilt, outside = [], [], [], []
-    for photo, own in faces.items():
-        result = hw.blur_image(detector, np.maximum(as_pixels(photo), 1), style="solid")
-        mask, own = np.atleast_3d(result)[..., 0] == 0, own[own[:, 2:4].min(axis=1) >= 1]
-        covered += are_covered(mask, own)
-        levels += own[:, 4].tolist()
-        is_other = np.ones_like(mask)
-        for box in own:
-            is_other[pixels_of(box)] = False
-        spilt.append(mask[is_other].sum())
-        outside.append(is_other.sum())
-    easy, medium, hard = (np.mean(covered, where=np.array(levels) <= level) for level in range(3))
-    others, per_photo = sum(spilt) / sum(outside), np.mean(np.divide(spilt, outside))
-    report(
-        "easy, medium and hard faces covered", f"{easy:.1%}, {medium:.1%}, {hard:.1%}", "92%", easy >= 0.92
-    )
-    report("other pixels", f"{others:.1%}; {per_photo:.1%} as a mean of photos", "under 5%", others < 0.05)
-
-
-def test_blur_in_video(detector, clip, report, tmp_path):
-    path, truths = clip
-    hw.blur(detector, path, tmp_path / "out.mp4", style="solid")
-    covered, alone, shares = [], [], []
-    with av.open(path) as before, av.open(tmp_path / "out.mp4") as after:
-        for truth, source, result in zip(truths, before.decode(), after.decode(), strict=True):
-            mask = result.to_ndarray(format="gray") < DARKEST / 2
-            single = hw.blur_image(detector, np.maximum(source.to_ndarray(format="rgb24"), 1), style="solid")
-            covered += are_covered(mask, truth.boxes)
-            alone += are_covered(single[..., 0] == 0, truth.boxes)
-            shares.append([mask.mean(), np.mean(single[..., 0] == 0)])
-    is_met = np.mean(covered) >= max(0.96, np.mean(alone))
-    report("the video", f"{len(truths)} frames, {truths[-1].shot + 1} shots, {len(covered)} faces in frames")
-    report(
-        "covered", f"{np.mean(covered):.1%}; by single frames {np.mean(alone):.1%}", "96%, and more", is_met
-    )
-    is_whole = np.hstack([truth.is_whole for truth in truths])
-    whole, cut = (np.mean(covered, where=chosen) for chosen in (is_whole, ~is_whole))
-    report("wholly in view, and cut by the edge", f"{whole:.1%} and {cut:.1%}")
-    report("share of all pixels covered", "{:.1%}; by single frames {:.1%}".format(*np.mean(shares, axis=0)))
-
-
 def count_tracks(frames, truths):
     counts, last_tracks, shots = Counter(), {}, {}
     for frame, truth in zip(frames, truths, strict=True):
@@ -135,8 +83,6 @@ def test_speed_on_720p(data, clip_720p, race, report):
     ours, full, half = race(*(lambda command=command: run_process(command) for command in commands), rounds=2)
     report("frames a second", ", ".join(f"{len(truths) / seconds:.0f}" for seconds in (ours, full, half)))
     report("against cv2", f"{full / ours:.1f}x; at half size {half / ours:.2f}x", "4x", full / ours >= 4)
-    usage = run_process([*PROGRAM, "blur", path, "-o", path.parent / "out"])
-    report("blur, with its defaults", f"{len(truths) / usage.seconds:.0f} frames a second; {usage}")
 
 
 @pytest.mark.parametrize("command", ["detect", "blur"])

@@ -13,7 +13,7 @@ _TINY_SCENE = (3000, 2000)
 _TINY_SIDE = 20
 
 
-def folder_of(name, data, scratch):
+def folder_of(name, data, scratch=None):
     if name == "tiny":
         return _write_tiny_objects(data, scratch / name)
     return data / name if (data / name).is_dir() else data / "sets" / name

@@ -48,7 +48,7 @@ def face() -> None:
 
 
 def blurred_video() -> None:
-    """Three frames of a pan. The default cut-off would cover parts of the collar too."""
+    """Three frames of a pan. The default threshold would cover parts of the collar too."""
     with TemporaryDirectory() as folder:
         with av.open(f"{folder}/clip.mp4", "w") as clip:
             stream = clip.add_stream("libx264", 25, width=200, height=300)

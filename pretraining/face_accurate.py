@@ -18,7 +18,7 @@ _LENSES = 200
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("output", type=click.Path(path_type=Path))
-@click.option("--effort", default=8.0, show_default=True)
+@click.option("--effort", default=5.0, show_default=True)
 @click.option("--jobs", type=int)
 def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
     """A stopped run goes on from OUTPUT.checkpoint."""
@@ -27,7 +27,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
         faces(data / "wild"),
         backgrounds(data),
         effort,
-        size=896,
+        size=1024,
         augment=("rotate", "scale", "crop", "bgr"),
         checkpoint=checkpoint,
         resume=True,

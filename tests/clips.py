@@ -93,3 +93,22 @@ def seconds_of(path):
 def detail(pixels):
     """How much neighbouring pixels differ."""
     return np.abs(np.diff(np.asarray(pixels, float), axis=0)).mean()
+
+
+def two_people(count=12):
+    """The astronaut twice, moving right by two pixels a frame, and a square that no detector finds."""
+    frames = []
+    for index in range(count):
+        frame = np.hstack([portrait()[:120, 40:200], portrait()[:120, 40:200]]).clip(60)
+        frame[90:110, 10:30] = 250
+        frames.append(np.roll(frame, 2 * index, axis=1))
+    return frames
+
+
+def are_hidden(path):
+    """For each frame of `two_people` with solid covers: the left face, the right face and the square."""
+    parts = np.s_[45:75, 58:86], np.s_[45:75, 218:246], np.s_[92:108, 12:28]
+    frames = (np.roll(pixels, -2 * index, axis=1) for index, (_, pixels) in enumerate(read_video(path)))
+    darkness = np.array([[(frame[part].max(axis=2) < 35).mean() for part in parts] for frame in frames])
+    assert np.isin(darkness, (0, 1)).all(), darkness
+    return darkness.astype(bool).tolist()

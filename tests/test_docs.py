@@ -4,8 +4,7 @@ import re
 import runpy
 import shlex
 import shutil
-import subprocess
-import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,7 +16,9 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.cli import main
+from haarwolf.cli import main, train_detector
+from haarwolf.training import trainer
+from haarwolf.training.trainer import train_and_validate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -33,6 +34,10 @@ def commands(page):
     lines = "".join(blocks(page, "sh")).splitlines()
     # The cluster's command is tested with a cluster.
     return [line for line in lines if line.startswith("haarwolf ") and "--scheduler" not in line]
+
+
+def briefly(data, validation, backgrounds, settings, *rest, **named):
+    return train_and_validate(data, validation, backgrounds, replace(settings, effort=0.02), *rest, **named)
 
 
 def write_the_files_that_examples_name():
@@ -59,8 +64,11 @@ def write_the_files_that_examples_name():
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_the_files_that_examples_name()
+    # The examples show real use, so it is here that their trainings are made short.
+    monkeypatch.setattr(trainer, "train_and_validate", briefly)
+    monkeypatch.setattr(train_detector, "train_and_validate", briefly)
     Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    subprocess.run([sys.executable, "example.py"], check=True)
+    runpy.run_path("example.py", run_name="__main__")
     for command in commands(page):
         result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
         assert result.exit_code == 0, f"{command}\n{result.output}"

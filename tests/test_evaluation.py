@@ -114,7 +114,7 @@ def test_ap_equals_pycocotools(seed):
     assert 0.01 < report.ap < report.ap50 < 0.95
 
 
-def test_mistakes_at_the_cut_off():
+def test_mistakes_at_the_threshold():
     boxes = [[0, 0, 10, 10], [20, 0, 10, 10], [40, 0, 10, 10]]
     regions = [[0, 50, 10, 10], [50, 50, 40, 40]]
     photo = hw.Photo("photo.png", boxes, ["cat", "cat", "dog"], regions, crowds=[False, True])

@@ -75,7 +75,7 @@ def test_malformed_xml_is_refused(path, pattern, replacement, message, tmp_path)
         hw.load(tmp_path / "bad.xml")
 
 
-def test_our_xml_keeps_its_cut_off_and_scores(tmp_path):
+def test_our_xml_keeps_its_threshold_and_scores(tmp_path):
     face = hw.load("face")
     hw.save(face, tmp_path / "face.xml")
     exported = hw.load(tmp_path / "face.xml")
@@ -83,7 +83,7 @@ def test_our_xml_keeps_its_cut_off_and_scores(tmp_path):
     np.testing.assert_allclose(exported.detect(astronaut()).scores, face.detect(astronaut()).scores)
     text = (tmp_path / "face.xml").read_text()
     for value in ("nan", "high"):
-        with pytest.raises(ValueError, match=r"cut-off|MinScore"):
+        with pytest.raises(ValueError, match=r"threshold|MinScore"):
             hw.load(re.sub("(?<=<haarwolfMinScore>)[^<]+", value, text).encode())
 
 
@@ -143,7 +143,7 @@ def test_an_array_that_claims_a_terabyte():
         np.lib.format.write_array_header_1_0(
             member, {"descr": "<f8", "fortran_order": False, "shape": (2**37,)}
         )
-    with pytest.raises(ValueError, match="shorter than its header says"):
+    with pytest.raises(ValueError, match="its header says"):
         hw.load(file.getvalue())
 
 

@@ -131,3 +131,19 @@ def test_a_pickle_from_before_the_tuning_was_stored_still_opens(name, unpickle):
 def test_an_unknown_family_is_named():
     with pytest.raises(ValueError, match="'sparse' is not a family"):
         with_arrays(hw.load(SAMPLES["detector-v3.npz"]), family=np.array("sparse"))
+
+
+def test_the_core_reads_arrays_as_numpy_does():
+    rng = np.random.default_rng(0)
+    extras = {
+        kind: (100 * rng.random((2, 3, 4))).astype(kind)
+        for kind in ("?", "u1", "i1", "i2", "i4", "i8", "f4", "f8")
+    }
+    extras |= {
+        "turned": np.asfortranarray(extras["f4"]),
+        "none": np.zeros((0, 2)),
+        "texts": np.array(["", "größe 🐺"]),
+    }
+    read = with_arrays(hw.load(SAMPLES["detector-dense-v3.npz"]), **extras)._to_state()
+    for name, array in extras.items():
+        np.testing.assert_array_equal(read[name], array, strict=True)

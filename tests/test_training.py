@@ -11,7 +11,7 @@ from haarwolf.opencv import CascadeClassifier
 from haarwolf.training.haar import enhance
 from haarwolf.training.haar.run import Run
 
-pytestmark = pytest.mark.filterwarnings("ignore:the cut-off of", "ignore:the cascade learnt")
+pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 
 IMAGES, BOXES = signs(60, seed=0)
 SCENES = backgrounds(30, seed=1)
@@ -62,7 +62,7 @@ def test_a_lower_false_rate_accepts_fewer_background_windows():
     crops = np.lib.stride_tricks.sliding_window_view(np.hstack(SCENES), (12, 12))[::9, ::9].reshape(
         -1, 12, 12
     )
-    # Three stages of stumps cannot separate such loosely marked objects, so each has a choice to make.
+    # Three stages of stumps cannot separate such loosely labelled objects, so each has a choice to make.
     moved = [
         box + np.random.default_rng(index).integers(-4, 5, 4) * [1, 1, 0, 0]
         for index, box in enumerate(BOXES)

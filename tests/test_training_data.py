@@ -12,13 +12,13 @@ import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
 from haarwolf.training.haar import mining
-from haarwolf.training.haar.cut_off import choose_cut_off
 from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import Scene, Scenes
+from haarwolf.training.haar.threshold import choose_threshold
 from haarwolf.training.haar.validation import HeldOutScores, score_held_out
 from haarwolf.training.hold_out import hold_out_photos
 
-pytestmark = pytest.mark.filterwarnings("ignore:the cut-off of", "ignore:the cascade learnt")
+pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 
 IMAGES, BOXES = signs(40, seed=0)
 PHOTOS = hw.Dataset.from_lists(IMAGES, BOXES)
@@ -177,18 +177,18 @@ def test_several_classes_need_a_choice():
 
 
 @pytest.mark.parametrize("megapixels", [0.3, 3, 30])
-def test_the_cut_off_meets_its_rate_and_bears_a_stray_object(megapixels):
+def test_the_threshold_meets_its_rate_and_bears_a_stray_object(megapixels):
     """Of 300 false detections per megapixel with exponential scores, 0.3 score above log(1000)."""
     rng, clean, strayed = np.random.default_rng(0), [], []
     for _ in range(50):
         false = np.sort(rng.exponential(size=round(300 * megapixels)))[::-1]
         for results, scores in ((clean, false), (strayed, np.append(500, false))):
-            results.append(choose_cut_off(HeldOutScores(np.array([9.0]), scores, megapixels, megapixels)))
+            results.append(choose_threshold(HeldOutScores(np.array([9.0]), scores, megapixels, megapixels)))
     assert np.median(clean) == pytest.approx(np.log(1000), rel=0.1)
     assert np.max(np.divide(strayed, clean)) < 1.4
 
 
-def test_a_cut_off_from_held_out_scenes_gives_its_rate_on_new_ones():
+def test_a_threshold_from_held_out_scenes_gives_its_rate_on_new_ones():
     """Blotches of noise fool `face` a few times per megapixel, and no two scenes are related."""
     cascade, rng = hw.load("face"), np.random.default_rng(0)
 
@@ -202,10 +202,10 @@ def test_a_cut_off_from_held_out_scenes_gives_its_rate_on_new_ones():
     found = cascade.detect_many(blotches(80), min_score=0)
     new_scores = np.hstack([own.scores for own in found])
     assert len(new_scores) > 3 * 0.3 * 80
-    assert 0.3 / 1.8 < np.sum(new_scores >= choose_cut_off(scores)) / 80 < 0.3 * 1.8
+    assert 0.3 / 1.8 < np.sum(new_scores >= choose_threshold(scores)) / 80 < 0.3 * 1.8
 
 
-def test_tiny_backgrounds_give_a_strict_cut_off_and_a_warning():
+def test_tiny_backgrounds_give_a_strict_threshold_and_a_warning():
     tiny = [scene[y : y + 16, x : x + 16] for scene in SCENES for y in (0, 70, 140) for x in (0, 70, 140)]
     with pytest.warns(UserWarning, match="strict guess"):
         cascade = train(CROPS, None, tiny, stages=8)

@@ -38,7 +38,7 @@ jobs:
         env:
           OPENBLAS_NUM_THREADS: "1"
         run: |
-          python -m pip install "$(ls dist/*.whl)[dask,plot,video,dev]"
+          python -m pip install "$(ls dist/*.whl)[dask,label,onnx,plot,video,dev]"
           python -m pytest --numprocesses auto --dist worksteal
       - uses: actions/upload-artifact@v7
         with:

@@ -5,6 +5,7 @@ from .datasets import Dataset as Dataset
 from .datasets import Photo as Photo
 from .datasets import read_boxes as read_boxes
 from .datasets import read_dataset as read_dataset
+from .datasets import write_dataset as write_dataset
 from .detection import Cascade as Cascade
 from .detection import Detections as Detections
 from .detection import Detector as Detector

@@ -4,6 +4,7 @@ import io
 import mmap
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,12 @@ StrPath = str | os.PathLike[str]
 
 PLOT_MARK = "Plotted by haarwolf"
 _LONGEST_SHOWN = 300
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
 
 
 def open_input(path: StrPath) -> BinaryIO:
@@ -27,7 +34,7 @@ def open_input(path: StrPath) -> BinaryIO:
 
 def check_writable(path: StrPath) -> None:
     """Raise now, before long work, if ``path`` could not be written, or holds a file that is not ours."""
-    _check_place(path)
+    check_place(path)
     target = Path(path)
     if target.exists() and target.stat().st_size and not _is_ours(target):
         raise FileExistsError(
@@ -38,7 +45,7 @@ def check_writable(path: StrPath) -> None:
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
     """A binary file that takes the place of ``path`` only once it is complete. Every file is written so."""
-    _check_place(path)
+    check_place(path)
     target = Path(path).resolve()
     partial = target.with_name(f".haarwolf-{os.urandom(6).hex()}.partial")
     try:
@@ -59,6 +66,36 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with atomic_write(path) as file:
+        file.write(text.encode(errors="surrogateescape"))
+
+
+def check_new_folder(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise FileExistsError(f"{folder}: exists, and is not an empty folder; choose another name")
+
+
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """A folder that gets its name, which must be new or that of an empty one, only once it is complete."""
+    check_new_folder(folder)
+    target = folder.resolve()
+    partial = target.with_name(f".haarwolf-{os.urandom(6).hex()}.partial")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if target.exists():
+            # It may be a shell's working folder, so it stays the same folder.
+            check_new_folder(folder)
+            for entry in list(partial.iterdir()):
+                entry.rename(target / entry.name)
+        else:
+            partial.rename(target)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 class _CheckedFile(io.FileIO):
@@ -99,7 +136,7 @@ def mark_in(path: Path, pattern: str) -> str | None:
         return found[0].decode() if found else None
 
 
-def _check_place(path: StrPath) -> None:
+def check_place(path: StrPath) -> None:
     target = Path(path)
     if target.is_dir():
         raise IsADirectoryError(f"{path}: is a folder; give a file name")
@@ -118,6 +155,8 @@ def _is_ours(path: Path) -> bool:
         start = file.read(2048)
         if start.startswith(b"PK"):  # A zip names its first member at byte 30.
             return start.startswith(b"haarwolf_version.npy", 30)
+        if start.startswith(b"\x12\x08haarwolf", 2):  # An ONNX file names its producer after its version.
+            return True
         if start.startswith(b"%PDF-1.4\n%\xac\xdc"):  # matplotlib's, which keeps its metadata near the end.
             file.seek(max(0, path.stat().st_size - 2**16))
             return PLOT_MARK.encode() in file.read()

@@ -5,11 +5,14 @@ import io
 import json
 import sys
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import click
 from tqdm import tqdm
 
+from haarwolf._files import atomic_write, describe
 from haarwolf._progress import say
 from haarwolf.images import IMAGE_SUFFIXES, find_files
 
@@ -17,19 +20,22 @@ format_option = click.option(
     "--format", "row_format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True,
     help="How results are printed.",
 )  # fmt: skip
+output_option = click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Write the rows here instead of printing them.",
+)
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True,
     help="The same seed gives the same model.",
 )  # fmt: skip
 
+# What is wrong with one input, and need not stop the rest.
+FILE_ERRORS = (ImportError, OSError, ValueError)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
 
 
 def about_file(path: Path, error: Exception) -> Exception:
@@ -70,12 +76,12 @@ def input_files(
 class RowPrinter:
     """Prints results as CSV or JSON Lines, as they come."""
 
-    def __init__(self, columns: Sequence[str], row_format: str = "csv") -> None:
-        self._columns = columns
-        if isinstance(sys.stdout, io.TextIOWrapper):
+    def __init__(self, columns: Sequence[str], row_format: str = "csv", stream: TextIO | None = None) -> None:
+        self._columns, self._stream = columns, stream or sys.stdout
+        if isinstance(self._stream, io.TextIOWrapper):
             # File names that are not valid text come out as the bytes that they are.
-            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-        self._csv = csv.writer(sys.stdout, lineterminator="\n") if row_format == "csv" else None
+            self._stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+        self._csv = csv.writer(self._stream, lineterminator="\n") if row_format == "csv" else None
         if self._csv:
             self._csv.writerow(map(_inert, columns))
 
@@ -86,8 +92,42 @@ class RowPrinter:
                 if self._csv:
                     self._csv.writerow(map(_inert, row))
                 else:
-                    print(json.dumps(dict(zip(self._columns, row, strict=True)), default=str))
-            sys.stdout.flush()
+                    print(
+                        json.dumps(dict(zip(self._columns, row, strict=True)), default=str), file=self._stream
+                    )
+            self._stream.flush()
+
+
+@contextmanager
+def printed_rows(columns: Sequence[str], row_format: str, output: Path | None) -> Iterator[RowPrinter]:
+    """To standard output, or to a file. That replaces only earlier results with the same columns."""
+    if output is None:
+        yield RowPrinter(columns, row_format)
+        return
+    row_format = "jsonl" if output.suffix.lower() == ".jsonl" else row_format
+    if output.is_file() and _columns_in(output) not in ([], list(columns), list(map(_inert, columns))):
+        raise FileExistsError(
+            f"{output}: exists, and holds no earlier results like these; choose another name"
+        )
+    with atomic_write(output) as file:
+        text = io.TextIOWrapper(file, newline="")
+        try:
+            yield RowPrinter(columns, row_format, text)
+        finally:
+            text.detach()
+
+
+def _columns_in(path: Path) -> list[str] | None:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        line = file.readline(2**16)
+    try:
+        return (
+            list(json.loads(line))
+            if line.startswith("{")
+            else next(csv.reader([line])) or (None if line else [])
+        )
+    except (ValueError, csv.Error):
+        return None
 
 
 def _inert(cell: object) -> object:

@@ -8,11 +8,14 @@ from haarwolf.cli.options import PATH
 from haarwolf.formats import check_replaceable_by, load, save
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf convert mine.npz mine.onnx")
 @click.argument("model")
 @click.argument("output", type=PATH)
 def convert(model: str, output: Path) -> None:
-    """Save MODEL as OUTPUT: a haarwolf .npz or, for a cascade, an .xml that cv2 loads."""
+    """Save a model in another format.
+
+    OUTPUT is an .onnx for a dense detector, an .xml that cv2 loads for a cascade, or an .npz for any model.
+    """
     loaded = load(model)
     check_replaceable_by(loaded, output)
     save(loaded, output)

@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
+from haarwolf._files import check_new_folder
 from haarwolf._parallel import map_images, thread_count
-from haarwolf._progress import progress
+from haarwolf._progress import progress, say
 from haarwolf.cli.columns import DetectionColumns
-from haarwolf.cli.console import Failures, RowPrinter, about_file, format_option, input_files, jobs_option
+from haarwolf.cli.console import Failures, about_file, format_option, jobs_option, output_option, printed_rows
 from haarwolf.cli.detect_task import DetectTask
-from haarwolf.cli.drawings import Drawings, is_drawing
+from haarwolf.cli.drawings import inputs_and_drawings
 from haarwolf.cli.options import (
     PATH,
     checked_settings,
@@ -24,18 +25,33 @@ from haarwolf.cli.options import (
     scan_options,
     unknown_option,
 )
-from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
+from haarwolf.detection import Detections
+from haarwolf.video.kinds import MediaKind, kind_of
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf detect photos --model mine.npz -o found.csv --draw drawn")
 @click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
-@model_option
+@model_option("face-wild")
 @click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no threshold.")
 @click.option("--min-score", type=float, help="The threshold.  [default: the model's own]")
 @click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
 @unknown_option
 @click.option("--landmarks", is_flag=True, help="Add the columns x1, y1 and so on.")
 @click.option("--draw", metavar="FOLDER", type=PATH, help="Write each input here with its boxes drawn.")
+@click.option(
+    "--save-labels",
+    metavar="FOLDER",
+    type=PATH,
+    help="Write the photos with what was found as a new data set.",
+)
+@click.option(
+    "--labels-format",
+    type=click.Choice(["yolo", "coco"]),
+    default="yolo",
+    show_default=True,
+    help="Its format.",
+)
+@output_option
 @format_option
 @scan_options
 @jobs_option
@@ -52,6 +68,9 @@ def detect(
     no_unknown: bool,
     landmarks: bool,
     draw: Path | None,
+    save_labels: Path | None,
+    labels_format: str,
+    output: Path | None,
     row_format: str,
     jobs: int | None,
     scheduler: str | None,
@@ -67,17 +86,15 @@ def detect(
     columns = DetectionColumns(detector, classifier is not None, landmarks)
     task = DetectTask(detector, checked_settings(detector, settings), classifier, columns, draw is not None)
     failures = Failures()
-    paths = list(input_files(inputs, failures, MEDIA_SUFFIXES))
-    if draw:
-        # The folder may lie inside an input folder, and hold an earlier run's pictures.
-        named, folder = set(inputs), draw.resolve()
-        paths = [
-            path for path in paths if path in named or path.parent.resolve() != folder or not is_drawing(path)
-        ]
-    drawings = Drawings(draw, paths) if draw else None
+    paths, drawings = inputs_and_drawings(inputs, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
     has_frames = any(kind is not MediaKind.PHOTO for kind in kinds.values())
     frame_names, frame_of_photo = (["frame", "time", "track"], [0, None, None]) if has_frames else ([], [])
+    if save_labels:
+        if has_frames:
+            raise click.UsageError("--save-labels is for photos; `haarwolf label` picks frames from a video")
+        check_new_folder(save_labels)
+    found: dict[Path, Detections] = {}
 
     def do_photos(photos: list[Path]) -> None:
         sent = map(Path.absolute, photos) if scheduler else photos
@@ -87,11 +104,10 @@ def detect(
                 failures.report(result)
                 continue
             rows.write([path, *cells, *frame_of_photo] for cells in result.rows)
+            if save_labels:
+                found[path] = result.found
             if drawings:
-                try:
-                    drawings.write(path, result.drawing)
-                except OSError as error:
-                    failures.report(error)
+                drawings.write(path, result.drawing, failures)
 
     def do_video(path: Path) -> None:
         for result in task.frames(path, kinds[path], drawings, thread_count(jobs)):
@@ -101,14 +117,23 @@ def detect(
                 rows.write([path, *cells] for cells in result)
         bar.update()
 
-    with _cluster(scheduler) if scheduler else nullcontext(), progress(len(paths), "file") as bar:
-        rows = RowPrinter(["image", *columns.names, *frame_names], row_format)
+    with (
+        _cluster(scheduler) if scheduler else nullcontext(),
+        printed_rows(["image", *columns.names, *frame_names], row_format, output) as rows,
+        progress(len(paths), "file") as bar,
+    ):
         for kind, run in groupby(paths, kinds.get):
             if kind is MediaKind.PHOTO:
                 do_photos(list(run))
             else:
                 for path in run:
                     do_video(path)
+    if save_labels and found:
+        from haarwolf.datasets import writing  # Slow to import, for one photo.
+
+        dataset = writing.from_detections(found, detector.classes)
+        writing.write_dataset(dataset, save_labels, labels_format, model_labelled=True)
+        say(f"Saved {dataset.summary()} in {save_labels}.")
     failures.exit_if_any()
 
 

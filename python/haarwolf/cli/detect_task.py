@@ -11,7 +11,7 @@ import numpy as np
 from haarwolf._progress import progress
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.console import about_file
-from haarwolf.cli.drawings import Drawings, encode, mark_for
+from haarwolf.cli.drawings import Drawings, encode
 from haarwolf.detection import BaseDetector, Detections
 from haarwolf.images import Pixels, as_pixels
 from haarwolf.video import detect_video
@@ -22,6 +22,7 @@ Cells = list[list[object]]
 
 
 class PhotoResult(NamedTuple):
+    found: Detections
     rows: Cells
     drawing: bytes
 
@@ -45,7 +46,9 @@ class DetectTask:
         except (OSError, ValueError) as error:
             return about_file(path, error)
         rows, captions = self._describe(pixels, found)
-        return PhotoResult(rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b"")
+        return PhotoResult(
+            found, rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b""
+        )
 
     def frames(
         self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int
@@ -55,10 +58,7 @@ class DetectTask:
             with ExitStack() as stack:
                 bar = stack.enter_context(progress(count_frames(path, kind), "frame", path.name))
                 if drawings:
-                    from haarwolf.video.writing import output_suffix, rewritten
-
-                    destination = drawings.take_name(path, output_suffix(path, kind))
-                    writer = stack.enter_context(rewritten(path, destination, mark_for(path), threads))
+                    writer = stack.enter_context(drawings.video(path, kind, threads))
                 for frame in detect_video(
                     self.detector, path, keep_images=True, n_jobs=threads, **self.settings
                 ):

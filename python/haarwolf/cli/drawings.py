@@ -1,16 +1,20 @@
-"""The folder that ``detect --draw`` writes to."""
+"""The folder that ``--draw`` writes to."""
 
 import hashlib
 import io
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
 from haarwolf._files import atomic_write, mark_in
+from haarwolf.cli.console import Failures, input_files
+from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind
+from haarwolf.video.painting import Writer
 
 # Written into each picture with a digest of its source's path, so that a later run can tell its own
 # files from the user's, and the drawing of one photo from that of another.
@@ -37,8 +41,20 @@ def encode(picture: Image.Image, source: Path) -> bytes:
     return file.getvalue()
 
 
-def is_drawing(path: Path) -> bool:
-    return mark_in(path, _MARK_PATTERN) is not None
+def inputs_and_drawings(
+    inputs: tuple[Path, ...], folder: Path | None, failures: Failures
+) -> tuple[list[Path], "Drawings | None"]:
+    """The folder may lie inside an input folder, and hold an earlier run's pictures, which are no inputs."""
+    paths = list(input_files(inputs, failures, MEDIA_SUFFIXES))
+    if folder is None:
+        return paths, None
+    named, home = set(inputs), folder.resolve()
+    paths = [
+        path
+        for path in paths
+        if path in named or path.parent.resolve() != home or not mark_in(path, _MARK_PATTERN)
+    ]
+    return paths, Drawings(folder, paths)
 
 
 class Drawings:
@@ -55,13 +71,23 @@ class Drawings:
         # The files that were passed on the way to a free name, by the name that was wanted and their mark.
         self._passed: dict[tuple[str, str | None], Path] = {}
 
-    def write(self, source: Path, data: bytes) -> None:
+    def write(self, source: Path, data: bytes, failures: Failures) -> None:
         """``data`` is from :func:`encode`."""
         suffix = source.suffix if source.suffix.lower() in _JPEG_SUFFIXES else ".png"
-        with atomic_write(self.take_name(source, suffix)) as file:
-            file.write(data)
+        try:
+            with atomic_write(self._take_name(source, suffix)) as file:
+                file.write(data)
+        except OSError as error:
+            failures.report(error)
 
-    def take_name(self, source: Path, suffix: str) -> Path:
+    def video(self, source: Path, kind: MediaKind, threads: int) -> AbstractContextManager[Writer]:
+        from haarwolf.video.writing import output_suffix, rewritten
+
+        return rewritten(
+            source, self._take_name(source, output_suffix(source, kind)), mark_for(source), threads
+        )
+
+    def _take_name(self, source: Path, suffix: str) -> Path:
         path = self._place(source, suffix)
         self._taken.add(path.name.casefold())
         return path

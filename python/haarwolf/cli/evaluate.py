@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from haarwolf._files import check_writable
 from haarwolf._progress import Monitor, progress, say
 from haarwolf.cli.console import RowPrinter, jobs_option
 from haarwolf.cli.data_options import data_format_option, unlabelled_option
-from haarwolf.cli.options import PATH, checked_settings, scan_options
+from haarwolf.cli.options import PATH, checked_settings, given_options, scan_options
 from haarwolf.datasets import Request
 from haarwolf.datasets.labels import labelled_splits
 from haarwolf.detection import BaseDetector
@@ -75,7 +74,8 @@ def evaluate(
         elif plot:
             save_figure(plot_recall({Path(model).name: report}), plot)
     elif hasattr(loaded, "classify_boxes"):
-        _refuse_options({"images", "data_format", "unlabelled", "labels", *settings})
+        if given := given_options({"images", "data_format", "unlabelled", "labels", *settings}):
+            raise click.UsageError(f"{given[0]} is only for a detector")
         matrix = _evaluate_classifier(loaded.set_params(n_jobs=jobs), truth, split)
         if plot:
             save_figure(plot_confusion(matrix), plot)
@@ -83,32 +83,33 @@ def evaluate(
         raise ValueError(f"{model}: holds a {type(loaded).__name__}, which does not take images")
 
 
-def _refuse_options(names: set[str]) -> None:
-    context = click.get_current_context()
-    for option in context.command.params:
-        if option.name in names and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT:
-            raise click.UsageError(f"{option.opts[0]} is only for a detector")
-
-
 def _print_detections(report: DetectionReport, photos: int) -> None:
-    click.echo(f"{report.objects} objects in {photos} images")
     click.echo(f"AP50: {report.ap50:.4f}")
-    width = max(map(len, report.curves))
-    for name, curve in report.curves.items():
-        ap50, ap = report.ap50_by_class[name], report.ap_by_class[name]
-        precision, recall = curve.at(report.min_score)
-        click.echo(
-            f"  {name:<{width}}  AP50 {ap50:.4f}  AP50-95 {ap:.4f}"
-            f"  precision {precision:.3f}  recall {recall:.3f}  objects {curve.objects}"
-        )
     click.echo(f"AP50-95: {report.ap:.4f}")
-    click.echo(f"At the cut-off: precision {report.precision:.3f}, recall {report.recall:.3f}")
-    click.echo("Matching by centre and size instead of by overlap, the recall is:")
+    click.echo(f"{report.objects} objects in {photos} images")
+    width = max(map(len, ["class", *report.curves]))
+    click.echo(f"  {'class':<{width}}  objects    AP50  AP50-95  precision  recall  count error  per photo")
+    totals, per_photo = report.count_errors, report.count_errors_per_photo
+    for name, curve in report.curves.items():
+        precision, recall = curve.at(report.min_scores[name])
+        click.echo(
+            f"  {name:<{width}}  {curve.objects:7}  {report.ap50_by_class[name]:.4f}"
+            f"  {report.ap_by_class[name]:7.4f}  {precision:9.3f}  {recall:6.3f}"
+            f"  {totals[name]:+11.1%}  {per_photo[name]:9.2f}"
+        )
+    click.echo(f"At the threshold: precision {report.precision:.3f}, recall {report.recall:.3f}")
+    if len(report.curves) == 1:
+        _print_recalls(report)
+
+
+def _print_recalls(report: DetectionReport) -> None:
+    """As papers on finding one class give them."""
+    click.echo("Matching by centre and size instead of by IoU, the recall is:")
     for count in _FALSE_COUNTS:
         click.echo(f"{report.recall_at(count):7.2%} at {count} false")
     click.echo(f"{report.recalls[-1]:7.2%} at {report.false_counts[-1]} false (every detection)")
     click.echo(
-        "{:7.2%} at {} false (the model's cut-off, {:.2f})".format(*report.at_cut_off, report.min_score)
+        "{:7.2%} at {} false (the model's threshold, {:.2f})".format(*report.at_cut_off, report.min_score)
     )
     click.echo(f"{report.average_precision:7.2%} average precision")
 

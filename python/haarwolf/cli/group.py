@@ -12,16 +12,18 @@ from typing import Any
 import click
 
 from haarwolf._core import __version__
+from haarwolf._files import describe
 from haarwolf._progress import say
-from haarwolf.cli.console import describe
 
 _COMMANDS = (
-    "detect",
-    "blur",
-    "classify",
+    "label",
     "train-detector",
-    "train-classifier",
     "evaluate",
+    "detect",
+    "count",
+    "blur",
+    "train-classifier",
+    "classify",
     "convert",
     "info",
 )

@@ -2,11 +2,12 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from haarwolf.detection import BaseDetector
 from haarwolf.formats import load
@@ -31,9 +32,16 @@ def _angles(text: str) -> list[float]:
     return [float(angle) for angle in text.split(",")]
 
 
-model_option = click.option(
-    "--model", default="face-wild", show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
+def model_option(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--model", default=default, show_default=True, help="A bundled name, a haarwolf .npz or OpenCV XML."
+    )
+
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="The page's port.  [default: any free one]"
 )
+browser_option = click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 unknown_option = click.option(
     "--no-unknown", is_flag=True, help="Give a label even to what is unlike the classifier's training images."
 )
@@ -74,6 +82,16 @@ def load_classifier(name: str, jobs: int | None, no_unknown: bool = False) -> An
     if not hasattr(model, "classify_boxes"):
         raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
     return model.set_params(n_jobs=jobs, unknown=model.unknown and not no_unknown)
+
+
+def given_options(names: Collection[str]) -> list[str]:
+    """Those of the running command's options with these parameter names that the user gave."""
+    context = click.get_current_context()
+    return [
+        option.opts[-1]
+        for option in context.command.params
+        if option.name in names and context.get_parameter_source(option.name) is not ParameterSource.DEFAULT
+    ]
 
 
 def checked_settings(detector: BaseDetector, options: dict[str, Any]) -> dict[str, Any]:

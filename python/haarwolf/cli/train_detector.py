@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from haarwolf._files import check_writable
-from haarwolf._progress import say
+from haarwolf._progress import Monitor, say
 from haarwolf.cli.console import jobs_option, seed_option
 from haarwolf.cli.data_options import data_format_option, images_option, unlabelled_option
 from haarwolf.cli.options import PATH, width_and_height
@@ -121,7 +121,7 @@ def train_detector(
 ) -> None:
     """Train a detector from annotated photos.
 
-    DATA is an annotation file, or a folder that holds annotations. Negatives come from the unmarked parts
+    DATA is an annotation file, or a folder that holds annotations. Negatives come from the unlabelled parts
     of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object. With
     BACKGROUNDS, a folder that has no annotations is taken for crops.
 
@@ -160,18 +160,26 @@ def train_detector(
         _prepare_report(report)
     if resume and not checkpoint.exists():
         say(f"There is no {checkpoint}, so training starts from the beginning.")
-    run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs, "verbose": True}
+    run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs}
     model: Cascade | Detector
     try:
         if kind == "cascade":
             model = train_cascade(
-                dataset, backgrounds=backgrounds, mirror=not no_mirror, random_state=seed, **run, **given
+                dataset,
+                backgrounds=backgrounds,
+                mirror=not no_mirror,
+                random_state=seed,
+                verbose=True,
+                **run,
+                **given,
             )
         else:
             if validation is not None:
                 say(f"Validating on {validation.summary()}.")
             settings = Settings(kind, effort or 1.0, seed, not no_mirror, min_size, size, augment)
-            model, held_out = train_and_validate(dataset, validation, backgrounds, settings, start, **run)
+            model, held_out = train_and_validate(
+                dataset, validation, backgrounds, settings, start, monitor=Monitor(verbose=True), **run
+            )
             if name:
                 model = Detector({**model._to_state(), "classes": np.array([name])})
     except KeyboardInterrupt:
@@ -180,7 +188,11 @@ def train_detector(
         raise
     save(model, output)
     checkpoint.unlink(missing_ok=True)
-    say(f"Saved {output}, with a threshold of {model.min_score:.2f}.")
+    say(
+        f"Saved {output}, with a threshold of {model.min_score:.2f}."
+        if kind == "cascade"
+        else f"Saved {output}."
+    )
     if report:
         _write_report(held_out, report)
 

@@ -1,4 +1,4 @@
-"""A sequence of marked photos, which every trainer and ``evaluate`` take."""
+"""A sequence of labelled photos, which every trainer and ``evaluate`` take."""
 
 import copy
 import operator
@@ -16,7 +16,7 @@ from haarwolf.images import ImageLike, image_list
 
 
 class Dataset(Sequence[Photo]):
-    """Photos with their marked objects, from :func:`haarwolf.read_dataset` or from your own arrays.
+    """Photos with their labelled objects, from :func:`haarwolf.read_dataset` or from your own arrays.
 
     An index gives a :class:`Photo`. A slice, a list of indices or a mask gives a Dataset with the same
     classes, and ``+`` joins two.

@@ -15,7 +15,7 @@ from haarwolf.images import ImageLike, as_pixels
 
 @dataclass(frozen=True, eq=False, init=False, slots=True)
 class Photo:
-    """An image with its marked objects. Only ``image`` and ``boxes`` have to be given.
+    """An image with its labelled objects. Only ``image`` and ``boxes`` have to be given.
 
     Attributes
     ----------

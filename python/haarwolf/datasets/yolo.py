@@ -38,7 +38,7 @@ def read_yolo(
     root: Path, given: Names | None, photos: Sequence[tuple[Path, Marks]], annotations: Annotations
 ) -> None:
     """If no names are ``given``, each folder's are looked for."""
-    names_of, polygons, poses = cache(lambda home: given or _find_names(home, root)), 0, []
+    names_of, polygons, poses = cache(lambda home: given or find_names(home, root)), 0, []
     for file, photo in photos:
         names, photo.in_shares = names_of(file.parent), True
         if names and not (annotations.classes or annotations.landmark_names):
@@ -106,7 +106,7 @@ def _class_name(word: str, names: Names | None) -> str:
     return (names.classes.get(int(index)) if names else None) or str(int(index))
 
 
-def _find_names(home: Path, root: Path) -> Names | None:
+def find_names(home: Path, root: Path) -> Names | None:
     """From the label files' folder up to the one that was named, or to the one that holds ``labels``."""
     folders = [home]
     while Path(identity(root)) in Path(identity(folders[-1])).parents:

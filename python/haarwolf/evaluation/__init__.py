@@ -1,4 +1,4 @@
-"""How well a model does on marked data."""
+"""How well a model does on labelled data."""
 
 from haarwolf.evaluation.classification import ClassificationReport, score_labels
 from haarwolf.evaluation.detection import DetectionReport, score_detections

@@ -1,7 +1,7 @@
 """Scoring detections against a Dataset, by overlap as COCO does and by the face papers' rule."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,13 @@ from haarwolf.evaluation.outcomes import Curve, interpolated_ap
 _OVERLAPS = np.linspace(0.5, 0.95, 10)
 # The class of a detection or an ignore region that the Dataset does not mark.
 _OTHER_CLASS = -2
+# The place is a photo and an index there. An object has the score of the detection that found it.
+_OUTCOME = np.dtype([("place", np.intp, 2), ("class", np.intp), ("score", float), ("is_right", bool)])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DetectionReport:
-    """How well the objects were found. ``dataclasses.replace(report, min_score=...)`` tries another cut-off.
+    """How well objects were found. ``dataclasses.replace(report, min_score=...)`` tries another threshold.
 
     A detection is right if it overlaps a free box of its class by 0.5, as in COCO. But ``scores``,
     ``false_counts``, ``recalls``, ``recall_at``, ``at_cut_off`` and ``average_precision`` follow the face
@@ -29,14 +31,14 @@ class DetectionReport:
     Attributes
     ----------
     ap50_by_class, ap_by_class : dict
-        For each class that has objects, the average precision at an overlap of 0.5, and its mean over
-        overlaps of 0.5, 0.55 and so on to 0.95.
+        For each class that has objects, the average precision at an IoU of 0.5, and its mean over
+        IoUs of 0.5, 0.55 and so on to 0.95.
     curves : dict of Curve
         Precision against recall for each of those classes.
     curve : Curve
         The same for all the classes together.
     min_score : float
-        The model's own cut-off.
+        The model's one threshold for all classes. ``min_scores`` has those that the figures are at.
     """
 
     ap50_by_class: dict[str, float]
@@ -45,43 +47,84 @@ class DetectionReport:
     curve: Curve
     min_score: float
     _by_centres: Curve
-    # Rows of photo and index. The false ones are in order of falling score.
-    _false: Indices
-    _objects: Indices
-    # The score of the detection that found each object, or NaN.
-    _found_with: Floats
+    # The detections that count, best first, and the true objects.
+    _detections: NDArray[np.void]
+    _objects: NDArray[np.void]
+    _classes: tuple[str, ...]
+    _photo_count: int
+    # Each class's own threshold, and the ``min_score`` with which they hold.
+    _own_thresholds: tuple[float, Mapping[str, float]]
+
+    @property
+    def min_scores(self) -> dict[str, float]:
+        """The threshold of each class."""
+        shared, own = self._own_thresholds
+        own = own if self.min_score == shared else {}
+        return {name: own.get(name, self.min_score) for name in self._classes}
+
+    def with_thresholds(self, min_score: float, by_class: Mapping[str, float]) -> "DetectionReport":
+        return replace(self, min_score=min_score, _own_thresholds=(min_score, by_class))
 
     @property
     def ap50(self) -> float:
-        """The mean over the classes of the average precision at an overlap of 0.5."""
+        """The mean over the classes of the average precision at an IoU of 0.5."""
         return float(np.mean(list(self.ap50_by_class.values())))
 
     @property
     def ap(self) -> float:
-        """The mean over the classes, and over overlaps from 0.5 to 0.95."""
+        """The mean over the classes, and over IoUs from 0.5 to 0.95."""
         return float(np.mean(list(self.ap_by_class.values())))
 
     @property
     def precision(self) -> float:
-        """At the cut-off, over all the classes."""
-        return self.curve.at(self.min_score)[0]
+        """At the thresholds, over all the classes."""
+        reported = self._reported()
+        return float(reported["is_right"].sum() / max(len(reported), 1))
 
     @property
     def recall(self) -> float:
-        """At the cut-off, over all the classes."""
-        return self.curve.at(self.min_score)[1]
+        """At the thresholds, over all the classes."""
+        return float(self._reported()["is_right"].sum() / self.objects)
+
+    @property
+    def count_errors(self) -> dict[str, float]:
+        """For each class that has objects, how far its total is off, as a share of the true one."""
+        excess = self._excess().sum(axis=0)
+        return {
+            name: float(excess[self._classes.index(name)] / curve.objects)
+            for name, curve in self.curves.items()
+        }
+
+    @property
+    def count_errors_per_photo(self) -> dict[str, float]:
+        """For those classes, by how many objects a photo's count is off on average."""
+        errors = np.abs(self._excess()).mean(axis=0)
+        return {name: float(errors[self._classes.index(name)]) for name in self.curves}
 
     @property
     def false_detections(self) -> Indices:
-        """A row for each false detection at the cut-off, surest first: its photo, and its index there."""
-        return self._false[: self.curve.false_counts[self.curve.point(self.min_score)]]
+        """A row for each false detection at the thresholds, surest first: its photo, and its index there."""
+        reported = self._reported()
+        return np.asarray(reported["place"][~reported["is_right"]])
 
     @property
     def missed_objects(self) -> Indices:
-        """A row for each object missed at the cut-off, the worst first: its photo, and its index there."""
-        missed = np.flatnonzero(~(self._found_with >= self.min_score))
-        order = np.argsort(np.nan_to_num(self._found_with[missed], nan=-np.inf), kind="stable")
-        return self._objects[missed[order]]
+        """A row for each object missed at the thresholds, the worst first: its photo, and its index there."""
+        missed = self._objects[~(self._passes(self._objects) & self._objects["is_right"])]
+        return np.asarray(missed["place"][np.argsort(missed["score"], kind="stable")])
+
+    def _passes(self, rows: NDArray[np.void]) -> Mask:
+        return np.asarray(rows["score"] >= np.array(list(self.min_scores.values()))[rows["class"]])
+
+    def _reported(self) -> NDArray[np.void]:
+        return self._detections[self._passes(self._detections)]
+
+    def _excess(self) -> NDArray[np.int64]:
+        """Detections less objects, by photo and class."""
+        excess = np.zeros((self._photo_count, len(self._classes)), np.int64)
+        for rows, sign in (self._reported(), 1), (self._objects, -1):
+            np.add.at(excess, (rows["place"][:, 0], rows["class"]), sign)
+        return excess
 
     @property
     def objects(self) -> int:
@@ -106,7 +149,7 @@ class DetectionReport:
 
     @property
     def at_cut_off(self) -> tuple[float, int]:
-        """The recall and the false detections at the model's own cut-off."""
+        """The recall and the false detections at the model's own threshold."""
         point = self._by_centres.point(self.min_score)
         return float(self.recalls[point]), int(self.false_counts[point])
 
@@ -197,7 +240,7 @@ def score_detections(
         (on_regions.offsets < np.inf) | (cover >= _OVERLAPS[0]),
     )
     counted, matches = by_overlap[0]
-    found_with = np.full(sum(counts), np.nan)
+    found_with = np.full(sum(counts), -np.inf)
     found_with[matches[matches >= 0]] = scores[counted[matches >= 0]]
     return DetectionReport(
         {name: own[0] for name, own in aps.items()},
@@ -206,10 +249,19 @@ def score_detections(
         Curve.of(scores[counted], matches >= 0, sum(counts)),
         min_score,
         Curve.of(scores[near], near_matches >= 0, sum(counts)),
-        detections.place(counted[matches < 0]),
-        objects.place(np.arange(sum(counts))),
-        found_with,
+        _outcomes(detections, counted, scores[counted], matches >= 0),
+        _outcomes(objects, np.arange(sum(counts)), found_with, found_with > -np.inf),
+        dataset.classes,
+        len(dataset),
+        (min_score, {}),
     )
+
+
+def _outcomes(boxes: Boxes, chosen: Indices, scores: Floats, is_right: Mask) -> NDArray[np.void]:
+    rows = np.zeros(len(chosen), _OUTCOME)
+    rows["place"], rows["class"] = boxes.place(chosen), boxes.classes[chosen]
+    rows["score"], rows["is_right"] = scores, is_right
+    return rows
 
 
 def _numbered(labels: Sequence[NDArray[np.str_]], dataset: Dataset) -> Indices:

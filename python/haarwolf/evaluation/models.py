@@ -1,4 +1,4 @@
-"""Running a model on marked data, to score it."""
+"""Running a model on labelled data, to score it."""
 
 import copy
 import math
@@ -100,7 +100,8 @@ def evaluate_detector(
         # An object that finds nothing shows no classes, and scores 0 on all.
         named = tuple(dict.fromkeys(name for own in found if len(own) for name in own.classes))
         by_label = _compares_labels(named or dataset.classes, dataset)
-    return score_detections(found, dataset, detector.min_score, by_label)
+    report = score_detections(found, dataset, detector.min_score, by_label)
+    return report.with_thresholds(detector.min_score, detector.min_scores if by_label else {})
 
 
 def _compares_labels(classes: tuple[str, ...], dataset: Dataset) -> bool:

@@ -42,16 +42,16 @@ class Curve:
         return np.asarray(self.right_counts / np.maximum(self.right_counts + self.false_counts, 1))
 
     def point(self, min_score: float) -> int:
-        """The index of the point that a cut-off gives."""
+        """The index of the point that a threshold gives."""
         return int(np.count_nonzero(self.scores >= min_score)) - 1
 
     def at(self, min_score: float) -> tuple[float, float]:
-        """The precision and the recall at a cut-off."""
+        """The precision and the recall at a threshold."""
         return float(self.precisions[self.point(min_score)]), float(self.recalls[self.point(min_score)])
 
     @property
     def best_min_score(self) -> float:
-        """The strictest cut-off with the highest F1; infinity if nothing was found."""
+        """The strictest threshold with the highest F1; infinity if nothing was found."""
         f1 = 2 * self.right_counts / (self.right_counts + self.false_counts + self.objects)
         return float(self.scores[f1.argmax()])
 

@@ -41,7 +41,8 @@ def plot_mistakes(
         figure.suptitle(f"{title}. True boxes are green, and detections red.")
         for place, (index, box, caption) in enumerate(mistakes):
             axes = figure.add_subplot(rows, _COLUMNS, place + 1)
-            detected = found[index].boxes[found[index].scores >= report.min_score]
+            thresholds = [report.min_scores.get(name, report.min_score) for name in found[index].classes]
+            detected = found[index].boxes[found[index].scores >= np.take(thresholds, found[index].class_ids)]
             _show(axes, pixels(index), box, {_TRUE: photos[index].boxes, _FOUND: detected})
             where = f"{PurePath(photos[index].origin).name[-24:]} at {box[0]:.0f}, {box[1]:.0f}"
             axes.set_title(literal(f"{caption[-32:]}\n{where}"), fontsize=7)
@@ -50,7 +51,7 @@ def plot_mistakes(
     return (
         sheet(f"The worst {len(misses)} of {len(report.missed_objects)} missed objects", misses),
         sheet(
-            f"The surest {len(false)} of {len(report.false_detections)} false boxes, or unmarked objects",
+            f"The surest {len(false)} of {len(report.false_detections)} false boxes, or unlabelled objects",
             false,
         ),
     )

@@ -15,7 +15,7 @@ _CLASSES_IN_LEGEND = 10
 
 
 def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) -> "Figure":
-    """Recall against false detections, one named curve per report, with a dot at each model's cut-off."""
+    """Recall against false detections, one named curve per report, with a dot at each model's threshold."""
     figure = new_figure(6, 4)
     axes = figure.subplots()
     lines = []
@@ -38,13 +38,13 @@ def plot_recall(reports: Mapping[str, DetectionReport], max_false: int = 200) ->
 
 
 def plot_precision(report: DetectionReport) -> "Figure":
-    """Precision against recall at an overlap of 0.5, for each class, with a dot at the cut-off."""
+    """Precision against recall at an IoU of 0.5, for each class, with a dot at the threshold."""
     figure = new_figure(6, 4)
     axes = figure.subplots()
     lines = {}
     for name, curve in report.curves.items():
         (lines[name],) = axes.plot(curve.recalls[1:], curve.precisions[1:])
-        precision, recall = curve.at(report.min_score)
+        precision, recall = curve.at(report.min_scores[name])
         if recall:
             axes.plot(recall, precision, "o", color=lines[name].get_color())
     axes.set(

@@ -1,4 +1,4 @@
-"""Training detectors from marked photos."""
+"""Training detectors from labelled photos."""
 
 from haarwolf.training.haar import train_cascade
 from haarwolf.training.trainer import train_detector

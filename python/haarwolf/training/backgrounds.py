@@ -36,7 +36,7 @@ def check_backgrounds(
 ) -> tuple[list[Photo], list[Fingerprint]]:
     """The backgrounds that add something to the ``marked`` photos, each once, with their fingerprints.
 
-    A few damaged ones are named and passed over. One that is also a marked photo is dropped, because that
+    A few damaged ones are named and passed over. One that is also a labelled photo is dropped, because that
     photo is mined with its boxes kept out; one that is also a crop is refused. The backgrounds of a
     Dataset keep their own boxes and ignore regions, which must be kept out of mining too.
     """
@@ -62,7 +62,7 @@ def check_backgrounds(
         pairs = [f"{distinct[fingerprint].origin} is {twins[fingerprint].origin}" for fingerprint in shared]
         refuse(pairs, len(given), "backgrounds are also given as objects")
     if shared:
-        monitor.say(f"{len(shared)} backgrounds are marked photos, and their boxes are kept out of mining")
+        monitor.say(f"{len(shared)} backgrounds are labelled photos, and their boxes are kept out of mining")
     kept = {fingerprint: photo for fingerprint, photo in distinct.items() if fingerprint not in twins}
     return list(kept.values()), list(kept)
 
@@ -70,7 +70,7 @@ def check_backgrounds(
 def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Dataset:
     """Without the photos that the annotations of ``source`` show to hold the object.
 
-    They are not among the marked photos, so they may be those of a test split.
+    They are not among the labelled photos, so they may be those of a test split.
     """
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -94,7 +94,7 @@ def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Data
 
 
 def _without_neighbours(given: Dataset, marked: Dataset) -> Dataset:
-    """Without the other images in the marked photos' own folders, which may be test photos or unlabelled."""
+    """Without the other images in the labelled photos' own folders, which may be for tests or unlabelled."""
     own = set() if marked.is_crops else _real_paths(photo for photo in marked if len(photo.boxes))
     homes, every = {Path(path).parent for path in own}, _real_paths(marked)
     paths = [os.path.realpath(str(photo.image)) for photo in given]

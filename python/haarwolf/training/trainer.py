@@ -99,7 +99,7 @@ def train_detector(
     verbose : bool
         Report progress, and the held-out figures, on standard error.
     """
-    names = (augment,) if isinstance(augment, str) else tuple(sorted(set(augment)))
+    names: tuple[Any, ...] = (augment,) if isinstance(augment, str) else tuple(sorted(set(augment)))
     settings = Settings(kind, effort, checked_seed(random_state), bool(mirror), min_size, size, names)
     if not (isinstance(data, Dataset) and isinstance(validation, Dataset | None)):
         raise ValueError("data and validation must each be a Dataset, such as read_dataset gives")
@@ -107,7 +107,7 @@ def train_detector(
         data, backgrounds = data.from_bgr(), backgrounds_from_bgr(backgrounds)
         validation = None if validation is None else validation.from_bgr()
     return train_and_validate(
-        data, validation, backgrounds, settings, start, checkpoint, resume, n_jobs, verbose
+        data, validation, backgrounds, settings, start, checkpoint, resume, n_jobs, Monitor(verbose)
     )[0]
 
 
@@ -120,9 +120,9 @@ def train_and_validate(
     checkpoint: StrPath | None,
     resume: bool,
     n_jobs: int | None,
-    verbose: bool,
+    monitor: Monitor,
 ) -> tuple[Detector, Validation]:
-    threads, monitor = thread_count(n_jobs), Monitor(verbose)
+    threads = thread_count(n_jobs)
     needs_dense = start is not None or settings.size is not None or bool(settings.augment)
     if needs_dense and settings.kind == "two-step":
         raise ValueError("a two-step detector takes no model to start from, no size and no augmentation")
@@ -161,7 +161,9 @@ def train_and_validate(
             "check that the boxes lie on the objects, and that every object is labelled",
             stacklevel=3,
         )
-    return Detector({**arrays, "min_score": np.array(result.report.min_score)}), result
+    shared, own = result.report.min_score, result.report.min_scores
+    each = [own.get(name, shared) for name in arrays["classes"].tolist()]
+    return Detector({**arrays, "min_score": np.array(shared), "min_scores": np.array(each)}), result
 
 
 def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:

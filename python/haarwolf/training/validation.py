@@ -1,19 +1,19 @@
 """Scoring a new detector on the held-out photos, and setting its threshold there."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.messages import counted, listed
 from haarwolf.detection import Detections, Detector
-from haarwolf.evaluation import Curve, DetectionReport, score_detections
+from haarwolf.evaluation import DetectionReport, score_detections
 from haarwolf.images import Pixels
 from haarwolf.training.scenes import pixels_of
+from haarwolf.training.thresholds import choose_thresholds
 
-# The usual threshold counts as much as this many held-out objects.
-_TRUST = 10
+# With fewer held-out objects than this, or fewer of some class, the figures are said to be rough.
+_FEW_OBJECTS, _FEW_OF_A_CLASS = 50, 10
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,23 @@ class Validation:
         report = self.report
         width = max(map(len, report.curves))
         classes = [
-            f"  {name:<{width}}  AP50 {report.ap50_by_class[name]:.3f}  objects {curve.objects}"
+            f"  {name:<{width}}  AP50 {report.ap50_by_class[name]:.3f}"
+            f"  threshold {report.min_scores[name]:.2f}  objects {curve.objects}"
             for name, curve in report.curves.items()
         ]
         return [
-            f"Held-out AP50: {report.ap50:.3f}, on {len(self.photos)} photos",
+            f"Held-out AP50: {report.ap50:.3f}, on {counted(len(self.photos), 'photo')}",
             *classes,
-            f"At the threshold of {report.min_score:.2f}: precision {report.precision:.3f}, "
-            f"recall {report.recall:.3f}",
+            f"At the threshold: precision {report.precision:.3f}, recall {report.recall:.3f}",
+            *self.caveats(),
         ]
+
+    def caveats(self) -> list[str]:
+        report = self.report
+        if report.objects < _FEW_OBJECTS:
+            return [f"These figures are rough: they rest on {counted(report.objects, 'object')}."]
+        few = [name for name, curve in report.curves.items() if curve.objects < _FEW_OF_A_CLASS]
+        return [f"The figures are rough for the classes with few objects: {listed(few)}."] if few else []
 
 
 def validate(detector: Detector, photos: Dataset, threads: int, monitor: Monitor) -> Validation:
@@ -50,17 +58,4 @@ def validate(detector: Detector, photos: Dataset, threads: int, monitor: Monitor
 
     found = list(monitor.track(map_on_threads(detect, photos, threads), len(photos), "validating", "photo"))
     report = score_detections(found, photos, detector.min_score)
-    return Validation(
-        photos, found, replace(report, min_score=choose_threshold(report.curve, detector.min_score))
-    )
-
-
-def choose_threshold(curve: Curve, usual: float) -> float:
-    """The middle of the range in which precision and recall are high and alike."""
-    # A two-step detector's second guess of a class scores under half of its usual threshold.
-    thresholds = np.arange(usual / 2, 0.955, 0.01)
-    precisions, recalls = np.array([curve.at(threshold) for threshold in thresholds]).T
-    f1 = 2 * precisions * recalls / np.maximum(precisions + recalls, 1e-9)
-    merits = f1 - 0.2 * np.abs(precisions - recalls)
-    best = thresholds[merits >= merits.max() - 0.01].mean()
-    return round(float((curve.objects * best + _TRUST * usual) / (curve.objects + _TRUST)), 3)
+    return Validation(photos, found, report.with_thresholds(*choose_thresholds(report, detector.min_score)))

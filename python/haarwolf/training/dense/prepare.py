@@ -9,7 +9,6 @@ from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
-from haarwolf.detection.detector import without_names
 from haarwolf.training.dense.recipe import Recipe, choose_recipe
 from haarwolf.training.dense.run import Run
 from haarwolf.training.dense.sizing import Sizing, choose_sizing
@@ -21,6 +20,7 @@ STARTING_MODEL = Path(__file__).with_name("start.npz")
 # Photos are kept this much larger than the working size, for the samples that enlarge them.
 _SPARE_DETAIL = 1.2
 _USUAL_THRESHOLD = 0.35
+_NOT_INHERITED = ("min_scores", "least_scale")
 
 
 def prepare_run(
@@ -50,13 +50,13 @@ def run_for(
 
 def _first_arrays(start: Detector, data: Dataset, sizing: Sizing) -> State:
     """The start's network, with the data's classes and landmarks. Those of the same name carry over."""
-    state = start._to_state()
+    state = {name: array for name, array in start._to_state().items() if name not in _NOT_INHERITED}
     # A lone class was never told from another, so there is nothing of it to keep.
     classes = _places(data.classes, start.classes if len(start.classes) > 1 else ())
     landmarks = _places(data.landmark_names, start.landmark_names)
     return {
         **state,
-        **_core.network_with_outputs(without_names(state), classes, landmarks),
+        **_core.network_with_outputs(state, classes, landmarks),
         **_core.default_tuning("dense"),
         "classes": np.array(data.classes),
         "class_count": np.array(len(classes), np.int64),

@@ -11,14 +11,16 @@ from haarwolf._state import State
 from haarwolf.training.settings import Augmentation
 
 # With samples of the full side, and an effort of 1.
-_STEPS = 1800
+_STEPS = 1500
 _SIDE = 256
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
+# From this much work, two more of the first layers are trained, which costs a twentieth of the time.
+_LONG_WORK = 8
 _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
-    "rotate": {"rotated_share": 0.2, "turned_share": 0.25},
+    "rotate": {"rotated_share": 0.12, "turned_share": 0.18},
     "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
-    "crop": {"cropped_share": 0.2},
+    "crop": {"cropped_share": 0.15},
     "bgr": {"swapped_share": 0.2},
 }
 
@@ -72,4 +74,7 @@ def choose_recipe(
     # The optimizer's share of a step does not shrink with the sample.
     steps = math.ceil(work * _STEPS / (0.1 + 0.9 * (side / _SIDE) ** 2))
     changes = {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
-    return Recipe(steps, backbone, side=side, **changes)
+    # More steps need not be as long to get as far.
+    pace = max(work, 1) ** -0.2
+    changes |= {"backbone_rate": pace * Recipe.backbone_rate, "head_rate": pace * Recipe.head_rate}
+    return Recipe(steps, backbone, side=side, frozen=3 if work >= _LONG_WORK else Recipe.frozen, **changes)

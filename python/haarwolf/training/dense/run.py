@@ -12,7 +12,6 @@ from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field
 from haarwolf._types import Floats
-from haarwolf.detection.detector import without_names
 from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.scenes import CACHE_BYTES, Photos, Scenes
 from haarwolf.training.seeds import seed_for
@@ -24,7 +23,7 @@ _KEPT_SHARE = 0.6
 # The most pixels to decode for each that is learnt from. That takes about a fifth of the time.
 _DECODED_PER_PIXEL = 6
 # Photos with no object are drawn, together, at most this often.
-_EMPTY_SHARE = 0.25
+_EMPTY_SHARE = 0.15
 
 
 class Run:
@@ -41,9 +40,7 @@ class Run:
         threads: int,
     ) -> None:
         self._recipe, self._arrays, self._seed, self._threads = recipe, arrays, seed, threads
-        self._learner = _core.DenseLearner(
-            without_names(arrays), recipe.arrays(), seed_for(seed, "steps"), pairs
-        )
+        self._learner = _core.DenseLearner(arrays, recipe.arrays(), seed_for(seed, "steps"), pairs)
         self._scenes = Scenes(photos, shrinking, CACHE_BYTES)
         if not self._scenes.is_kept.all():
             self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES)

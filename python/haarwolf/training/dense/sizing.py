@@ -10,8 +10,10 @@ from haarwolf.detection.detector import ANY_SIDE
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import SIZES
 
-# The mean side that the smallest fifth of the objects get, if that takes a usual size.
+# The mean side that the smallest fifth of the objects get, and the median object of any class, if that
+# takes a usual size.
 _AMPLE_SIDE = 24
+_AMPLE_CLASS_SIDE = 20
 _USUAL_SIZES = (192, 640)
 # Past the usual sizes: the least that they get, and that the median object of any class gets.
 _NEEDED_SIDE = 18
@@ -59,5 +61,6 @@ def _size_for(shares: Floats, labels: NDArray[np.str_], own_size: float) -> floa
     small = np.quantile(shares, 0.2)
     smallest_class = min(np.median(shares[labels == name]) for name in np.unique(labels))
     needed = min(max(_NEEDED_SIDE / small, _NEEDED_CLASS_SIDE / smallest_class), _MAX_ENLARGING * own_size)
-    size = max(np.clip(_AMPLE_SIDE / small, *_USUAL_SIZES), needed)
+    ample = max(_AMPLE_SIDE / small, _AMPLE_CLASS_SIDE / smallest_class)
+    size = max(np.clip(ample, *_USUAL_SIZES), needed)
     return float(min(32 * round(size / 32), SIZES[1]))

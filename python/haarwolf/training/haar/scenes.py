@@ -1,4 +1,4 @@
-"""The pictures that negatives come from: backgrounds, and the unmarked parts of the photos."""
+"""The pictures that negatives come from: backgrounds, and the unlabelled parts of the photos."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ def choose_scenes(
     backgrounds: Mapping[Fingerprint, Photo],
     recipe: Recipe,
 ) -> Scenes:
-    """Held-out photos and a tenth of the backgrounds are never mined, so that they can set the cut-off."""
+    """Held-out photos and a tenth of the backgrounds are never mined, so that they can set the threshold."""
     width, height = recipe.window
     rng = np.random.default_rng(recipe.seed_for("backgrounds"))
 

@@ -1,4 +1,4 @@
-"""Training a cascade from marked objects and backgrounds."""
+"""Training a cascade from labelled objects and backgrounds."""
 
 import os
 import warnings
@@ -19,7 +19,6 @@ from haarwolf.detection import Cascade
 from haarwolf.images import ImageLike
 from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr, check_backgrounds
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
-from haarwolf.training.haar.cut_off import choose_cut_off, report
 from haarwolf.training.haar.enhance import virtual_windows
 from haarwolf.training.haar.mining import Miner
 from haarwolf.training.haar.objects import (
@@ -32,6 +31,7 @@ from haarwolf.training.haar.objects import (
 from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import choose_scenes
+from haarwolf.training.haar.threshold import choose_threshold, report
 from haarwolf.training.haar.validation import score_held_out
 from haarwolf.training.seeds import checked_seed
 from haarwolf.training.splits import read_for_training
@@ -71,7 +71,7 @@ def train_cascade(
         :func:`haarwolf.read_boxes` gives them: one (k, 4) array of x, y, width and height per image, or
         ``boxes=None`` if each image is a crop of one object.
     backgrounds : folder, bg.txt or list of images
-        Pictures that do not show the object. Negatives come from these and from the unmarked parts of
+        Pictures that do not show the object. Negatives come from these and from the unlabelled parts of
         the photos, so only crops need them. After a Dataset they may be the second argument.
     window : (width, height)
         The size that objects are learnt at. By default their median shape, 20 pixels on the shorter side.
@@ -150,7 +150,7 @@ def train_cascade(
             saved.save(run.to_state())
     if not run.done:
         raise ValueError(
-            "there are no negatives to learn from: the backgrounds and the photos' unmarked parts are blank"
+            "there are no negatives to learn from: the backgrounds and the photos' unlabelled parts are blank"
         )
     if run.done < recipe.stages:
         warnings.warn(
@@ -158,12 +158,12 @@ def train_cascade(
             "ran out of windows that the cascade accepts; more varied backgrounds would improve it",
             stacklevel=2,
         )
-    # Under so high a cut-off, no detection counts as confident enough to stand inside another.
+    # Under so high a threshold, no detection counts as confident enough to stand inside another.
     uncut, rate = Cascade(run.stages, 1e300), run.supply.accepted_per_pixel
     scores = score_held_out(uncut, windows.held_out_objects, scenes, rate, threads, monitor)
-    cut_off = choose_cut_off(scores)
-    report(scores, cut_off, monitor)
-    return Cascade(run.stages, cut_off)
+    threshold = choose_threshold(scores)
+    report(scores, threshold, monitor)
+    return Cascade(run.stages, threshold)
 
 
 def _inputs(

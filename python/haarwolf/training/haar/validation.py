@@ -1,4 +1,4 @@
-"""Running a trained cascade on what it never saw, to set its cut-off and to say how well it does."""
+"""Running a trained cascade on what it never saw, to set its threshold and to say how well it does."""
 
 import math
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def score_held_out(
     chosen = scenes.held_out or scenes.mined
     chosen = chosen[: np.searchsorted(np.cumsum([scene.pixels for scene in chosen]), affordable) + 1]
     scans = map_on_threads(partial(_false_scores, cascade, affordable), chosen, threads)
-    scores, pixels = zip(*monitor.track(scans, len(chosen), "setting the cut-off"), strict=True)
+    scores, pixels = zip(*monitor.track(scans, len(chosen), "setting the threshold"), strict=True)
     sides = np.array([(scene.width, scene.height) for scene in chosen])
     telling = (sides >= _MIN_TELLING_SIDE * np.array(cascade.window)).all(axis=1) & bool(scenes.held_out)
     megapixels = np.array(pixels) / 1e6

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field
-from haarwolf.detection.detector import without_names
 from haarwolf.training.scenes import Scenes
 from haarwolf.training.seeds import seed_for
 from haarwolf.training.two_step.plan import NetworkRound, Round, TrainingPlan, TreeRound
@@ -131,4 +130,4 @@ class Run:
 
 
 def core_detector(arrays: State) -> _core.TwoStep:
-    return _core.TwoStep(without_names(arrays))
+    return _core.TwoStep(arrays)

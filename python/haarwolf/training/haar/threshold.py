@@ -1,4 +1,4 @@
-"""Choosing a trained cascade's cut-off, and saying how far it and the cascade can be trusted."""
+"""Choosing a trained cascade's threshold, and saying how far it and the cascade can be trusted."""
 
 import math
 import warnings
@@ -10,7 +10,7 @@ from haarwolf._progress import Monitor
 from haarwolf.training.haar.validation import HeldOutScores
 
 FALSE_PER_MEGAPIXEL = 0.3
-# This many of the best false detections may be objects that nobody marked, and never set the cut-off.
+# This many of the best false detections may be objects that nobody marked, and never set the threshold.
 _STRAYS = 2
 _MEGAPIXELS_TO_MEASURE = (_STRAYS + 1) / FALSE_PER_MEGAPIXEL
 # One that is this far above the rest is taken for an object, and does not even count.
@@ -19,7 +19,7 @@ _TAIL_LENGTH = 20
 _USELESS_RECALL = 0.1
 
 
-def choose_cut_off(scores: HeldOutScores) -> float:
+def choose_threshold(scores: HeldOutScores) -> float:
     """The score that lets through ``FALSE_PER_MEGAPIXEL``, or a strict guess where that cannot be counted."""
     allowed = FALSE_PER_MEGAPIXEL * scores.megapixels
     if _is_measured(scores):
@@ -28,16 +28,17 @@ def choose_cut_off(scores: HeldOutScores) -> float:
     return max(_extrapolate(scores.false, allowed), _below_most(scores.objects))
 
 
-def report(scores: HeldOutScores, cut_off: float, monitor: Monitor) -> None:
-    recall = np.mean((scores.objects > 0) & (scores.objects >= cut_off))
+def report(scores: HeldOutScores, threshold: float, monitor: Monitor) -> None:
+    recall = np.mean((scores.objects > 0) & (scores.objects >= threshold))
     found = f"finds {recall:.0%} of {len(scores.objects)} held-out objects"
     monitor.say(
-        f"at its cut-off the cascade {found}, with {np.sum(scores.false >= cut_off)} false detections in "
+        f"at its threshold the cascade {found}, with {np.sum(scores.false >= threshold)} false detections in "
         f"{scores.megapixels:.2f} megapixels"
     )
     if not _is_measured(scores):
         warnings.warn(
-            f"the cut-off of {cut_off:.2f} is a strict guess: measuring one takes {_MEGAPIXELS_TO_MEASURE:g} "
+            f"the threshold of {threshold:.2f} is a strict guess: measuring one takes "
+            f"{_MEGAPIXELS_TO_MEASURE:g} "
             "megapixels of held-out background, in pictures several times the window's size, and "
             f"{scores.telling_megapixels:.2f} could be scanned; give more or larger backgrounds, or choose "
             "min_score with evaluate",
@@ -45,7 +46,7 @@ def report(scores: HeldOutScores, cut_off: float, monitor: Monitor) -> None:
         )
     if recall < _USELESS_RECALL:
         warnings.warn(
-            f"the cascade learnt next to nothing: at its cut-off it {found}; check that the boxes lie on "
+            f"the cascade learnt next to nothing: at its threshold it {found}; check that the boxes lie on "
             "objects that look alike and that every object is marked, or train more stages",
             stacklevel=3,
         )

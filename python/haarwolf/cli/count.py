@@ -1,0 +1,165 @@
+"""``haarwolf count``"""
+
+import math
+from contextlib import ExitStack
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from haarwolf._parallel import map_on_threads, thread_count
+from haarwolf._progress import progress
+from haarwolf.cli.console import (
+    FILE_ERRORS,
+    Failures,
+    about_file,
+    format_option,
+    jobs_option,
+    output_option,
+    printed_rows,
+)
+from haarwolf.cli.drawings import Drawings, encode, inputs_and_drawings
+from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
+from haarwolf.counting import Line, Tally
+from haarwolf.detection import BaseDetector
+from haarwolf.images import as_pixels
+from haarwolf.video import detect_video
+from haarwolf.video.kinds import MediaKind, kind_of
+from haarwolf.video.sources import count_frames
+
+# By direction and by class.
+Counts = dict[str, dict[str, int]]
+_LINE_COLOUR = "#ff4081"
+
+
+def _line(text: str) -> Line:
+    numbers = [float(part) for part in text.split(",")]
+    if len(numbers) != 4 or not all(map(math.isfinite, numbers)) or numbers[:2] == numbers[2:]:
+        raise ValueError(f"{text!r} is not two different points, such as 0,200,640,200")
+    return Line((numbers[0], numbers[1]), (numbers[2], numbers[3]))
+
+
+@click.command(epilog="Example: haarwolf count photos --model mine.npz -o counts.csv")
+@click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@model_option("face-wild")
+@click.option(
+    "--line", type=_line, metavar="X1,Y1,X2,Y2", help="In videos, count the crossings of this line."
+)
+@click.option("--min-score", type=float, help="The threshold.  [default: each class's own]")
+@click.option("--draw", metavar="FOLDER", type=PATH, help="Write each input here with its boxes and counts.")
+@output_option
+@format_option
+@scan_options
+@jobs_option
+def count(
+    inputs: tuple[Path, ...],
+    model: str,
+    line: Line | None,
+    draw: Path | None,
+    output: Path | None,
+    row_format: str,
+    jobs: int | None,
+    **settings: Any,
+) -> None:
+    """Count each class in each photo, or its tracks in each video.
+
+    With --line, a video gets a row for each direction in which the line can be crossed.
+    """
+    detector, failures, threads = load_detector(model), Failures(), thread_count(jobs)
+    settings = checked_settings(detector, settings)
+    paths, drawings = inputs_and_drawings(inputs, draw, failures)
+    kinds = {path: kind_of(path) for path in paths}
+    if line and (photos := [path for path in paths if kinds[path] is MediaKind.PHOTO]):
+        raise click.UsageError(f"--line is for videos, and {photos[0]} is a photo")
+
+    def attempt(path: Path, own_threads: int) -> tuple[Counts, bytes] | Exception:
+        own = {**settings, "n_jobs": own_threads}
+        try:
+            if kinds[path] is MediaKind.PHOTO:
+                return _count_photo(detector, path, drawings is not None, own)
+            return _count_video(detector, path, kinds[path], line, drawings, own), b""
+        except FILE_ERRORS as error:
+            return about_file(path, error)
+
+    last = ["direction"] if line else []
+    names = [f"{name} (class)" if name in ("image", *last) else name for name in detector.classes]
+    with (
+        printed_rows(["image", *names, *last], row_format, output) as rows,
+        progress(len(paths), "file") as bar,
+    ):
+        for kind, group in groupby(paths, kinds.get):
+            run = list(group)
+            is_photo = kind is MediaKind.PHOTO
+            results = (
+                map_on_threads(attempt, run, threads)
+                if is_photo
+                else map(partial(attempt, own_threads=threads), run)
+            )
+            for path, result in zip(run, results, strict=True):
+                bar.update()
+                if isinstance(result, Exception):
+                    failures.report(result)
+                    continue
+                rows.write([path, *own.values(), *[way] * len(last)] for way, own in result[0].items())
+                if drawings and is_photo:
+                    drawings.write(path, result[1], failures)
+    failures.exit_if_any()
+
+
+def _count_photo(
+    detector: BaseDetector, path: Path, draws: bool, settings: dict[str, Any]
+) -> tuple[Counts, bytes]:
+    pixels = as_pixels(path) if draws else detector.prepare(path)
+    found = detector.detect(pixels, **settings)
+    counts = {"": found.counts()}
+    return counts, encode(_with_counts(found.plot(pixels), counts, None), path) if draws else b""
+
+
+def _count_video(
+    detector: BaseDetector,
+    path: Path,
+    kind: MediaKind,
+    line: Line | None,
+    drawings: Drawings | None,
+    settings: dict[str, Any],
+) -> Counts:
+    tally = Tally(detector.classes, line)
+    with ExitStack() as stack:
+        bar = stack.enter_context(progress(count_frames(path, kind), "frame", path.name))
+        writer = stack.enter_context(drawings.video(path, kind, settings["n_jobs"])) if drawings else None
+        for frame in detect_video(detector, path, keep_images=True, **settings):
+            assert frame.image is not None
+            if line and not frame.index:
+                _check_in_view(line, frame.image.shape[1], frame.image.shape[0])
+            tally.add(frame)
+            if writer:
+                picture = frame.found.plot(frame.image, captions=[f"#{id}" for id in frame.tracks])
+                writer.add_instead(np.asarray(_with_counts(picture, tally.counts(), line)))
+            bar.update()
+    return tally.counts()
+
+
+def _check_in_view(line: Line, width: int, height: int) -> None:
+    if (np.min(line, axis=0) >= (width, height)).any() or (np.max(line, axis=0) <= 1).any():
+        raise ValueError(
+            f"the line lies outside the picture or on its edge; give it in pixels of {width}x{height}"
+        )
+
+
+def _with_counts(picture: Image.Image, counts: Counts, line: Line | None) -> Image.Image:
+    pen, size = ImageDraw.Draw(picture), max(12, min(picture.size) // 22)
+    if line:
+        pen.line(np.clip(line, -1e6, 1e6).ravel().tolist(), _LINE_COLOUR, max(2, size // 7))
+    lines = []
+    for direction, own in counts.items():
+        present = ", ".join(f"{number} {name}" for name, number in own.items() if number) or "0"
+        lines.append(f"{direction}: {present}" if direction else present)
+    text = "\n".join(lines)
+    pen.text(
+        (size / 2, size / 2), text, "white", ImageFont.load_default(size), stroke_width=2, stroke_fill="black"
+    )
+    return picture

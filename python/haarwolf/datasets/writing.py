@@ -1,0 +1,192 @@
+"""Writing a Dataset as a new folder in YOLO's or COCO's format."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from haarwolf._files import StrPath, atomic_folder, atomic_write, open_input, write_text
+from haarwolf.datasets.dataset import Dataset
+from haarwolf.datasets.messages import refuse
+from haarwolf.datasets.photo import Photo
+from haarwolf.datasets.splits import TEST, TRAIN, VAL
+from haarwolf.datasets.text import folded
+from haarwolf.detection import Detections
+from haarwolf.images import ImageLike, as_pixels, upright_size
+
+# The key in data.yaml, and in COCO's info.
+MODEL_LABELLED = "model_labelled"
+# Other programs read these too. Any other image is written as PNG.
+_COPIED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+
+
+class _Written(NamedTuple):
+    photo: Photo
+    path: Path
+    size: tuple[int, int]
+
+
+def write_dataset(
+    dataset: Dataset, folder: StrPath, format: str = "yolo", *, model_labelled: bool = False
+) -> None:
+    """Write copies of the photos with their labels. The folder appears only once it is whole.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        Its ``split`` is kept if that is "val" or "test". Otherwise it is written as "train".
+    folder : path
+        It must be new or empty.
+    format : "yolo" or "coco"
+        Both hold landmarks. Only COCO holds ignore regions, as crowds.
+    model_labelled : bool
+        State in the files that a model made the labels.
+    """
+    if not isinstance(dataset, Dataset) or dataset.is_crops or not len(dataset):
+        raise ValueError("dataset must be a Dataset of photos with boxes")
+    if format not in ("yolo", "coco"):
+        raise ValueError(f"format must be 'yolo' or 'coco', not {format!r}")
+    split = dataset.split if dataset.split in (VAL, TEST) else TRAIN
+    if format == "yolo":
+        regions = [photo.origin for photo in dataset if len(photo.ignore)]
+        refuse(regions, len(dataset), "photos have ignore regions, which YOLO cannot hold, so write COCO")
+    with atomic_folder(Path(folder)) as root:
+        if format == "yolo":
+            write_yolo(root, {split: dataset}, dataset, (), model_labelled)
+        else:
+            written = _copy_photos(dataset, root / "images" / split)
+            (root / "annotations").mkdir()
+            content = _coco(written, dataset, model_labelled)
+            write_text(root / "annotations" / f"instances_{split}.json", json.dumps(content))
+
+
+def from_detections(found: Mapping[Path, Detections], classes: Sequence[str]) -> Dataset:
+    photos = [Photo(path, own.boxes, np.take(own.classes, own.class_ids)) for path, own in found.items()]
+    return Dataset(photos, classes, format="model-labelled")
+
+
+def write_yolo(
+    root: Path,
+    splits: Mapping[str, Iterable[Photo]],
+    like: Dataset,
+    unlabelled: Iterable[Path],
+    model_labelled: bool,
+) -> None:
+    """``like`` gives the classes and landmarks. The unlabelled photos join the training split."""
+    waiting = [Photo(path, ()) for path in unlabelled]
+    splits = {TRAIN: [], **splits} if waiting else splits
+    for split, photos in splits.items():
+        labelled = list(photos)
+        written = _copy_photos(labelled + waiting * (split == TRAIN), root / "images" / split)
+        (root / "labels" / split).mkdir(parents=True)
+        for each in written[: len(labelled)]:
+            write_text(root / "labels" / split / f"{each.path.stem}.txt", _yolo_rows(each, like.classes))
+    # Ultralytics insists on a validation split.
+    places = {VAL: TRAIN} if TRAIN in splits else {}
+    keys: dict[str, Any] = {
+        key: f"images/{split}" for key, split in (places | {s: s for s in splits}).items()
+    }
+    keys = {**dict(sorted(keys.items())), "names": list(like.classes)}
+    if like.landmark_names:
+        keys["kpt_shape"] = [len(like.landmark_names), 3]
+    if model_labelled:
+        keys[MODEL_LABELLED] = True
+    write_text(root / "data.yaml", "".join(f"{key}: {yaml_value(value)}\n" for key, value in keys.items()))
+
+
+def yaml_value(value: object) -> str:
+    """On one line, and quoted wherever a name would be read as something other than text."""
+    import yaml
+
+    return yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**30).strip()[1:-1]
+
+
+def _copy_photos(photos: Iterable[Photo], folder: Path) -> list[_Written]:
+    folder.mkdir(parents=True)
+    written, taken = list[_Written](), set[str]()
+    for photo in photos:
+        is_file = isinstance(photo.image, str | os.PathLike)
+        stem = Path(str(photo.image)).stem.lstrip(".") if is_file else ""
+        stem = stem or f"{len(written):06}"
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        taken.add(folded(name := next(name for name in names if folded(name) not in taken)))
+        path = _copy(photo.image, folder, name)
+        written.append(_Written(photo, path, upright_size(path)))
+    return written
+
+
+def _copy(image: ImageLike, folder: Path, name: str) -> Path:
+    if isinstance(image, str | os.PathLike) and Path(image).suffix.lower() in _COPIED_SUFFIXES:
+        with (
+            open_input(image) as source,
+            atomic_write(path := folder / f"{name}{Path(image).suffix}") as file,
+        ):
+            shutil.copyfileobj(source, file)
+    else:
+        with atomic_write(path := folder / f"{name}.png") as file:
+            Image.fromarray(as_pixels(image)).save(file, "PNG", compress_level=3)
+    return path
+
+
+def _yolo_rows(written: _Written, classes: Sequence[str]) -> str:
+    photo, _, size = written
+    # Ultralytics drops a photo whose boxes lie outside it.
+    starts, ends = (
+        corner.clip(0, size) for corner in (photo.boxes[:, :2], photo.boxes[:, :2] + photo.boxes[:, 2:])
+    )
+    rows = np.hstack([(starts + ends) / 2 / size, (ends - starts) / size])
+    if photo.landmarks is not None and len(rows):
+        rows = np.hstack([rows, _keypoints(photo.landmarks / size)])
+    return "".join(
+        f"{classes.index(label)} {' '.join(f'{value:.10g}' for value in row)}\n"
+        for label, row in zip(photo.labels.tolist(), rows.round(10).tolist(), strict=True)
+    )
+
+
+def _keypoints(landmarks: Any) -> Any:
+    """Each point's x, y and visibility, in one row for each object."""
+    is_known = np.isfinite(landmarks).all(axis=2, keepdims=True)
+    return np.dstack([np.where(is_known, landmarks, 0), 2 * is_known]).reshape(len(landmarks), -1)
+
+
+def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> dict[str, Any]:
+    numbers, marks = {name: number for number, name in enumerate(dataset.classes, 1)}, list[dict[str, Any]]()
+
+    def add(image: int, label: str, box: list[float], is_crowd: bool, **more: Any) -> None:
+        place = {"id": len(marks) + 1, "image_id": image, "category_id": numbers[label], "bbox": box}
+        marks.append({**place, "area": box[2] * box[3], "iscrowd": int(is_crowd), **more})
+
+    for image, (photo, _, _) in enumerate(written, 1):
+        for index, (label, box) in enumerate(zip(photo.labels.tolist(), photo.boxes.tolist(), strict=True)):
+            if photo.landmarks is None:
+                add(image, label, box, False)
+            else:
+                points = _keypoints(photo.landmarks[[index]])[0]
+                add(
+                    image,
+                    label,
+                    box,
+                    False,
+                    keypoints=points.tolist(),
+                    num_keypoints=int((points[2::3] > 0).sum()),
+                )
+        for own, box in zip(photo.ignore_labels.tolist(), photo.ignore.tolist(), strict=True):
+            for label in [own] if own in numbers else numbers:
+                add(image, label, box, True)
+    points_named = {"keypoints": list(dataset.landmark_names)} if dataset.landmark_names else {}
+    return {
+        "info": {"description": "Model-labelled by haarwolf", MODEL_LABELLED: True} if model_labelled else {},
+        "licenses": [],
+        "images": [
+            {"id": image, "file_name": path.name, "width": size[0], "height": size[1]}
+            for image, (_, path, size) in enumerate(written, 1)
+        ],
+        "categories": [{"id": number, "name": name, **points_named} for name, number in numbers.items()],
+        "annotations": marks,
+    }

@@ -1,0 +1,141 @@
+"""The model that helps with labelling: training it, its suggestions, and the photos that it doubts most."""
+
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Event, Lock, Thread
+from typing import Any
+
+import numpy as np
+
+from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
+from haarwolf.formats import load, save
+from haarwolf.labelling.server import as_text
+from haarwolf.labelling.store import Store
+
+MODEL_NAME = "haarwolf-model.npz"
+# Each model ranks at most so many photos, spread over the folder.
+_RANKED = 1000
+
+
+@dataclass
+class Training:
+    is_running: bool = False
+    progress: float = 0.0
+    lines: list[str] = field(default_factory=list)
+    figures: list[dict[str, Any]] = field(default_factory=list)
+    error: str = ""
+
+
+class Assistant:
+    def __init__(self, store: Store, given: str | None, effort: float) -> None:
+        """``given`` names a model to begin with, in place of the folder's own."""
+        self._store, self._effort, self._lock = store, effort, Lock()
+        self._output = store.folder / MODEL_NAME
+        self._process: subprocess.Popen[str] | None = None
+        self._threads: list[Thread] = []
+        self._is_closed = Event()
+        self.training, self.generation = Training(), 0
+        self.source: str | None = None
+        self._model: BaseDetector | None = None
+        self._doubts: dict[int, float] = {}
+        if source := given or (str(self._output) if self._output.exists() else None):
+            self._use(source)
+
+    def suggestions(self, index: int) -> list[dict[str, Any]]:
+        """Each with its class's name, its score, and its centre and sides as shares of the photo."""
+        if (model := self._model) is None:
+            return []
+        pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
+        found, size = model.detect(pixels), np.tile(pixels.shape[1::-1], 2)
+        boxes = np.hstack([found.boxes[:, :2] + found.boxes[:, 2:] / 2, found.boxes[:, 2:]]) / size
+        names = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
+        return [
+            {"name": names[class_id], "score": score, "box": box}
+            for class_id, score, box in zip(
+                found.class_ids, found.scores.tolist(), boxes.tolist(), strict=True
+            )
+        ]
+
+    def next_photo(self, after: int) -> int | None:
+        """The least sure of those that are not done, or else the next of them."""
+        count, doubts = len(self._store.photos), self._doubts
+        following = ((after + step) % count for step in range(1, count))
+        waiting = (index for index in following if self._store.state(index) != "done")
+        return max(waiting, key=lambda index: doubts.get(index, -1), default=None)
+
+    def rename(self, old: str, new: str) -> None:
+        """So that it does not suggest the old name again."""
+        with self._lock:
+            if (
+                isinstance(model := self._model, Detector)
+                and old in model.classes
+                and new not in model.classes
+            ):
+                names = np.array([new if name == old else name for name in model.classes])
+                self._model = Detector({**model._to_state(), "classes": names})
+                if self.source == str(self._output):
+                    save(self._model, self._output)
+                self.generation += 1
+
+    def train(self) -> None:
+        with self._lock:
+            if self.training.is_running:
+                return
+            is_dense = isinstance(self._model, Detector) and self._model.kind == "dense"
+            arguments = [self._store.folder, self._output, self.source if is_dense else "", self._effort]
+            command = [sys.executable, "-P", "-m", "haarwolf.labelling.learn", *map(str, arguments)]
+            self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            self.training = Training(is_running=True)
+            self._start(self._follow, self._process, self.training)
+
+    def close(self) -> None:
+        self._is_closed.set()
+        if self._process:
+            self._process.kill()
+        for thread in self._threads:
+            thread.join()
+
+    def _start(self, work: Any, *arguments: Any) -> None:
+        self._threads.append(Thread(target=work, args=arguments))
+        self._threads[-1].start()
+
+    def _follow(self, process: "subprocess.Popen[str]", training: Training) -> None:
+        with process:
+            for news in map(json.loads, process.stdout or ()):
+                training.progress = news.get("progress", training.progress)
+                training.figures = news.get("figures", training.figures)
+                training.error = as_text(news.get("error", training.error))
+                training.lines += [as_text(news["line"])] if "line" in news else []
+        if process.returncode:
+            training.error = training.error or "the training was stopped"
+        else:
+            self._use(str(self._output))
+        training.is_running = False
+
+    def _use(self, source: str) -> None:
+        model = load(source)
+        if not isinstance(model, BaseDetector):
+            raise ValueError(f"{source}: holds a {type(model).__name__}, not a detector")
+        self._model, self.source, self._doubts = model, source, {}
+        self.generation += 1
+        self._start(self._rank, model, self._doubts)
+
+    def _rank(self, model: BaseDetector, doubts: dict[int, float]) -> None:
+        waiting = [index for index in range(len(self._store.photos)) if self._store.state(index) != "done"]
+        for index in np.random.default_rng(self.generation).permutation(waiting)[:_RANKED].tolist():
+            if doubts is not self._doubts or self._is_closed.is_set():
+                return
+            with suppress(OSError, ValueError):  # The page says so when it gets to that photo.
+                found = model.detect(
+                    self._store.photos[index], min_score=min(model.min_scores.values()) / 2, n_jobs=1
+                )
+                doubts[index] = doubt(model, found)
+
+
+def doubt(model: BaseDetector, found: Detections) -> float:
+    """From 0 to 1: how near to their thresholds the boxes are. A photo with none lies in between."""
+    thresholds = np.maximum(model.thresholds(found), 1e-3)
+    return float(np.exp(-4 * np.square(found.scores / thresholds - 1)).mean()) if len(found) else 0.2

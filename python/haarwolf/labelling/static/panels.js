@@ -1,0 +1,49 @@
+// The labelling page's side: its classes, its model, and the question for a name.
+
+import { byId, element, plural, swatch } from "./page.js";
+
+const COLOURS = ["#22e584", "#ffd60a", "#2ad4ff", "#ff6b9d", "#ff9f1c", "#b69cff", "#f4f4f5", "#c6ff3d", "#ff7a66", "#7aa7ff"];
+
+export const colourOf = (classIndex) => COLOURS.at(classIndex % COLOURS.length);
+
+let shownClasses = "";
+
+export function showClasses(classes, current, counts, choose) {
+  // Replacing a row under a pressed button would lose its click.
+  const description = JSON.stringify([classes, current, counts]);
+  if (description === shownClasses) return;
+  shownClasses = description;
+  const row = (name, index) =>
+    element(
+      "li",
+      { className: index === current ? "current" : "", onclick: () => choose(index) },
+      swatch(colourOf(index)),
+      element("span", { title: name }, name),
+      element("small", { className: "quiet" }, `${counts[index] || ""}`),
+      index < 9 ? element("kbd", {}, `${index + 1}`) : "",
+    );
+  byId("classes").replaceChildren(...classes.map(row));
+}
+
+export function showModel({ training, model }, doneCount) {
+  byId("train").disabled = training.is_running;
+  byId("train-text").textContent = training.is_running ? `Training… ${Math.floor(100 * training.progress)}%` : `Train on ${plural(doneCount, "photo")}`;
+  Object.assign(byId("progress"), { hidden: !training.is_running, value: training.progress });
+  byId("training-error").textContent = training.error && `It could not train: ${training.error}`;
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, `${cell}`)));
+  const rows = training.figures.map(({ name, ap50, objects }) => row("td", [name, ap50.toFixed(2), objects]));
+  byId("figures").replaceChildren(...(rows.length ? [row("th", ["Held out", "AP50", "Objects"]), ...rows] : []));
+  const where = model ? `The model is ${model}` : "Finish ten or twenty photos, and train. The rest then come with suggestions.";
+  byId("notes").textContent = [...training.lines, where].join("\n");
+}
+
+/** Gives null if the user cancels. */
+export function askName(question, value = "") {
+  const dialog = byId("naming");
+  dialog.querySelector("span").textContent = question;
+  const input = Object.assign(dialog.querySelector("input"), { value });
+  dialog.returnValue = "";
+  dialog.showModal();
+  input.select();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue ? input.value : null)));
+}
