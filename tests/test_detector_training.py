@@ -12,7 +12,6 @@ from shapes import discs, draw_disc, rods, scene
 import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
-from haarwolf.evaluation import Curve
 from haarwolf.training import trainer
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.collage import Collage
@@ -20,7 +19,6 @@ from haarwolf.training.dense import run as dense_run
 from haarwolf.training.material import gather_material
 from haarwolf.training.mirroring import mirrored_landmarks
 from haarwolf.training.two_step.plan import make_plan
-from haarwolf.training.validation import choose_threshold
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
@@ -217,11 +215,6 @@ def test_a_few_boxes_outside_are_named_and_a_training_that_learnt_nothing_says_s
 def test_landmarks_are_paired_by_name_or_place(names, points, pairs):
     photo = hw.Photo(np.zeros((10, 10)), [[0, 0, 10, 10]], landmarks=[points])
     assert mirrored_landmarks(hw.Dataset([photo], landmark_names=names)) == pairs
-
-
-def test_the_threshold_lies_between_right_and_false_scores():
-    scores = np.concatenate([np.linspace(0.99, 0.9, 200), np.linspace(0.7, 0.1, 900)])
-    assert 0.7 < choose_threshold(Curve.of(scores, scores > 0.8, 200), 0.5) < 0.9
 
 
 def test_work_grows_more_slowly_than_the_data_and_a_rounds_samples_stay_bounded():

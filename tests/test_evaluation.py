@@ -177,7 +177,7 @@ def test_every_way_in_passes_over_difficult_objects(faces):
 def test_the_command(faces):
     result = CliRunner().invoke(main, ["evaluate", "face", ".", "--images", "."], catch_exceptions=False)
     assert result.stderr == "Read table, split test: 1 photo, 1 object (face 1), 1 ignore region.\n"
-    assert "\nAP50: 1.0000\n  face  AP50 1.0000" in result.stdout
+    assert result.stdout.startswith("AP50: 1.0000\n") and "  face         1  1.0000" in result.stdout
     assert "AP50: 0.0000" in CliRunner().invoke(main, ["evaluate", "face", ".", "--split", "train"]).stdout
 
 

@@ -123,7 +123,7 @@ def test_the_manual_s_example_runs():
     shutil.copytree(WEB, "site")
     shutil.copy(BUNDLED[1], "site/mine.npz")
     Image.fromarray(portrait()).save("site/photo.png")
-    draw = 'const context = new OffscreenCanvas(256, 256).getContext("2d"), image = new Image(); image.src = "photo.png"; await image.decode(); context.drawImage(image, 0, 0);'  # noqa: E501
+    draw = 'const context = new OffscreenCanvas(256, 256).getContext("2d"), photo = new Image(); photo.src = "photo.png"; await photo.decode(); context.drawImage(photo, 0, 0);'  # noqa: E501
     Path("site/example.html").write_text(
         f'<link rel="icon" href="data:,"><script type="module">{draw}\n{example}</script>'
     )

@@ -22,7 +22,7 @@ _SIDE, _CAPTION, _GAP = 96, 24, 10
 _WIDTH = 1250
 _TRACKS_PER_SHEET = 240
 # Where in a track its pictures are taken. Several show if it has jumped to someone else.
-_MOMENTS = (0.1, 0.5, 0.9)
+_MOMENTS = (0.2, 0.5, 0.8)
 
 
 def sheets_of(table: Path) -> list[Path]:
