@@ -12,10 +12,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+from lists import read_backgrounds
 from PIL import Image, ImageFilter
 
 import haarwolf as hw
-from haarwolf.datasets import read_backgrounds
 
 
 def split_faces(data):
@@ -47,8 +47,8 @@ def split(images, boxes, held, scenes, held_scenes):
     ]
 
 
-def paste(images, boxes, scenes, heights, lean, wear):
-    """Scenes with the objects blended in at random heights and leans, and the true boxes."""
+def paste(images, boxes, scenes, heights, rotation, wear):
+    """Scenes with the objects blended in at random heights and rotations, and the true boxes."""
     rng = np.random.default_rng(0)
     pictures = [Image.open(scene).convert("L") for scene in scenes]
     truth, taken = [[] for _ in scenes], [[] for _ in scenes]
@@ -61,7 +61,7 @@ def paste(images, boxes, scenes, heights, lean, wear):
         patch = worn(patch, rng) if rng.random() < wear else patch
         mask = Image.new("L", patch.size)
         mask.paste(255, (1, 1, patch.width - 1, patch.height - 1))
-        angle = rng.triangular(-lean, 0, lean)
+        angle = rng.triangular(-rotation, 0, rotation)
         patch = patch.rotate(angle, Image.Resampling.BICUBIC, fillcolor=128)
         mask = mask.rotate(angle).filter(ImageFilter.GaussianBlur(patch.height / 50))
         for index in rng.integers(len(scenes), size=200):
@@ -95,9 +95,9 @@ def sets(data, name):
     """The training arguments, and the validation pictures with their boxes."""
     if name == "faces":
         training, held_out = split_faces(data)
-        return training, paste(*held_out, heights=(17, 70), lean=15, wear=0.5)
+        return training, paste(*held_out, heights=(17, 70), rotation=15, wear=0.5)
     training, held_out = split_cars(data)
-    return training, paste(*held_out, heights=(30, 50), lean=1, wear=0)
+    return training, paste(*held_out, heights=(30, 50), rotation=1, wear=0)
 
 
 def describe(cascade, pictures, truth):

@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from lists import read_labels
 from measure import PROGRAM, run_process
 from PIL import Image
 from skimage import data as shipped
@@ -12,7 +13,6 @@ from skimage.feature import local_binary_pattern
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf.datasets.labels import read_labels
 from haarwolf.images import as_grey, find_images
 
 ALT2 = Path(cv2.data.haarcascades) / "haarcascade_frontalface_alt2.xml"

@@ -5,13 +5,13 @@ import time
 import numpy as np
 import optuna
 import pytest
+from lists import read_labels
 from scipy.stats import loguniform
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.model_selection import RandomizedSearchCV, StratifiedGroupKFold, cross_val_score
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf.datasets.labels import read_labels
 from haarwolf.search import Stage
 
 RANGES = {"C": loguniform(0.1, 1e4), "gamma": loguniform(1e-3, 1e2)}

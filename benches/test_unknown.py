@@ -4,10 +4,10 @@ import csv
 
 import numpy as np
 import pytest
+from lists import read_labels
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.datasets.labels import read_labels
 from haarwolf.images import as_grey, as_pixels, find_images
 
 BORDER = 38

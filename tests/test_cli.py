@@ -1,6 +1,7 @@
 """The detector's commands. Those of the classifier are tested beside it."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -186,3 +187,11 @@ def test_a_sideways_phone_photo_is_drawn_upright():
     assert int(rows(run("detect", "phone.jpg", "--draw", "out"))[0]["y"]) < FACE[1]
     with Image.open("out/phone.jpg") as drawn:
         assert (drawn.size, drawn.getexif().get(0x0112)) == ((512, 300), None)
+
+
+def test_help_is_whole_and_a_mistyped_command_gets_a_suggestion():
+    listing = run("--help").stdout.partition("Commands:")[2]
+    assert "..." not in listing
+    for name in re.findall(r"^  (\S+)", listing, re.MULTILINE):
+        assert f"Example: haarwolf {name} " in " ".join(run(name, "--help").stdout.split())
+    assert "Did you mean detect" in run("detct", status=2).stderr

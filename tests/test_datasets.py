@@ -5,11 +5,10 @@ import struct
 
 import numpy as np
 import pytest
+from lists import read_backgrounds, read_labels
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.datasets import read_backgrounds
-from haarwolf.datasets.labels import read_labels
 
 BOXES = {"a.png": [[10, 20, 30, 40], [50.5, 5, 25, 20]], "b é.png": [[0, 0, 20, 10]], "c.png": []}
 CSV = """image,x,y,width,height

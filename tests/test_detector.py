@@ -89,7 +89,7 @@ def test_limits_apply_to_the_boxes(detector):
     assert detector.detect(picture, max_size=(32, 32)).labels.tolist() == ["red"]
 
 
-def test_a_leaning_object_is_mapped_back(detector):
+def test_a_rotated_object_is_mapped_back(detector):
     image, landmarks = disc_in((151, 120), (90, 20, 36, 36))
     found = detector.detect(np.rot90(image), angles=[90])
     assert found.angles.tolist() == [90] and found.labels.tolist() == ["red"]

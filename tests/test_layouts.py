@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import pytest
+from lists import read_labels
 from marked import (
     OBJECTS,
     assert_holds,
@@ -24,7 +25,7 @@ from marked import (
 
 import haarwolf as hw
 from haarwolf.datasets import Request
-from haarwolf.datasets.labels import labelled_splits, read_labels
+from haarwolf.datasets.labels import labelled_splits
 from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
 from haarwolf.training.splits import read_for_training
 

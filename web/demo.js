@@ -27,7 +27,7 @@ async function detectIn(bitmap) {
 
 function draw(bitmap, found) {
   const pen = Object.assign(canvas, { width: bitmap.width, height: bitmap.height, hidden: false }).getContext("2d");
-  const unit = Math.max(bitmap.width, bitmap.height, 400) / 400;
+  const unit = Math.max(bitmap.width, bitmap.height, 600) / 600;
   pen.drawImage(bitmap, 0, 0);
   for (const { x, y, width, height, score, classId, label, landmarks } of found) {
     const colour = COLOURS[classId % COLOURS.length];

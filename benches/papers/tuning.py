@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from lists import read_labels
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf.datasets.labels import read_labels
 
 # Powers of ten of gamma x (median squared distance), of C, and of the polynomial's constant.
 BOUNDS = {"gaussian": [(-4, 1), (-1, 4)], "linear": [(-2, 3)], "polynomial": [(-2, 1), (-2, 3), (-2, 2)]}

@@ -63,7 +63,7 @@ def test_drawing_training_and_accepting_suggestions(page):
         page.goto(f"{server.address}#13")
         page.reload()
         expect(page.locator("#state")).to_have_text("done")
-        expect(page.locator("#classes small")).to_have_text(str(len(photos[12].boxes)))
+        expect(page.locator("#classes small")).to_have_text(f"{len(photos[12].boxes)} here")
     saved = hw.read_dataset("photos", "train")
     assert len(saved) == 13
     np.testing.assert_allclose(np.sort(saved[12].boxes, axis=0), np.sort(photos[12].boxes, axis=0), atol=6)

@@ -194,7 +194,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         cascade : detector
             The one that found the boxes.
         angles : array of shape (n,)
-            How far each object leans, in degrees counter-clockwise.
+            How far each object is rotated, in degrees counter-clockwise.
         """
         check_is_fitted(self)
         if not isinstance(cascade, SupportsDetect):

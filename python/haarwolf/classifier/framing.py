@@ -125,7 +125,11 @@ def checked_boxes(boxes: Any, angles: Any) -> tuple[Floats, Floats]:
         raise ValueError(f"boxes must be numbers of shape (n, 4), not {frames.dtype} of shape {frames.shape}")
     if not ((np.abs(frames) < 2**31).all() and (frames[:, 2:] >= 1).all()):
         raise ValueError("boxes must be finite, and at least one pixel wide and high")
-    leans = np.zeros(len(frames)) if angles is None else np.asarray(angles)
-    if leans.shape != (len(frames),) or leans.dtype.kind not in "iuf" or not np.isfinite(leans).all():
+    rotations = np.zeros(len(frames)) if angles is None else np.asarray(angles)
+    if (
+        rotations.shape != (len(frames),)
+        or rotations.dtype.kind not in "iuf"
+        or not np.isfinite(rotations).all()
+    ):
         raise ValueError("angles must be one finite number for each box")
-    return frames.astype(np.float64), leans.astype(np.float64)
+    return frames.astype(np.float64), rotations.astype(np.float64)

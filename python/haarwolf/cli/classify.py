@@ -10,7 +10,7 @@ from haarwolf.cli.console import Failures, RowPrinter, format_option, input_file
 from haarwolf.cli.options import PATH, load_classifier, unknown_option
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf classify gender photos")
 @click.argument("model")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @unknown_option

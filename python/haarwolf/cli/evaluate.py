@@ -26,7 +26,7 @@ _FALSE_COUNTS = (0, 10, 31, 48, 65)
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf evaluate mine.npz test-photos --plot curves.png")
 @click.argument("model")
 @click.argument("truth", metavar="DATA", type=PATH)
 @click.option(

@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,19 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"haarwolf.cli.{name}"), name)
         return command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and (alike := get_close_matches(args[0], _COMMANDS)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {' or '.join(alike)}?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """With each one's whole first sentence, which click would cut short."""
+        commands = ((name, self.get_command(ctx, name)) for name in _COMMANDS)
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, command.get_short_help_str(999)) for name, command in commands if command]
+            )
+
     def invoke(self, ctx: click.Context) -> Any:
         for name in "stdout", "stderr":
             if getattr(sys, name) is None:  # The caller closed it.
@@ -74,4 +88,4 @@ def _flushed_output() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="haarwolf")
 def main() -> None:
-    """Find and blur objects, classify images, and train small models on a CPU."""
+    """Label photos, train small models on a CPU, and find, count and blur objects with them."""

@@ -7,7 +7,7 @@ from haarwolf._parallel import thread_count
 from haarwolf.formats import bundled_card, bundled_names, load
 
 
-@click.command()
+@click.command(epilog="Example: haarwolf info mine.npz")
 @click.argument("model", required=False)
 def info(model: str | None) -> None:
     """Describe MODEL or, with none, this installation."""

@@ -17,7 +17,7 @@ from haarwolf.images import ImageLike, as_grey
 from haarwolf.training.splits import training_split
 
 
-@click.command("train-classifier")
+@click.command("train-classifier", epilog="Example: haarwolf train-classifier labelled -o mine.npz")
 @click.argument("source", metavar="FOLDER_OR_CSV", type=PATH)
 @click.option("-o", "--output", metavar="MODEL", required=True, type=PATH, help="The .npz file to write.")
 @click.option("--split", metavar="NAME", help="The split to train on, never test.  [default: train]")

@@ -35,7 +35,7 @@ from haarwolf.training.validation import Validation
 _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 
 
-@click.command("train-detector")
+@click.command("train-detector", epilog="Example: haarwolf train-detector photos -o mine.npz --report report")
 @click.argument("data", type=PATH)
 @click.argument("backgrounds", type=PATH, required=False)
 @click.option(
@@ -119,7 +119,7 @@ def train_detector(
     jobs: int | None,
     **cascade_options: Any,
 ) -> None:
-    """Train a detector from annotated photos.
+    """Train a detector from labelled photos.
 
     DATA is an annotation file, or a folder that holds annotations. Negatives come from the unlabelled parts
     of its photos, and from BACKGROUNDS, a folder or a bg.txt of images without the object. With

@@ -1,7 +1,7 @@
 """Readers of the tables, lists and folders that users keep their training data in."""
 
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.lists import as_backgrounds, read_backgrounds
+from haarwolf.datasets.lists import as_backgrounds
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.reading import read_boxes, read_dataset
 from haarwolf.datasets.request import Request
@@ -12,7 +12,6 @@ __all__ = [
     "Photo",
     "Request",
     "as_backgrounds",
-    "read_backgrounds",
     "read_boxes",
     "read_dataset",
     "write_dataset",

@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from haarwolf._files import StrPath
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.folders import crop_source
 from haarwolf.datasets.paths import contents, identity
@@ -14,7 +13,6 @@ from haarwolf.datasets.sources import Source
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.table_columns import has_labels, read_label_table
 from haarwolf.datasets.tables import find_header
-from haarwolf.images import ImageLike
 
 
 def labelled_splits(request: Request) -> Splits:
@@ -43,9 +41,3 @@ def groups_of(crops: Dataset, splits: Splits) -> list[str] | None:
     known = {key: marks.group for own in splits.sources for key, marks in own.annotations.photos.items()}
     groups = [known[identity(crop.image)] for crop in crops]
     return [group or crop.origin for group, crop in zip(groups, crops, strict=True)] if any(groups) else None
-
-
-def read_labels(source: StrPath) -> tuple[list[ImageLike], list[str], list[str] | None]:
-    """The images, labels and groups of a folder or table: its training split, if it has several."""
-    crops = (splits := labelled_splits(Request(source))).default()
-    return crops.to_lists()[0], [str(crop.labels[0]) for crop in crops], groups_of(crops, splits)

@@ -63,11 +63,6 @@ def listed_splits(files: Sequence[Path], request: Request) -> dict[str, set[str]
     return found
 
 
-def read_backgrounds(source: StrPath) -> list[Path]:
-    """The images in a folder, or those that a list names."""
-    return [Path(str(photo.image)) for photo in as_backgrounds(source)]
-
-
 def as_backgrounds(source: Iterable[ImageLike] | StrPath, bgr: bool = False) -> Dataset:
     """Photos with no objects, from a folder, a file that lists one image per line, or the images."""
     named: Iterable[tuple[str, ImageLike]]

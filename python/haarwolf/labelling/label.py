@@ -1,7 +1,9 @@
 """What the labelling page asks of the server."""
 
+import os
 from contextlib import closing
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from haarwolf._files import describe
@@ -21,7 +23,7 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
             "states": "".join(store.state(index)[0] for index in range(len(store.photos))),
             "classes": store.classes(),
             "training": asdict(assistant.training),
-            "model": assistant.source and as_text(assistant.source),
+            "model": assistant.source and as_text(assistant.source.removeprefix(f"{Path.cwd()}{os.sep}")),
             "generation": assistant.generation,
         }
 

@@ -11,7 +11,7 @@ use crate::call::run;
 const MAX_SIDE: usize = 1 << 15;
 const MAX_COORDINATE: f64 = 1e15;
 
-/// Each box, as x, y, width, height and its lean in degrees, stretched upright to `size`.
+/// Each box, as x, y, width, height and its rotation in degrees, stretched upright to `size`.
 #[pyfunction]
 fn crop<'py>(
     image: PyReadonlyArray2<'py, u8>,

@@ -19,7 +19,7 @@ export function showClasses(classes, current, counts, choose) {
       { className: index === current ? "current" : "", onclick: () => choose(index) },
       swatch(colourOf(index)),
       element("span", { title: name }, name),
-      element("small", { className: "quiet" }, `${counts[index] || ""}`),
+      element("small", { className: "quiet" }, counts[index] ? `${counts[index]} here` : ""),
       index < 9 ? element("kbd", {}, `${index + 1}`) : "",
     );
   byId("classes").replaceChildren(...classes.map(row));

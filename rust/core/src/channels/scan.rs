@@ -25,7 +25,7 @@ pub struct Tile {
     pub corner: [i64; 2],
     pub windows: Size,
     /// What each window's sum starts from.
-    pub head_start: i16,
+    pub score_bias: i16,
 }
 
 impl Tile {
@@ -56,7 +56,7 @@ pub fn tiles(picture: Size, scale: [f64; 2]) -> impl Iterator<Item = Tile> {
             scale,
             corner: [left, top],
             windows: Size::new(width, height),
-            head_start: 0,
+            score_bias: 0,
         })
     })
 }
@@ -121,13 +121,13 @@ impl Scanner {
 
     #[inline(always)]
     fn scan_planes<S: Simd>(&self, simd: S, cells: &[u8], tile: &Tile) -> Vec<Hit> {
-        let Tile { windows, head_start, .. } = *tile;
+        let Tile { windows, score_bias, .. } = *tile;
         let mut hits = Vec::new();
         // Down the columns, so that each window shares nearly all its cache lines with the last.
         for x in (0..windows.width).step_by(S::u8s::LEN) {
             for y in 0..windows.height {
                 let cells = &cells[y * ROW + x..][..WINDOW * ROW];
-                let Some([sums, alive]) = self.run_stages(simd, cells, head_start) else {
+                let Some([sums, alive]) = self.run_stages(simd, cells, score_bias) else {
                     continue;
                 };
                 for (parity, (sums, alive)) in sums.into_iter().zip(alive).enumerate() {
@@ -152,10 +152,10 @@ impl Scanner {
         &self,
         simd: S,
         cells: &[u8],
-        head_start: i16,
+        score_bias: i16,
     ) -> Option<[[S::i16s; 2]; 2]> {
         assert!(cells.len() >= WINDOW * ROW);
-        let mut sums = [S::i16s::splat(simd, head_start); 2];
+        let mut sums = [S::i16s::splat(simd, score_bias); 2];
         let mut alive = [S::mask16s::splat(simd, true); 2];
         for (trees, mark) in &self.stages {
             let (mut both, mut odd) = (S::u16s::splat(simd, 0), S::u16s::splat(simd, 0));

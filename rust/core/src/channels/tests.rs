@@ -94,7 +94,7 @@ fn tiles_give_the_hits_of_the_naive_loops_at_every_level() {
     let image = picture(size);
     let cells: Vec<Vec<_>> =
         (-5..111).map(|y| (-5..311).map(|x| naive_cell(&image, x, y)).collect()).collect();
-    const HEAD_START: i16 = 37;
+    const SCORE_BIAS: i16 = 37;
     // Each stage passes about half of what reaches it.
     let mut marks = Vec::new();
     for stages in 1..=3 {
@@ -106,7 +106,7 @@ fn tiles_give_the_hits_of_the_naive_loops_at_every_level() {
         sums.sort_unstable();
         marks.push(sums[sums.len() / 2]);
     }
-    let raised = Trees::new(all.clone(), marks.iter().map(|mark| mark + HEAD_START).collect());
+    let raised = Trees::new(all.clone(), marks.iter().map(|mark| mark + SCORE_BIAS).collect());
     let (raised, trees) = (raised.unwrap(), Trees::new(all, marks).unwrap());
     let mut expected = Vec::new();
     for (x, y) in (0..302).flat_map(|x| (0..102).map(move |y| (x, y))) {
@@ -119,10 +119,10 @@ fn tiles_give_the_hits_of_the_naive_loops_at_every_level() {
         let (picture, mut planes) = (Picture::new(level, image.view()), Planes::default());
         let mut found = Vec::new();
         for tile in tiles(size, [1.0; 2]) {
-            let tile = Tile { head_start: HEAD_START, ..tile };
+            let tile = Tile { score_bias: SCORE_BIAS, ..tile };
             for hit in Scanner::new(&raised).scan(level, &picture, &tile, &mut planes) {
                 let ([x, y], _) = tile.place(hit);
-                found.push((x as i64, y as i64, hit.sum - HEAD_START));
+                found.push((x as i64, y as i64, hit.sum - SCORE_BIAS));
             }
         }
         found.sort_unstable();

@@ -1,4 +1,4 @@
-//! Finding objects that lean: the picture is turned so that they stand upright, and scanned again.
+//! Finding rotated objects: the picture is turned so that they stand upright, and scanned again.
 
 use std::borrow::Cow;
 
@@ -21,7 +21,7 @@ pub fn distinct_angles(angles: &[f64]) -> Result<Vec<f64>> {
     Ok(firsts.map(|(_, &angle)| angle).collect())
 }
 
-/// The turn that stands upright whatever leans by one angle in a picture.
+/// The turn that stands upright whatever is rotated by one angle in a picture.
 #[derive(Debug, Clone, Copy)]
 pub struct Turn {
     picture: Size,
@@ -104,7 +104,7 @@ impl Turn {
         self.frame.mapping()([x - width as f64 / 2.0, y - height as f64 / 2.0])
     }
 
-    /// An upright box of the turned picture as a leaning one of the original. `None` if more than
+    /// An upright box of the turned picture as a rotated one of the original. `None` if more than
     /// the share `overhang` of its side lies outside, where there are only smeared border pixels.
     pub fn box_in_picture(&self, upright: Detection, overhang: f64) -> Option<Detection> {
         let centre = self.point_in_picture(upright.centre);

@@ -1,4 +1,4 @@
-//! A scored box that may lean, and how much two of them overlap.
+//! A scored box that may be rotated, and how much two of them overlap.
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Detection {
@@ -49,7 +49,7 @@ impl Detection {
         self.size[0] * self.size[1]
     }
 
-    /// The area shared with `other`, taking both to lean as `self` does.
+    /// The area shared with `other`, taking both to be rotated as `self` is.
     pub fn shared_area(&self, other: &Self) -> f64 {
         let mut apart = [other.centre[0] - self.centre[0], other.centre[1] - self.centre[1]];
         if self.angle != 0.0 {

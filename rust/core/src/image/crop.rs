@@ -1,4 +1,4 @@
-//! The one way to cut a region out of an image: at any place, size, stretch and lean.
+//! The one way to cut a region out of an image: at any place, size, stretch and rotation.
 
 use super::colour::NEUTRAL;
 use super::resize::{ROW_CHUNK, Resizer};
@@ -11,7 +11,7 @@ pub struct Frame {
     pub centre: [f64; 2],
     /// Pixels of the image per pixel of the crop, across and down. A negative value mirrors.
     pub step: [f64; 2],
-    /// How far the frame leans, counter-clockwise as the picture is seen.
+    /// How far the frame is rotated, counter-clockwise as the picture is seen.
     pub degrees: f64,
 }
 
@@ -93,7 +93,7 @@ pub fn crop_from_halving(
     let scale = frame.step.map(|step| step.abs() * share);
     let scaled = image.scaled(scale);
     let shrinking = [0, 1].map(|axis| scaled.ratio[axis] / scale[axis]);
-    crop_leaning(Scaled { ratio: shrinking, ..scaled }, frame, size, out);
+    crop_rotated(Scaled { ratio: shrinking, ..scaled }, frame, size, out);
 }
 
 pub const fn colour_crop_length(side: usize) -> usize {
@@ -101,7 +101,7 @@ pub const fn colour_crop_length(side: usize) -> usize {
 }
 
 /// The frame is in the pixels of `scaled`.
-fn crop_leaning(scaled: Scaled<'_>, frame: Frame, size: Size, out: &mut [u8]) {
+fn crop_rotated(scaled: Scaled<'_>, frame: Frame, size: Size, out: &mut [u8]) {
     const FRACTION_BITS: u32 = 24;
     let Size { width, height } = scaled.source.size();
     let to_image = frame.mapping();
@@ -157,7 +157,7 @@ mod tests {
         assert_eq!(cropped([1.0, 1.0], 0.0, 3), [1, 2, 3, 4, 5, 6]);
         assert_eq!(cropped([-1.0, 1.0], 0.0, 3), [3, 2, 1, 6, 5, 4]);
         assert_eq!(cropped([1.0, -1.0], 0.0, 3), [4, 5, 6, 1, 2, 3]);
-        // What leans counter-clockwise has its top at the picture's left.
+        // What is rotated counter-clockwise has its top at the picture's left.
         assert_eq!(cropped([1.0, 1.0], 90.0, 2), [4, 1, 5, 2, 6, 3]);
     }
 

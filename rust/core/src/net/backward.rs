@@ -77,7 +77,13 @@ impl FloatLayer {
 
     /// The gradient of the parameters, given that of the output.
     #[inline(always)]
-    fn parameter_gradient<S: Simd>(&self, simd: S, input: &[f32], slopes: &[f32], out: &mut [f32]) {
+    fn parameter_gradient<S: Simd>(
+        &self,
+        simd: S,
+        input: &[f32],
+        output_gradients: &[f32],
+        out: &mut [f32],
+    ) {
         out.fill(0.0);
         let (weights, biases) = out.split_at_mut(self.connection.weights());
         let width = biases.len();
@@ -85,14 +91,14 @@ impl FloatLayer {
             self.sources.chunks(PIXEL_BLOCK).zip(self.targets.chunks(PIXEL_BLOCK))
         {
             let left = Left { values: input, rows: &self.taps, columns: sources };
-            let right = Right { values: slopes, rows: targets, width };
+            let right = Right { values: output_gradients, rows: targets, width };
             add_product(simd, left, right, weights, &self.weight_rows);
             for (panel, biases) in biases.chunks_exact_mut(PANEL).enumerate() {
                 let mut sums = f32x16::from_slice(simd, biases);
                 for &target in targets {
                     sums += f32x16::from_slice(
                         simd,
-                        &slopes[target as usize + panel * PANEL..][..PANEL],
+                        &output_gradients[target as usize + panel * PANEL..][..PANEL],
                     );
                 }
                 sums.store_slice(biases);
@@ -102,18 +108,25 @@ impl FloatLayer {
 
     /// The gradient of the input before its ReLU, given that of the output.
     #[inline(always)]
-    fn input_gradient<S: Simd>(&self, simd: S, input: &[f32], slopes: &[f32], out: &mut [f32]) {
+    fn input_gradient<S: Simd>(
+        &self,
+        simd: S,
+        input: &[f32],
+        output_gradients: &[f32],
+        out: &mut [f32],
+    ) {
         out.fill(0.0);
         let Connection { input: layout, kernel, .. } = self.connection;
         let width = kernel * layout.channels;
         for row in 0..kernel {
-            let left = Left { values: slopes, rows: &self.targets, columns: &self.channels };
+            let left =
+                Left { values: output_gradients, rows: &self.targets, columns: &self.channels };
             let values = &self.transposed[row * width..];
             let right = Right { values, rows: &self.transposed_rows, width };
             add_product(simd, left, right, &mut out[row * layout.row_length()..], &self.sources);
         }
-        for (slope, &value) in out.iter_mut().zip(input) {
-            *slope = if (value > 0.0) & (value < MAX_ACTIVATION) { *slope } else { 0.0 };
+        for (derivative, &value) in out.iter_mut().zip(input) {
+            *derivative = if (value > 0.0) & (value < MAX_ACTIVATION) { *derivative } else { 0.0 };
         }
     }
 }
@@ -123,7 +136,7 @@ pub struct Workspace {
     /// The input, and each layer's output.
     activations: Vec<Aligned<f32>>,
     /// The loss's gradient with respect to each layer's output.
-    slopes: Vec<Aligned<f32>>,
+    output_gradients: Vec<Aligned<f32>>,
 }
 
 impl Workspace {
@@ -138,7 +151,7 @@ impl Workspace {
                 .chain(outputs.clone())
                 .map(zeros)
                 .collect(),
-            slopes: outputs.map(zeros).collect(),
+            output_gradients: outputs.map(zeros).collect(),
         }
     }
 
@@ -162,17 +175,17 @@ impl Workspace {
             let range = if is_last { [f32::MIN, f32::MAX] } else { [0.0, MAX_ACTIVATION] };
             layer.forward(simd, &before[index], &mut after[0], range);
         }
-        (&self.activations[layers.len()], &mut self.slopes[layers.len() - 1])
+        (&self.activations[layers.len()], &mut self.output_gradients[layers.len() - 1])
     }
 
     #[inline(always)]
     pub fn backward<S: Simd>(&mut self, simd: S, layers: &[FloatLayer], out: &mut [Aligned<f32>]) {
         for (index, layer) in layers.iter().enumerate().rev() {
-            let (before, after) = self.slopes.split_at_mut(index);
-            let (input, slopes) = (&self.activations[index], &after[0]);
-            layer.parameter_gradient(simd, input, slopes, &mut out[index]);
+            let (before, after) = self.output_gradients.split_at_mut(index);
+            let (input, output_gradients) = (&self.activations[index], &after[0]);
+            layer.parameter_gradient(simd, input, output_gradients, &mut out[index]);
             if let Some(earlier) = before.last_mut() {
-                layer.input_gradient(simd, input, slopes, earlier);
+                layer.input_gradient(simd, input, output_gradients, earlier);
             }
         }
     }

@@ -41,12 +41,12 @@ impl Moments {
         parameters: &mut [f32],
         (hidden, width): (usize, usize),
     ) {
-        for (mean, &slope) in self.means.iter_mut().zip(gradient.iter()) {
-            *mean = flushed(MOMENTUM * *mean + (1.0 - MOMENTUM) * slope);
+        for (mean, &derivative) in self.means.iter_mut().zip(gradient.iter()) {
+            *mean = flushed(MOMENTUM * *mean + (1.0 - MOMENTUM) * derivative);
         }
         if hidden > 0 {
-            for (slope, &mean) in gradient[..hidden].iter_mut().zip(&self.means) {
-                *slope = MOMENTUM * mean + (1.0 - MOMENTUM) * *slope;
+            for (derivative, &mean) in gradient[..hidden].iter_mut().zip(&self.means) {
+                *derivative = MOMENTUM * mean + (1.0 - MOMENTUM) * *derivative;
             }
             let direction = orthogonalised(simd, &gradient[..hidden], width);
             let kept = 1.0 - update.rate * update.decay;

@@ -66,9 +66,12 @@ impl Batch for Noise {
         f32::from(input[0]) / 256.0
     }
 
-    fn loss(&self, target: &f32, outputs: &[f32], slopes: &mut [f32]) -> f32 {
-        slopes.iter_mut().zip(outputs).for_each(|(slope, output)| *slope = output - target);
-        slopes.iter().map(|slope| slope * slope / 2.0).sum()
+    fn loss(&self, target: &f32, outputs: &[f32], output_gradients: &mut [f32]) -> f32 {
+        output_gradients
+            .iter_mut()
+            .zip(outputs)
+            .for_each(|(derivative, output)| *derivative = output - target);
+        output_gradients.iter().map(|derivative| derivative * derivative / 2.0).sum()
     }
 }
 
@@ -129,13 +132,17 @@ fn gradients_equal_finite_differences_at_every_level() {
         }
         start += layer.parameters();
     }
-    assert!(expected.iter().filter(|(_, slope)| slope.abs() > 0.1).count() > 25);
+    assert!(expected.iter().filter(|(_, derivative)| derivative.abs() > 0.1).count() > 25);
     for level in SimdLevel::available() {
         let (loss, gradient) = trainer.loss_and_gradient(Runtime::new(level, 2), &Noise(0));
         assert!((f64::from(loss) / loss_with(0, 0.0) - 1.0).abs() < 1e-4);
-        for &(index, slope) in &expected {
-            let error = (f64::from(gradient[index]) - slope).abs();
-            assert!(error < 1e-3 * (1.0 + slope.abs()), "{index}: {} for {slope}", gradient[index]);
+        for &(index, derivative) in &expected {
+            let error = (f64::from(gradient[index]) - derivative).abs();
+            assert!(
+                error < 1e-3 * (1.0 + derivative.abs()),
+                "{index}: {} for {derivative}",
+                gradient[index]
+            );
         }
     }
 }

@@ -21,8 +21,8 @@ pub trait Batch: Sync {
 
     fn sample(&self, index: usize, input: &mut [i16]) -> Self::Target;
 
-    /// Also writes the loss's gradient into `slopes`, which start as zeros.
-    fn loss(&self, target: &Self::Target, outputs: &[f32], slopes: &mut [f32]) -> f32;
+    /// Also writes the loss's gradient into `output_gradients`, which start as zeros.
+    fn loss(&self, target: &Self::Target, outputs: &[f32], output_gradients: &mut [f32]) -> f32;
 }
 
 pub struct Trainer {
@@ -187,14 +187,15 @@ fn shard_gradient<S: Simd>(
         targets.push(batch.sample(shard * SHARD + sample, &mut input));
         workspace.set_input(architecture, sample, &input);
     }
-    let (outputs, slopes) = workspace.forward(simd, layers);
-    slopes.fill(0.0);
-    let rows =
-        outputs.chunks(architecture.outputs()).zip(slopes.chunks_mut(architecture.outputs()));
+    let (outputs, output_gradients) = workspace.forward(simd, layers);
+    output_gradients.fill(0.0);
+    let rows = outputs
+        .chunks(architecture.outputs())
+        .zip(output_gradients.chunks_mut(architecture.outputs()));
     let losses = targets
         .iter()
         .zip(rows)
-        .map(|(target, (outputs, slopes))| batch.loss(target, outputs, slopes));
+        .map(|(target, (outputs, output_gradients))| batch.loss(target, outputs, output_gradients));
     let loss = losses.sum();
     workspace.backward(simd, layers, out);
     loss

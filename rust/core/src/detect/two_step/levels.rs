@@ -83,14 +83,14 @@ impl Model {
                 let ratio = side / first.min(self.tuning.level_bias_start_ratio * self.sides[0]);
                 let log_odds =
                     self.tuning.level_bias * ratio.min(self.tuning.level_bias_max_ratio).ln();
-                let head_start = (log_odds / f64::from(LEAF_UNIT)) as i16;
+                let score_bias = (log_odds / f64::from(LEAF_UNIT)) as i16;
                 for tile in tiles(picture, [scale * shape.sqrt(), scale / shape.sqrt()]) {
                     windows += tile.windows.area() as u64;
                     ensure!(
                         windows <= MAX_WINDOWS,
                         "the scan is past the limit of {MAX_WINDOWS} windows; raise min_size"
                     );
-                    all.push(Tile { head_start, ..tile });
+                    all.push(Tile { score_bias, ..tile });
                 }
             }
         }

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::Visit;
 use super::loss::{Target, Truth};
-use super::windows::max_lean;
+use super::windows::max_rotation;
 use crate::channels::Hit;
 use crate::detect::Detection;
 use crate::detect::two_step::{Detector, PLACE_UNIT, Step, crop_frame, crop_side, encode_box};
@@ -150,7 +150,7 @@ struct CropCutter<'a> {
 impl CropCutter<'_> {
     /// Whether the crop shows an object is decided here, after all the shifting.
     fn cut(&mut self, rng: &mut impl Rng, place: &Detection, weight: f64) {
-        let degrees = if rng.random() { max_lean(place) * wobble(rng) } else { 0.0 };
+        let degrees = if rng.random() { max_rotation(place) * wobble(rng) } else { 0.0 };
         let truth = match self.scene.nearest(place) {
             Some((index, overlap)) if overlap >= NEAR => {
                 Some(truth_of(&self.scene.objects[index], place, degrees))
@@ -167,7 +167,7 @@ impl CropCutter<'_> {
     }
 }
 
-/// The object as it appears in a crop of `place` that leans by `degrees`.
+/// The object as it appears in a crop of `place` that is rotated by `degrees`.
 fn truth_of(object: &Marked, place: &Detection, degrees: f64) -> Truth {
     let frame = Frame { centre: place.centre, step: place.size, degrees };
     let size = [0, 1].map(|axis| object.place.size[axis] / place.size[axis]);

@@ -127,8 +127,8 @@ impl Batch for CropBatch<'_> {
             .map(|truth| if mirrored { truth.mirrored(pairs) } else { truth.clone() })
     }
 
-    fn loss(&self, truth: &Option<Truth>, outputs: &[f32], slopes: &mut [f32]) -> f32 {
+    fn loss(&self, truth: &Option<Truth>, outputs: &[f32], output_gradients: &mut [f32]) -> f32 {
         let quality = truth.as_ref().map_or(0.0, |truth| truth.quality(self.step, outputs));
-        loss(self.model.outputs(), truth.as_ref(), quality, outputs, slopes)
+        loss(self.model.outputs(), truth.as_ref(), quality, outputs, output_gradients)
     }
 }

@@ -49,16 +49,16 @@ impl Truth {
     }
 }
 
-/// The loss of one crop, with its gradient in `slopes`. `quality` is the score to aim for.
+/// The loss of one crop, with its gradient in `output_gradients`. `quality` is the score to aim for.
 pub fn loss(
     layout: Outputs,
     truth: Option<&Truth>,
     quality: f32,
     outputs: &[f32],
-    slopes: &mut [f32],
+    output_gradients: &mut [f32],
 ) -> f32 {
     let logit = outputs[0];
-    slopes[0] = 1.0 / (1.0 + (-logit.clamp(-15.0, 15.0)).exp()) - quality;
+    output_gradients[0] = 1.0 / (1.0 + (-logit.clamp(-15.0, 15.0)).exp()) - quality;
     let mut total = logit.max(0.0) + (-logit.abs()).exp().ln_1p() - quality * logit;
     let Some(truth) = truth else { return total };
 
@@ -66,17 +66,18 @@ pub fn loss(
     let highest = logits.iter().copied().fold(f32::MIN, f32::max);
     let odds = |logit: f32| (logit - highest).max(-20.0).exp();
     let sum: f32 = logits.iter().copied().map(odds).sum();
-    for (class, (slope, &logit)) in slopes[layout.class_range()].iter_mut().zip(logits).enumerate()
+    for (class, (derivative, &logit)) in
+        output_gradients[layout.class_range()].iter_mut().zip(logits).enumerate()
     {
-        *slope = odds(logit) / sum - f32::from(class == truth.class);
+        *derivative = odds(logit) / sum - f32::from(class == truth.class);
     }
     total += sum.ln() + highest - logits[truth.class];
 
     let mut add_error = |index: usize, wanted: f32, weight: f32| {
         let error = outputs[index] - wanted;
-        let slope = (error / SMOOTH_BELOW).clamp(-1.0, 1.0);
-        slopes[index] = weight * slope;
-        total += weight * slope * (error - slope * SMOOTH_BELOW / 2.0);
+        let derivative = (error / SMOOTH_BELOW).clamp(-1.0, 1.0);
+        output_gradients[index] = weight * derivative;
+        total += weight * derivative * (error - derivative * SMOOTH_BELOW / 2.0);
     };
     Outputs::PLACE
         .zip(truth.change)
@@ -98,7 +99,7 @@ mod tests {
     use crate::random::generator;
 
     #[test]
-    fn slopes_equal_finite_differences() {
+    fn gradients_equal_finite_differences() {
         let layout = Outputs { classes: 3, landmarks: 2 };
         let landmarks = vec![None, Some([0.5, -1.0])];
         let truth =
@@ -106,15 +107,18 @@ mod tests {
         let mut rng = generator(0);
         for (truth, quality) in [(None, 0.0), (Some(&truth), 0.7)].into_iter().cycle().take(40) {
             let outputs: [f32; 16] = std::array::from_fn(|_| rng.random_range(-1.5..1.5));
-            let mut slopes = [0.0; 16];
-            loss(layout, truth, quality, &outputs, &mut slopes);
-            for (index, slope) in slopes.into_iter().enumerate() {
+            let mut output_gradients = [0.0; 16];
+            loss(layout, truth, quality, &outputs, &mut output_gradients);
+            for (index, derivative) in output_gradients.into_iter().enumerate() {
                 let at = |change: f32| {
                     let mut moved = outputs;
                     moved[index] += change;
                     loss(layout, truth, quality, &moved, &mut [0.0; 16])
                 };
-                assert!(((at(1e-3) - at(-1e-3)) / 2e-3 - slope).abs() < 5e-3, "output {index}");
+                assert!(
+                    ((at(1e-3) - at(-1e-3)) / 2e-3 - derivative).abs() < 5e-3,
+                    "output {index}"
+                );
             }
         }
     }

@@ -69,7 +69,7 @@ pub fn cut_windows(
     for tile in &tiles {
         runtime.check()?;
         // The trees learn to judge a window by its looks alone.
-        let plain = Tile { head_start: 0, ..*tile };
+        let plain = Tile { score_bias: 0, ..*tile };
         let own = detector.scanner.scan(runtime.simd, &picture, &plain, &mut cutter.planes);
         hits.extend(own.into_iter().map(|hit| (tile, hit)));
     }
@@ -106,8 +106,8 @@ fn frame_of(place: &Detection) -> Frame {
     Frame { centre: place.centre, step: place.size.map(|side| side / OBJECT_SIDE), degrees: 0.0 }
 }
 
-/// How far an object may be made to lean. A long one's box would no longer fit it.
-pub(super) fn max_lean(place: &Detection) -> f64 {
+/// How far an object may be rotated. A long one's box would no longer fit it.
+pub(super) fn max_rotation(place: &Detection) -> f64 {
     let [width, height] = place.size;
     MAX_DEGREES * (width.min(height) / width.max(height)).powf(1.5)
 }
@@ -134,7 +134,7 @@ fn frame_near(
         centre: [0, 1]
             .map(|axis| place.centre[axis] + step[axis] * rng.random_range(-MAX_SHIFT..MAX_SHIFT)),
         step: [flip * step[0], step[1]],
-        degrees: if rng.random() { max_lean(place) * wobble(rng) } else { 0.0 },
+        degrees: if rng.random() { max_rotation(place) * wobble(rng) } else { 0.0 },
     })
 }
 
