@@ -25,7 +25,7 @@ _TIME_IN_BROWSER = """async ([model, bytes, turns]) => {
 }"""
 
 
-@pytest.mark.parametrize("name", ["bccd", "chess", "potholes"])
+@pytest.mark.parametrize("name", ["bccd", "chess", "football"])
 def test_onnx(name, data, trained, report, tmp_path):
     detector, test = hw.load(trained(name)[0]), hw.read_dataset(folder_of(name, data), "test")
     hw.save(detector, path := tmp_path / "model.onnx")

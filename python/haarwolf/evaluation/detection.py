@@ -89,7 +89,7 @@ class DetectionReport:
     @property
     def count_errors(self) -> dict[str, float]:
         """For each class that has objects, how far its total is off, as a share of the true one."""
-        excess = self._excess().sum(axis=0)
+        excess = self.excess_counts().sum(axis=0)
         return {
             name: float(excess[self._classes.index(name)] / curve.objects)
             for name, curve in self.curves.items()
@@ -98,7 +98,7 @@ class DetectionReport:
     @property
     def count_errors_per_photo(self) -> dict[str, float]:
         """For those classes, by how many objects a photo's count is off on average."""
-        errors = np.abs(self._excess()).mean(axis=0)
+        errors = np.abs(self.excess_counts()).mean(axis=0)
         return {name: float(errors[self._classes.index(name)]) for name in self.curves}
 
     @property
@@ -119,7 +119,7 @@ class DetectionReport:
     def _reported(self) -> NDArray[np.void]:
         return self._detections[self._passes(self._detections)]
 
-    def _excess(self) -> NDArray[np.int64]:
+    def excess_counts(self) -> NDArray[np.int64]:
         """Detections less objects, by photo and class."""
         excess = np.zeros((self._photo_count, len(self._classes)), np.int64)
         for rows, sign in (self._reported(), 1), (self._objects, -1):

@@ -5,30 +5,32 @@ import numpy as np
 from haarwolf._types import Floats
 from haarwolf.evaluation import Curve, DetectionReport
 
-# How far a model's best threshold tends to lie from the usual one, and a class's from its model's.
-_MODEL_SPREAD = 0.1
-_CLASS_SPREAD = 0.1
-# Mistakes come in clusters, a photo at a time, so their balance varies more than independent ones would.
-_CLUSTERING = 2.0
+# The balance tends to lie at this share of the score that half of a class's objects reach, give or take the
+# spread. Small objects score lower than large ones.
+_USUAL_SHARE = 0.55
+_SPREAD = 0.08
+_LEAST_TYPICAL_SCORE = 0.35
 
 
-def choose_thresholds(report: DetectionReport, usual: float) -> tuple[float, dict[str, float]]:
-    """One for all the classes together, and one for each. Few objects move them only a little."""
-    # A two-step detector's second guess of a class scores under half of its usual threshold.
-    candidates = np.arange(0.25 if usual >= 0.5 else 0.08, 0.951, 0.005)
-    shared = _likeliest(report.curve, candidates, usual, _MODEL_SPREAD)
-    if len(report.curves) == 1:
-        return shared, {}
-    return shared, {
-        name: _likeliest(curve, candidates, shared, _CLASS_SPREAD) for name, curve in report.curves.items()
-    }
+def choose_thresholds(report: DetectionReport, least: float) -> tuple[float, dict[str, float]]:
+    """One for all the classes together, and one for each. Few photos move them only a little."""
+    candidates, typical = np.arange(least, 0.951, 0.01), _typical_score(report.curve)
+    # By candidate, photo and class.
+    excess = np.array([report.with_thresholds(each, {}).excess_counts() for each in candidates], np.int32)
+    columns, by_class = {name: column for column, name in enumerate(report.min_scores)}, {}
+    for name, curve in report.curves.items():
+        own = (curve.objects * _typical_score(curve) + typical) / (curve.objects + 1)
+        by_class[name] = _likeliest(candidates, excess[..., columns[name]], own)
+    return _likeliest(candidates, excess.sum(axis=2), typical), by_class
 
 
-def _likeliest(curve: Curve, candidates: Floats, expected: float, spread: float) -> float:
+def _typical_score(curve: Curve) -> float:
+    return float(curve.scores[curve.recalls >= 0.5].max(initial=_LEAST_TYPICAL_SCORE))
+
+
+def _likeliest(candidates: Floats, excess: Floats, typical_score: float) -> float:
     """The mean of the candidates, each weighted by how well it fits the expectation and the balance."""
-    points = [curve.point(candidate) for candidate in candidates]
-    false, missed = curve.false_counts[points], curve.objects - curve.right_counts[points]
-    misfit = np.square(false - missed) / (_CLUSTERING * (false + missed) + 1) + np.square(
-        (candidates - expected) / spread
-    )
+    # Mistakes come a photo at a time, so it is the photos that count as evidence.
+    imbalance = np.square(excess.sum(axis=1, dtype=float)) / (np.square(excess, dtype=float).sum(axis=1) + 1)
+    misfit = imbalance + np.square((candidates - _USUAL_SHARE * typical_score) / _SPREAD)
     return round(float(np.average(candidates, weights=np.exp((misfit.min() - misfit) / 2))), 3)

@@ -14,6 +14,8 @@ from haarwolf.training.thresholds import choose_thresholds
 
 # With fewer held-out objects than this, or fewer of some class, the figures are said to be rough.
 _FEW_OBJECTS, _FEW_OF_A_CLASS = 50, 10
+# A two-step detector's second guess of a class scores under this.
+_LEAST_THRESHOLDS = {"dense": 0.08, "two-step": 0.25}
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,9 @@ class Validation:
 
 
 def validate(detector: Detector, photos: Dataset, threads: int, monitor: Monitor) -> Validation:
-    """The detector comes with the usual threshold of its kind."""
-
     def detect(photo: Photo, own_threads: int) -> Detections:
         return detector.detect(pixels_of(photo), min_score=0.003, n_jobs=own_threads)
 
     found = list(monitor.track(map_on_threads(detect, photos, threads), len(photos), "validating", "photo"))
     report = score_detections(found, photos, detector.min_score)
-    return Validation(photos, found, report.with_thresholds(*choose_thresholds(report, detector.min_score)))
+    return Validation(photos, found, report.with_thresholds(*choose_thresholds(report, _LEAST_THRESHOLDS[detector.kind])))
