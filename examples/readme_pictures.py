@@ -1,10 +1,16 @@
-"""Draws the README's three pictures from photos that scikit-image ships. Run it in the repository's root."""
+"""Draws the README's three pictures from photos that scikit-image ships.
 
+PYTHONPATH=tests python examples/readme_pictures.py
+"""
+
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
 import numpy as np
+from chromium import new_page
+from pages import serving
 from PIL import Image
 from skimage import data, feature, filters, measure, morphology
 
@@ -28,18 +34,38 @@ def coin_boxes(photo: np.ndarray) -> np.ndarray:
     return boxes[(boxes[:, 2:].min(axis=1) > 30) & (boxes[:, 2:].max(axis=1) < 75)]
 
 
-def coins() -> None:
-    """It learns from the three upper rows of coins. The lowest row is new to it."""
-    photo = data.coins()
-    boxes, photos = coin_boxes(photo), []
-    for top, bottom in (0, 88), (88, 155), (155, 230):
-        own = boxes[(top <= boxes[:, 1] + 20) & (boxes[:, 1] + 20 < bottom)] - [0, top, 0, 0]
-        photos.append(hw.Photo(photo[top:bottom], own, "coin"))
-    detector = hw.train_detector(
-        hw.Dataset(photos), [data.brick(), data.gravel(), data.text()], effort=0.2, kind="two-step"
-    )
-    large = Image.fromarray(photo)
-    save(detector.detect(large).plot(large), "coins.jpg")
+def labelling() -> None:
+    """Parts of one photo of coins stand in for a folder. The page trains on twelve, and suggests the rest."""
+    photo, rng, boxes = data.coins(), np.random.default_rng(0), coin_boxes(data.coins())
+    with TemporaryDirectory() as home, chdir(home), new_page() as page:
+        Path("coins").mkdir()
+        corners = rng.integers((384 - 280, 303 - 200), size=(30, 2))
+        for index, (x, y) in enumerate(corners):
+            part = Image.fromarray(photo[y : y + 200, x : x + 280]).resize(
+                (840, 600), Image.Resampling.BICUBIC
+            )
+            part.save(f"coins/{index + 1:03}.jpg", quality=92)
+        with serving("label", "coins", "--effort", 0.3) as server:
+            server.api("classes", name="coin")
+            for index, corner in enumerate(corners[:12]):
+                starts, ends = (
+                    ((at - corner) / (280, 200)).clip(0, 1)
+                    for at in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:])
+                )
+                rows = np.hstack([(starts + ends) / 2, ends - starts])[(ends - starts > 0.06).all(axis=1)]
+                server.api(
+                    f"photos/{index}/labels",
+                    removed=[],
+                    added=[f"0 {x} {y} {w} {h}" for x, y, w, h in rows],
+                    done=True,
+                )
+            page.goto(server.address)
+            page.locator("#train").click()
+            page.get_by_text("Dashed boxes").wait_for(timeout=600_000)
+            page.keyboard.type("ey", delay=300)
+            page.wait_for_timeout(1000)
+            picture = page.screenshot(type="jpeg", quality=85)
+    Path("docs/labelling.jpg").write_bytes(picture)
 
 
 def face() -> None:
@@ -48,7 +74,7 @@ def face() -> None:
 
 
 def blurred_video() -> None:
-    """Three frames of a pan. The default threshold would cover parts of the collar too."""
+    """Three frames of a pan."""
     with TemporaryDirectory() as folder:
         with av.open(f"{folder}/clip.mp4", "w") as clip:
             stream = clip.add_stream("libx264", 25, width=200, height=300)
@@ -56,7 +82,7 @@ def blurred_video() -> None:
                 pixels = np.ascontiguousarray(data.astronaut()[:300, left : left + 200])
                 clip.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
             clip.mux(stream.encode())
-        hw.blur(hw.load("face-wild"), f"{folder}/clip.mp4", f"{folder}/blurred.mp4", min_score=0.5)
+        hw.blur(hw.load("face-accurate"), f"{folder}/clip.mp4", f"{folder}/blurred.mp4")
         with av.open(f"{folder}/blurred.mp4") as clip:
             frames = [frame.to_ndarray(format="rgb24") for frame in clip.decode(video=0)]
     spaced = [np.pad(frame, [(0, 0), (0, 6), (0, 0)], constant_values=255) for frame in frames[::14]]
@@ -64,6 +90,6 @@ def blurred_video() -> None:
 
 
 if __name__ == "__main__":
-    coins()
+    labelling()
     face()
     blurred_video()

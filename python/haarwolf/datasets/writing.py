@@ -87,12 +87,9 @@ def write_yolo(
         (root / "labels" / split).mkdir(parents=True)
         for each in written[: len(labelled)]:
             write_text(root / "labels" / split / f"{each.path.stem}.txt", _yolo_rows(each, like.classes))
-    # Ultralytics insists on a validation split.
-    places = {VAL: TRAIN} if TRAIN in splits else {}
-    keys: dict[str, Any] = {
-        key: f"images/{split}" for key, split in (places | {s: s for s in splits}).items()
-    }
-    keys = {**dict(sorted(keys.items())), "names": list(like.classes)}
+    # Ultralytics insists on the first two.
+    keys: dict[str, Any] = dict.fromkeys((TRAIN, VAL), f"images/{TRAIN}" if TRAIN in splits else None)
+    keys |= {**{split: f"images/{split}" for split in splits}, "names": list(like.classes)}
     if like.landmark_names:
         keys["kpt_shape"] = [len(like.landmark_names), 3]
     if model_labelled:

@@ -58,4 +58,6 @@ def validate(detector: Detector, photos: Dataset, threads: int, monitor: Monitor
 
     found = list(monitor.track(map_on_threads(detect, photos, threads), len(photos), "validating", "photo"))
     report = score_detections(found, photos, detector.min_score)
-    return Validation(photos, found, report.with_thresholds(*choose_thresholds(report, _LEAST_THRESHOLDS[detector.kind])))
+    return Validation(
+        photos, found, report.with_thresholds(*choose_thresholds(report, _LEAST_THRESHOLDS[detector.kind]))
+    )
