@@ -4,14 +4,14 @@ import ast
 
 import cv2
 import numpy as np
-import onnxruntime
+from onnx_reference import one_thread_session
 
 import haarwolf as hw
 
 
 class YoloOnnx:
     def __init__(self, path, runtime="onnxruntime", iou=0.45):
-        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        session = one_thread_session(path)
         metadata = session.get_modelmeta().custom_metadata_map
         self.classes, self._iou = list(ast.literal_eval(metadata["names"]).values()), iou
         self._side = ast.literal_eval(metadata["imgsz"])[0]
@@ -29,8 +29,8 @@ class YoloOnnx:
         square[top : top + height, left : left + width] = cv2.resize(image, (width, height))
         rows = self._run(cv2.dnn.blobFromImage(square, 1 / 255))[0].T
         boxes = (np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, 2:4]]) - [left, top, 0, 0]) / scale
-        scores, class_ids = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1)
-        kept = np.array(
-            cv2.dnn.NMSBoxesBatched(boxes, scores, class_ids, max(min_score, 0.001), self._iou), int
-        )[:300]
+        # As in Ultralytics' validation, a candidate may have several classes.
+        cells, class_ids = np.nonzero(rows[:, 4:] >= max(min_score, 0.001))
+        boxes, scores = boxes[cells], rows[cells, 4 + class_ids]
+        kept = np.array(cv2.dnn.NMSBoxesBatched(boxes, scores, class_ids, 0, self._iou), int)[:300]
         return hw.Detections(boxes[kept], scores[kept], labels=np.take(self.classes, class_ids[kept]))

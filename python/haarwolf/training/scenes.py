@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from haarwolf import _core
 from haarwolf.datasets import Dataset, Photo
@@ -13,6 +14,9 @@ from haarwolf.training.collage import Collage
 
 CACHE_BYTES = 900e6
 _ROUGH_LANDMARK_WEIGHT = 0.25
+# Code that runs ONNX files shrinks a photo without smoothing it first. From this factor that aliases much, so
+# every other photo is shrunk that way.
+_ALIASED_FROM = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,14 +45,25 @@ def pixels_of(photo: Photo) -> Pixels:
     return photo.image.render() if isinstance(photo.image, Collage) else as_pixels(photo.image, photo.origin)
 
 
+def _aliased(pixels: Pixels, by: float) -> Pixels:
+    size = [max(round(side / by), 1) for side in pixels.shape[1::-1]]
+    small = Image.fromarray(pixels).transform(
+        (size[0], size[1]), Image.Transform.AFFINE, (by, 0, 0, 0, by, 0), Image.Resampling.BILINEAR
+    )
+    return np.asarray(small)
+
+
 class Scenes:
     """The first photos are kept, and the others are decoded again at each visit.
 
-    ``shrinking`` is the factor by which each photo, or every one, is made smaller.
+    ``shrinking`` is the factor by which each photo, or every one, is made smaller. ``may_alias`` is for a
+    model that goes by sizes relative to the photo.
     """
 
-    def __init__(self, photos: Photos, shrinking: ArrayLike, cache_bytes: float) -> None:
-        self._data = photos.data
+    def __init__(
+        self, photos: Photos, shrinking: ArrayLike, cache_bytes: float, may_alias: bool = False
+    ) -> None:
+        self._data, self._may_alias = photos.data, may_alias
         self._shrinking = np.broadcast_to(np.asarray(shrinking, float), len(photos))
         self._numbers = {name: number for number, name in enumerate(self._data.classes)}
         counts = np.array(list(self._data.counts().values())).clip(1)
@@ -67,16 +82,21 @@ class Scenes:
         if index in self._kept:
             return self._kept[index]
         photo = self._data[index]
-        classes = self._classes(photo)
+        classes, pixels, shrinking = self._classes(photo), pixels_of(photo), self._shrinking[index]
+        scale = 1.0
+        if self._may_alias and shrinking >= _ALIASED_FROM and index % 2:
+            pixels, scale, shrinking = _aliased(pixels, shrinking), 1 / shrinking, 1
         marks = {
-            "boxes": photo.boxes,
+            "boxes": scale * photo.boxes,
             "classes": classes,
             "weights": self._class_weights[classes],
-            "landmarks": np.empty((len(classes), 0, 2)) if photo.landmarks is None else photo.landmarks,
+            "landmarks": np.empty((len(classes), 0, 2))
+            if photo.landmarks is None
+            else scale * photo.landmarks,
             "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
-            "ignored": photo.ignore,
+            "ignored": scale * photo.ignore,
         }
-        scene = _core.Scene(np.atleast_3d(pixels_of(photo)), marks, self._shrinking[index])
+        scene = _core.Scene(np.atleast_3d(pixels), marks, shrinking)
         if self.is_kept[index]:
             self._kept[index] = scene
         return scene

@@ -41,9 +41,9 @@ class Run:
     ) -> None:
         self._recipe, self._arrays, self._seed, self._threads = recipe, arrays, seed, threads
         self._learner = _core.DenseLearner(arrays, recipe.arrays(), seed_for(seed, "steps"), pairs)
-        self._scenes = Scenes(photos, shrinking, CACHE_BYTES)
+        self._scenes = Scenes(photos, shrinking, CACHE_BYTES, may_alias=True)
         if not self._scenes.is_kept.all():
-            self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES)
+            self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES, may_alias=True)
         self._weights = _photo_weights(self._scenes.weights)
         ends = np.linspace(0, recipe.steps, math.ceil(recipe.steps / _STEPS_PER_ROUND) + 1).astype(int)
         self._rounds = [range(start, end) for start, end in pairwise(ends.tolist())]
