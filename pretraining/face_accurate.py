@@ -13,6 +13,8 @@ _PERSON = "0"
 # A person whose box is this tall for its width stands upright, and the head is in this upper share of it.
 _UPRIGHT, _HEAD_SHARE = 2.2, 0.45
 _LENSES = 200
+# The trainer's own would balance false boxes against the many faces that are too small to see.
+_THRESHOLD = 0.5
 
 
 @click.command()
@@ -34,7 +36,8 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
         n_jobs=jobs,
         verbose=True,
     )
-    hw.save(detector, output)
+    thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
+    hw.save(hw.Detector({**detector._to_state(), **thresholds}), output)
     checkpoint.unlink()
 
 

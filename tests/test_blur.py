@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def test_a_cover_is_opaque_over_its_shape_and_fades_out_beyond(is_ellipse):
     assert (np.diff(fading) >= 0).all() and len(set(fading)) > 6
 
 
-def test_a_face_gets_an_ellipse_that_holds_its_box_and_anything_else_a_rectangle():
+def test_a_face_gets_an_ellipse_and_anything_else_a_rectangle():
     class Two:
         def detect(self, image):
             return hw.Detections([[50, 50, 80, 100], [250, 50, 80, 100]], labels=["face", "plate"])
@@ -77,14 +78,25 @@ def test_a_face_gets_an_ellipse_that_holds_its_box_and_anything_else_a_rectangle
     result = hw.blur_image(Two(), np.full((200, 400), 255, np.uint8), style="solid") == 0
     for left, fill in (0, np.pi / 4), (200, 1):
         own = result[:, left : left + 200]
-        assert own[50:150, 50:130].all()
+        assert own[45:155, 90].all() and own[100, 46:134].all() and own[50, 50] == (fill == 1)
         assert own.sum() / own.any(axis=0).sum() / own.any(axis=1).sum() == pytest.approx(fill, abs=0.02)
+
+
+@pytest.mark.parametrize("box", [[0, 50, 40, 100], [160, 50, 40, 100], [0, 0, 200, 200]])
+def test_a_face_that_the_edge_cuts_is_covered_up_to_the_edge(box):
+    class Cut:
+        def detect(self, image):
+            return hw.Detections([box], labels=["face"])
+
+    result = hw.blur_image(Cut(), np.full((200, 200), 255, np.uint8), style="solid")
+    assert not result[box[1] : box[1] + box[3], 0 if box[0] == 0 else -1].any()
 
 
 def test_a_rotated_box_is_covered_to_its_corners():
     box = np.array([[100.0, 100, 80, 20]])
     upright, rotated = (
-        Rule(0, 0, 0).edges(hw.Detections(box, np.ones(1), np.array([angle]), box)) for angle in (0, 90)
+        Rule(0, 0, 0).edges(hw.Detections(box, np.ones(1), np.array([angle]), box), (999, 999))
+        for angle in (0, 90)
     )
     np.testing.assert_allclose(rotated - upright, [[30, -30, -30, 30]])
 
@@ -94,8 +106,8 @@ def test_unsure_boxes_get_more_padding_and_large_ones_a_higher_threshold():
     found = hw.Detections(boxes, np.array([1, 0.3, 0.3, 0.45]), np.zeros(4), boxes, np.array(["face"] * 4))
     assert Rule(0.27, 0.44, 0).passes(found).tolist() == [True, True, False, True]
     rule = Rule(0, 0, 0.5, hw.load("face-wild").doubts)
-    sure, unsure = rule.edges(found)[:2, 0]
-    assert unsure < sure < -32
+    sure, unsure = rule.edges(replace(found, frames=boxes + 99), (9999, 9999))[:2, 0]
+    assert unsure < sure < 99 - 0.5 * 163
 
 
 @pytest.mark.parametrize("model", ["face-accurate", "face-wild", "face"])

@@ -21,8 +21,10 @@ from haarwolf.video.detecting import Tracked, track
 from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.sources import VideoSource
 
-# Of the model's own threshold, for small boxes and for large ones.
-_THRESHOLD_SHARES = (0.5, 0.8)
+# Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
+_PHOTO_SHARES, _VIDEO_SHARES = (0.35, 0.55), (0.5, 0.8)
+# Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
+_VIDEO_MARGIN = 0.03
 # Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
 _HOPEFUL_SHARE = 0.7
 
@@ -30,7 +32,8 @@ _HOPEFUL_SHARE = 0.7
 @dataclass(frozen=True, eq=False)
 class Finder:
     detector: BaseDetector
-    rule: Rule
+    photo_rule: Rule
+    video_rule: Rule
     # One box with this score makes a track sure.
     sure_score: float
     labels: Collection[str] | None
@@ -56,9 +59,13 @@ class Finder:
             raise ValueError(f"the classes to cover must be among the model's: {', '.join(detector.classes)}")
         given, each = threshold(min_score), detector.min_scores
         own = min((each[name] for name in labels or each if name in each), default=detector.min_score)
-        low, high = (min(share * own, own) if given is None else given for share in _THRESHOLD_SHARES)
-        rule = Rule(low, high, margin, detector.doubts)
-        return cls(detector.thorough(), rule, own if given is None else given, labels, settings)
+
+        def rule(shares: tuple[float, float], margin: float) -> Rule:
+            low, high = (min(share * own, own) if given is None else given for share in shares)
+            return Rule(low, high, margin, detector.doubts)
+
+        rules = rule(_PHOTO_SHARES, margin), rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN)
+        return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)
 
     def in_file(self, source: Path, threads: int, on_frame: Callable[[], object] = int) -> Covers:
         """What is all but transparent stays in the copy, so it is searched too, as if it were opaque."""
@@ -73,9 +80,10 @@ class Finder:
         )
 
     def in_image(self, image: ImageLike, threads: int) -> Covers:
-        found = self.detector.detect(image, min_score=self.rule.min_score, n_jobs=threads, **self.settings)
-        found = found[self._wanted(found) & self.rule.passes(found)]
-        shapes = zip(self.rule.edges(found), are_faces(found), strict=True)
+        pixels, rule = self.detector.prepare(image), self.photo_rule
+        found = self.detector.detect(pixels, min_score=rule.min_score, n_jobs=threads, **self.settings)
+        found = found[self._wanted(found) & rule.passes(found)]
+        shapes = zip(rule.edges(found, (pixels.shape[1], pixels.shape[0])), are_faces(found), strict=True)
         return joined([new_track(0, edges[None], is_face) for edges, is_face in shapes], 1)
 
     def _in_frames(self, source: VideoSource, threads: int, on_frame: Callable[[], object]) -> Covers:
@@ -85,9 +93,9 @@ class Finder:
             frame = replace(frame, found=frame.found[rows], tracks=frame.tracks[rows])
             return tracked._replace(frame=frame, first_ids=tracked.first_ids[rows])
 
-        hopeful = min(_HOPEFUL_SHARE * self.rule.min_score, self.rule.min_score)
+        hopeful = min(_HOPEFUL_SHARE * self.video_rule.min_score, self.video_rule.min_score)
         frames = track(self.detector, source, hopeful, False, threads, self.settings)
-        return covers_of(map(only_wanted, frames), self.rule, self.sure_score)
+        return covers_of(map(only_wanted, frames), self.video_rule, self.sure_score)
 
     def _wanted(self, found: Detections) -> Mask:
         if self.labels is None or found.labels is None:

@@ -1,6 +1,5 @@
 """Which boxes of one frame are covered, and the shape and size of each one's cover."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,10 +9,13 @@ from haarwolf._types import Floats, Mask
 from haarwolf.detection import Detections
 
 _USUAL_SIDE = 64
-# Padding makes up for a box that is not placed exactly: so many pixels, and shares of its mean side.
-_LEAST_PADDING = 1.0
-_RECTANGLE_PADDING = 0.08
-_PADDING_IF_UNSURE = 0.08
+# Padding makes up for a box that is not placed exactly. It is so many pixels for a sure box of the usual side,
+# and up to three times that for an unsure one. It grows slowly, as large boxes are placed well for their size.
+_PADDING, _PADDING_POWER = 6.5, 0.5
+# The ellipse of a face's cover, against the one within its box.
+_ELLIPSE_SCALE = 1.08
+# A face that the picture's edge cuts is taken to go on beyond it for this share of its side.
+_BEYOND_EDGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,17 @@ class Rule:
         passing: Mask = found.scores >= thresholds
         return passing
 
-    def edges(self, found: Detections) -> Floats:
-        """The left, top, right and bottom of each cover. An ellipse holds the corners of its box too."""
-        boxes, is_ellipse = found.upright_frames, are_faces(found)[:, None]
-        shares = (
-            self.margin + _PADDING_IF_UNSURE * self.doubts(found)[:, None] + _RECTANGLE_PADDING * ~is_ellipse
-        )
-        halves = boxes[:, 2:] / 2 * np.where(is_ellipse, math.sqrt(2), 1)
-        halves += _LEAST_PADDING + shares * _sides(found)[:, None]
-        centres = boxes[:, :2] + boxes[:, 2:] / 2
-        return np.hstack([centres - halves, centres + halves])
+    def edges(self, found: Detections, size: tuple[int, int]) -> Floats:
+        """The left, top, right and bottom of each cover, in a picture of this width and height."""
+        boxes, sides, is_face = found.upright_frames, _sides(found)[:, None], are_faces(found)[:, None]
+        starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
+        padding = _PADDING * (sides / _USUAL_SIDE) ** _PADDING_POWER * (1 + 2 * self.doubts(found)[:, None])
+        beyond = _BEYOND_EDGE * boxes[:, 2:] * is_face
+        # Fading in, so that the cover does not jump as a face nears the edge.
+        starts = starts - beyond * (2 - np.abs(starts) / padding).clip(0, 1)
+        ends = ends + beyond * (2 - np.abs(size - ends) / padding).clip(0, 1)
+        halves = (ends - starts) / 2 * np.where(is_face, _ELLIPSE_SCALE, 1) + padding + self.margin * sides
+        return np.hstack([(starts + ends) / 2 - halves, (starts + ends) / 2 + halves])
 
 
 def are_faces(found: Detections) -> Mask:

@@ -58,7 +58,7 @@ def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float) -> NDArray[np
     rows = np.zeros(len(found), _SIGHTING)
     rows["first_id"], rows["id"], rows["frame"] = tracked.first_ids, frame.tracks, frame.index
     rows["edges"], rows["passes"], rows["is_ellipse"] = (
-        rule.edges(found),
+        rule.edges(found, tracked.step.size),
         rule.passes(found),
         are_faces(found),
     )
