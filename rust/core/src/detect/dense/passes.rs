@@ -10,6 +10,8 @@ use crate::{Result, ensure};
 const MAX_WORKING_PIXELS: f64 = (1u32 << 30) as f64;
 /// What the network must see beyond an object's edge, in pixels.
 const CONTEXT: f64 = 48.0;
+/// In a thorough variant, every pass reports the objects from this side up.
+const SECOND_LOOK_SIDE: f64 = 20.0;
 
 /// The network's one look at the picture. Most detections need only one.
 #[derive(Debug, Clone)]
@@ -54,6 +56,9 @@ impl Model {
         let overlap = self.tuning.pass_overlap;
         let pass = |(index, &scale): (usize, &f64)| {
             let least = index.checked_sub(1).map_or(0.0, |finer| reach / scales[finer] / overlap);
+            // A second look at another scale finds some of what the first missed.
+            let is_thorough = self.least_scale > 0.0;
+            let least = if is_thorough { least.min(SECOND_LOOK_SIDE / scale) } else { least };
             let greatest =
                 if index + 1 < scales.len() { reach / scale * overlap } else { f64::MAX };
             Pass { scale, size: picture, sides: least..=greatest }.of(picture)
