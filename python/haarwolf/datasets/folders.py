@@ -18,7 +18,7 @@ from haarwolf.datasets.yolo import choose_yaml, read_yaml
 
 FilesByFormat = dict[Format | Other | None, list[Path]]
 _HOW_TO_LABEL = (
-    "Draw boxes with a tool such as Label Studio, CVAT or labelme, and put its export in the folder; "
+    "Draw boxes with `haarwolf label`, or put an export of Label Studio, CVAT or labelme in the folder; "
     "or name labels that lie elsewhere"
 )
 _IF_CROPS = ". If each image is a crop of one object, give --crops (crops=True in Python)"
