@@ -77,9 +77,9 @@ def blurred_video() -> None:
     """Three frames of a pan."""
     with TemporaryDirectory() as folder:
         with av.open(f"{folder}/clip.mp4", "w") as clip:
-            stream = clip.add_stream("libx264", 25, width=200, height=300)
-            for left in range(80, 170, 3):
-                pixels = np.ascontiguousarray(data.astronaut()[:300, left : left + 200])
+            stream = clip.add_stream("libx264", 25, width=260, height=300)
+            for left in range(65, 125, 2):
+                pixels = np.ascontiguousarray(data.astronaut()[:300, left : left + 260])
                 clip.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
             clip.mux(stream.encode())
         hw.blur(hw.load("face-accurate"), f"{folder}/clip.mp4", f"{folder}/blurred.mp4")

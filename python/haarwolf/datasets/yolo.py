@@ -126,10 +126,15 @@ def _names_in(folder: Path) -> Names | None:
     if description := choose_yaml(files):
         return read_yaml(description)[0]
     lists = [at for at in files if at.name.lower() in NAME_LISTS or at.suffix.lower() in NAME_SUFFIXES]
-    found = [Names(file, dict(enumerate(_name_lines(file)))) for file in lists]
+    found = list(map(read_names, lists))
     if others := [names.path for names in found if names.classes != found[0].classes]:
         raise ValueError(f"{found[0].path} and {others[0]} name the classes differently; keep one")
     return found[0] if found else None
+
+
+def read_names(path: Path) -> Names:
+    is_yaml = path.suffix.lower() in YAML_SUFFIXES
+    return read_yaml(path)[0] if is_yaml else Names(path, dict(enumerate(_name_lines(path))))
 
 
 def _name_lines(path: Path) -> list[str]:

@@ -49,7 +49,7 @@ class Assistant:
         if (model := self._model) is None:
             return []
         pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
-        found, size = model.detect(pixels), np.tile(pixels.shape[1::-1], 2)
+        found, size = model.detect(pixels, n_jobs=1), np.tile(pixels.shape[1::-1], 2)
         boxes = np.hstack([found.boxes[:, :2] + found.boxes[:, 2:] / 2, found.boxes[:, 2:]]) / size
         names = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
         return [

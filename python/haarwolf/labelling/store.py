@@ -17,7 +17,7 @@ from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, counterparts, 
 from haarwolf.datasets.splits import folder_splits, split_of
 from haarwolf.datasets.text import clean_name, folded, number, read_json, read_lines, shown
 from haarwolf.datasets.writing import MODEL_LABELLED
-from haarwolf.datasets.yolo import NAME_LISTS, find_names
+from haarwolf.datasets.yolo import NAME_LISTS, find_names, read_names
 from haarwolf.images import find_images, upright_size
 from haarwolf.labelling.class_names import write_names, yaml_entry
 
@@ -56,12 +56,7 @@ class Store:
 
     def classes(self) -> list[str]:
         """A number that has no name stands for itself."""
-        names = (
-            find_names(self._names_file.parent, self._names_file.parent)
-            if self._names_file.exists()
-            else None
-        )
-        known = names.classes if names else {}
+        known = read_names(self._names_file).classes if self._names_file.exists() else {}
         return [known.get(at) or str(at) for at in range(min(max(known, default=-1) + 1, _MAX_CLASSES))]
 
     def name_class(self, name: str, index: int | None) -> int:
@@ -108,10 +103,8 @@ class Store:
         """Without ``is_done``, a finished photo stays finished."""
         with self._lock:
             kept = [line for line in self.lines(index) if line not in removed]
-            if any(
-                parse(line)[0] >= len(self.classes() or self._numbers_in_use()) or "\n" in line
-                for line in added
-            ):
+            count = len(self.classes() or self._numbers_in_use())
+            if any(parse(line)[0] >= count or "\n" in line for line in added):
                 raise ValueError("a box has a class that does not exist")
             file, self._marks = self._files[index], self._read_marks()
             self._has_file[index] = file.exists()

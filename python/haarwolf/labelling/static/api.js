@@ -24,9 +24,8 @@ export async function picture(path) {
     const reason = await get(path).catch((error) => error.mayPass ? null : error);
     throw reason ?? new Error("This picture cannot be shown.");
   });
-  // A large one may be refused here for lack of memory, and is then decoded when it is drawn.
-  await image.decode().catch(() => {});
-  return image;
+  // A bitmap stays decoded. If there is no memory for one, the picture is decoded as it is drawn.
+  return createImageBitmap(image).catch(() => image);
 }
 
 /** While a change is stuck, the pages take no others, so none pile up unsaved. */

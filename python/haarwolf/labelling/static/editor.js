@@ -56,7 +56,7 @@ export class Editor {
   }
 
   get size() {
-    return [this.image.naturalWidth, this.image.naturalHeight];
+    return [this.image.width, this.image.height];
   }
 
   get selected() {
@@ -69,7 +69,7 @@ export class Editor {
 
   /** A picture of the same size as the last keeps the zoom, if `keepsView`. */
   show(image, keepsView = false) {
-    const isAlike = keepsView && this.image && image && `${this.size}` === `${[image.naturalWidth, image.naturalHeight]}`;
+    const isAlike = keepsView && this.image && image && `${this.size}` === `${[image.width, image.height]}`;
     [this.image, this.#drag] = [image, null];
     if (!isAlike) this.#fitView();
   }

@@ -21,7 +21,7 @@ const editor = new Editor(document.querySelector("canvas"), {
   select: show,
   isLocked: () => !isOpen || Boolean(photo.locked) || saving.isStuck,
 });
-const [undone, history, prepared, dismissed] = [[], [], new Map(), new Set()];
+const [undone, history, prepared, dismissed, changed] = [[], [], new Map(), new Set(), new Set()];
 let photo = { index: 0, lines: [], state: "new", suggestions: [], upcoming: null };
 let [wanted, isOpen, currentClass] = [0, false, 0];
 
@@ -94,7 +94,7 @@ function prepare(index) {
 async function open(index) {
   if (index < 0 || index >= folder.photos.length || saving.isStuck) return;
   [wanted, isOpen] = [index, false];
-  const labels = allSaved().then(() => get(`photos/${index}/labels`));
+  const labels = (changed.has(index) ? allSaved() : Promise.resolve()).then(() => get(`photos/${index}/labels`));
   const [image, own] = await Promise.all([prepare(index).image.catch((error) => error), labels]);
   if (wanted !== index) return;
   isOpen = !(image instanceof Error);
@@ -108,7 +108,8 @@ async function open(index) {
 
 async function lookAhead() {
   const own = photo;
-  own.upcoming = get(`photos/${own.index}/next`);
+  // The photo that was just finished must not come up again.
+  own.upcoming = allSaved().then(() => get(`photos/${own.index}/next`));
   own.suggestions = await prepare(own.index).suggestions;
   show();
   for (const index of [await own.upcoming, own.index + 1]) {
@@ -124,6 +125,7 @@ async function apply(own, { removed, added, done, dismiss = [], restore = [] }) 
   show();
   if (!removed.length && !added.length && done === undefined) return;
   const path = `photos/${own.index}/labels`;
+  changed.add(own.index);
   const saved = await post(path, { removed, added, done }).catch(async (error) => (showProblem(error.message), get(path)));
   own.state = saved.state;
   folder.states = folder.states.slice(0, own.index) + saved.state[0] + folder.states.slice(own.index + 1);
