@@ -1,6 +1,7 @@
 """Choosing thresholds at which misses and false boxes balance, so that counts come out right."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haarwolf._types import Floats
 from haarwolf.evaluation import Curve, DetectionReport
@@ -28,7 +29,7 @@ def _typical_score(curve: Curve) -> float:
     return float(curve.scores[curve.recalls >= 0.5].max(initial=_LEAST_TYPICAL_SCORE))
 
 
-def _likeliest(candidates: Floats, excess: Floats, typical_score: float) -> float:
+def _likeliest(candidates: Floats, excess: NDArray[np.int32], typical_score: float) -> float:
     """The mean of the candidates, each weighted by how well it fits the expectation and the balance."""
     # Mistakes come a photo at a time, so it is the photos that count as evidence.
     imbalance = np.square(excess.sum(axis=1, dtype=float)) / (np.square(excess, dtype=float).sum(axis=1) + 1)
