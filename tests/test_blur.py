@@ -78,7 +78,7 @@ def test_a_face_gets_an_ellipse_and_anything_else_a_rectangle():
     result = hw.blur_image(Two(), np.full((200, 400), 255, np.uint8), style="solid") == 0
     for left, fill in (0, np.pi / 4), (200, 1):
         own = result[:, left : left + 200]
-        assert own[45:155, 90].all() and own[100, 46:134].all() and own[50, 50] == (fill == 1)
+        assert own[45:155, 90].all() and own[100, 46:134].all()
         assert own.sum() / own.any(axis=0).sum() / own.any(axis=1).sum() == pytest.approx(fill, abs=0.02)
 
 

@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,7 +70,10 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "train_and_validate", briefly)
     monkeypatch.setattr(train_detector, "train_and_validate", briefly)
     Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    runpy.run_path("example.py", run_name="__main__")
+    if "train_detector" in Path("example.py").read_text(encoding="utf-8"):
+        runpy.run_path("example.py")
+    else:
+        subprocess.run([sys.executable, "example.py"], check=True)
     for command in commands(page):
         result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
         assert result.exit_code == 0, f"{command}\n{result.output}"
