@@ -127,6 +127,7 @@ def test_the_manual_s_example_runs():
     Path("site/example.html").write_text(
         f'<link rel="icon" href="data:,"><script type="module">{draw}\n{example}</script>'
     )
-    with static_site("site") as address, new_page() as page, page.expect_console_message() as message:
-        page.goto(f"{address}example.html")
-    assert message.value.text.startswith("face")
+    with static_site("site") as address, new_page() as page:
+        with page.expect_console_message() as message:
+            page.goto(f"{address}example.html")
+        assert message.value.text.startswith("face")
