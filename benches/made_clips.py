@@ -16,7 +16,6 @@ class Truth(NamedTuple):
 
     # Cut off at the frame's edge.
     boxes: np.ndarray
-    is_whole: np.ndarray
     numbers: np.ndarray
     shot: int
 
@@ -61,7 +60,7 @@ def write_clip(path, photos, faces, size=(854, 480), length=60, seed=0):
                 shares = ((high - low) / boxes[:, 2:]).prod(axis=1)
                 rows = np.flatnonzero(shares >= 0.5)
                 shown = np.hstack([low, high - low])[rows]
-                truths.append(Truth(shown, shares[rows] > 0.999, first_number + rows, index))
+                truths.append(Truth(shown, first_number + rows, index))
             first_number += len(own)
         output.mux(stream.encode())
     return truths

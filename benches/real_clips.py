@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from wider import overlaps
+from wider import ious
 
 from haarwolf.covering.paint import paint
 from haarwolf.video.painting import Plane
@@ -47,7 +47,7 @@ def peer_view(data, name):
         covers.append(np.hstack([second[:, :2] - growth / 2, second[:, 2:4] + growth]))
         second = second[second[:, 4] >= _DEFACE_SCORES[0]]
         first[:, 4], second[:, 4] = first[:, 4] >= _YUNET_SCORES[1], second[:, 4] >= _DEFACE_SCORES[1]
-        same = overlaps(first, second) > 0.3
+        same = ious(first, second) > 0.3
         first[:, 4] = np.maximum(first[:, 4], same @ second[:, 4] > 0)
         candidates.append(np.vstack([first, second[~same.any(axis=0)]]))
     return PeerView(_followed(candidates), covers, pixels.shape[:2])
@@ -58,7 +58,7 @@ def _followed(candidates):
     for frames in candidates, candidates[::-1]:
         for index, own in enumerate(frames):
             sure = np.vstack([own[:0], *frames[max(index - 3, 0) : index]])
-            own[:, 4] = np.maximum(own[:, 4], (overlaps(own, sure[sure[:, 4] > 0]) > 0.3).any(axis=1))
+            own[:, 4] = np.maximum(own[:, 4], (ious(own, sure[sure[:, 4] > 0]) > 0.3).any(axis=1))
     return [own[own[:, 4] > 0, :4] for own in candidates]
 
 

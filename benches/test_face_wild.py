@@ -14,7 +14,7 @@ import haarwolf as hw
 from haarwolf.evaluation import score_detections
 from haarwolf.images import as_pixels
 
-YUNET_CUT_OFF = 0.9
+YUNET_THRESHOLD = 0.9
 BORDER = 38
 
 
@@ -49,7 +49,7 @@ def test_average_precision(data, detector, faces, photos, report):
     report("with min_size=32", figures_from_32, "easy within 0.02", aps_from_32[0] >= aps[0] - 0.02)
     yunet = YuNet(data, 0.02)
     found = [yunet.detect(as_bgr(photo))[:, [0, 1, 2, 3, 14]] for photo in photos]
-    report("YuNet", wider.describe(truth, found, YUNET_CUT_OFF)[0])
+    report("YuNet", wider.describe(truth, found, YUNET_THRESHOLD)[0])
 
 
 def test_speed(data, detector, photos, report):

@@ -11,16 +11,16 @@ from chromium import new_page
 from pages import serving
 from PIL import Image
 from varied_sets import folder_of
-from wider import overlaps
+from wider import ious
 
 import haarwolf as hw
 from haarwolf.images import as_pixels, upright_size
-from haarwolf.labelling.assistant import doubt
+from haarwolf.labelling.assistant import MODEL_NAME, uncertainty
 from haarwolf.labelling.learn import learn
 from haarwolf.labelling.store import Store
 
 # The photos that are done at each press of the training button, and at the end.
-ROUNDS = (20, 60, 120)
+ROUNDS = range(20, 121, 20)
 
 
 def finish(store, index, photo):
@@ -35,7 +35,7 @@ def finish(store, index, photo):
 
 def actions(found, photo, good_iou):
     """One for each box that is drawn, deleted, refitted or relabelled. Or one rejects all, to draw anew."""
-    fits, count, taken = overlaps(found.boxes.astype(float), photo.boxes), 0, np.zeros(len(photo.boxes), bool)
+    fits, count, taken = ious(found.boxes.astype(float), photo.boxes), 0, np.zeros(len(photo.boxes), bool)
     for label, own in zip(found.labels, fits, strict=True):
         own = np.where(taken, 0, own)
         if own.max(initial=0) < 0.3:
@@ -54,15 +54,19 @@ def test_simulated_user(name, data, kept, report, tmp_path):
     photos = photos[np.random.default_rng(0).permutation(len(photos))[: ROUNDS[-1]]]
     for index, photo in enumerate(photos):
         shutil.copy(photo.image, tmp_path / f"{index:03}{photo.image.suffix}")
-    store, waiting, start, spent, drawn = Store(tmp_path), list(range(len(photos))), None, np.zeros(2), 0
+    store, waiting, spent, drawn = Store(tmp_path), list(range(len(photos))), np.zeros(2), 0
+    own = tmp_path / MODEL_NAME
     for _ in range(ROUNDS[0]):
         finish(store, index := waiting.pop(0), photos[index])
     for done, until in pairwise(ROUNDS):
         if not (path := kept / f"{name}-labelled-{done}.npz").exists():
-            learn(store, path, start, 1)
-        detector, start = hw.load(path), str(path)
+            learn(store, own, str(own) if own.exists() else None, 1)
+            shutil.copy(own, path)
+        detector = hw.load(shutil.copy(path, own))
         lenient = min(detector.min_scores.values()) / 2
-        waiting.sort(key=lambda at: -doubt(detector, detector.detect(photos[at].image, min_score=lenient)))
+        waiting.sort(
+            key=lambda at: -uncertainty(detector, detector.detect(photos[at].image, min_score=lenient))
+        )
         for _ in range(until - done):
             photo = photos[index := waiting.pop(0)]
             found = detector.detect(photo.image)

@@ -57,7 +57,7 @@ def count_tracks(frames, truths):
         for track in frame.tracks.tolist():
             counts["across cuts"] += shots.get(track, truth.shot) != truth.shot
             shots[track] = truth.shot
-        for number, fits in zip(truth.numbers, wider.overlaps(truth.boxes, frame.found.frames), strict=True):
+        for number, fits in zip(truth.numbers, wider.ious(truth.boxes, frame.found.frames), strict=True):
             if fits.max(initial=0) >= 0.5:
                 track = frame.tracks[fits.argmax()]
                 counts.update(found=1, switches=int(last_tracks.get(number, track) != track))

@@ -20,7 +20,7 @@ def read_faces(table):
     return {photo: np.array(faces) for photo, faces in rows.items()}
 
 
-def overlaps(boxes, others):
+def ious(boxes, others):
     low, high = boxes[:, None, :2], boxes[:, None, :2] + boxes[:, None, 2:4]
     shared = (
         (np.minimum(high, others[:, :2] + others[:, 2:4]) - np.maximum(low, others[:, :2]))
@@ -35,7 +35,7 @@ def outcomes(faces, found, level):
     scores, rights = [], []
     for truth, rows in zip(faces, found, strict=True):
         rows = rows[np.argsort(-rows[:, 4])]
-        fits = overlaps(rows, truth)
+        fits = ious(rows, truth)
         nearest, is_on_a_face = fits.argmax(axis=1), fits.max(axis=1) >= 0.5
         is_first = np.zeros(len(rows), bool)
         is_first[np.flatnonzero(is_on_a_face)[np.unique(nearest[is_on_a_face], return_index=True)[1]]] = True

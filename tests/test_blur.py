@@ -105,7 +105,7 @@ def test_unsure_boxes_get_more_padding_and_large_ones_a_higher_threshold():
     boxes = np.array([[0, 0, side, side] for side in (64.0, 64, 900, 900)])
     found = hw.Detections(boxes, np.array([1, 0.3, 0.3, 0.45]), np.zeros(4), boxes, np.array(["face"] * 4))
     assert Rule(0.27, 0.44, 0).passes(found).tolist() == [True, True, False, True]
-    rule = Rule(0, 0, 0.5, hw.load("face-wild").doubts)
+    rule = Rule(0, 0, 0.5, hw.load("face-wild").uncertainties)
     sure, unsure = rule.edges(replace(found, frames=boxes + 99), (9999, 9999))[:2, 0]
     assert unsure < sure < 99 - 0.5 * 163
 

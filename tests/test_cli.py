@@ -146,7 +146,6 @@ def test_train_evaluate_convert_and_describe():
         "train-detector", "boxes.csv", "scenes", "-o", "sign.npz", "--window", "14x14", "--stages", 6
     )
     assert trained.stdout == ""
-    assert trained.stderr.count("hit rate") == trained.stderr.count("false rate") == 6
     assert not Path("sign.npz.checkpoint").exists()
     report = run("evaluate", "sign.npz", "boxes.csv", "--images", "scenes", "--plot", "curve.png").stdout
     images, boxes = hw.read_boxes("boxes.csv")

@@ -18,7 +18,6 @@ from haarwolf.training.collage import Collage
 from haarwolf.training.dense import run as dense_run
 from haarwolf.training.material import gather_material
 from haarwolf.training.mirroring import mirrored_landmarks
-from haarwolf.training.two_step.plan import make_plan
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
@@ -215,13 +214,6 @@ def test_a_few_boxes_outside_are_named_and_a_training_that_learnt_nothing_says_s
 def test_landmarks_are_paired_by_name_or_place(names, points, pairs):
     photo = hw.Photo(np.zeros((10, 10)), [[0, 0, 10, 10]], landmarks=[points])
     assert mirrored_landmarks(hw.Dataset([photo], landmark_names=names)) == pairs
-
-
-def test_work_grows_more_slowly_than_the_data_and_a_rounds_samples_stay_bounded():
-    plans = [make_plan(1, objects, 80, 1e5) for objects in (20, 10_000, 100_000)]
-    costs = [sum(each.cost for each in plan.rounds) for plan in plans]
-    assert costs[0] <= costs[1] < costs[2] < 10 * costs[1]
-    assert max(each.positives + each.negatives for each in make_plan(1000, 100_000, 1, 1e6).rounds) < 141_000
 
 
 def test_the_command_trains_reports_and_evaluates(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,11 +20,12 @@ from skimage import data
 
 import haarwolf as hw
 from haarwolf.cli import main, train_detector
-from haarwolf.training import trainer
+from haarwolf.training import train_cascade, trainer
 from haarwolf.training.trainer import train_and_validate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+CARDS = [*ROOT.glob("python/**/*.md"), *ROOT.glob("rust/**/*.md")]
 
 
 def blocks(page, language):
@@ -54,6 +56,7 @@ def write_the_files_that_examples_name():
         Image.fromarray(scene).save(f"backgrounds/{index}.png")
         rows.append([f"signs/{index}.png", *map(str, boxes[0].astype(int))])
     Path("boxes.csv").write_text("\n".join(["image,x,y,width,height", *map(",".join, rows)]))
+    shutil.copy("boxes.csv", "test.csv")
     Path("info.dat").write_text("\n".join(" ".join([name, "1", *box]) for name, *box in rows))
     for name in ("signs", "backgrounds"):
         shutil.copytree(name, f"labelled/{name}")
@@ -69,8 +72,10 @@ def test_examples(page, tmp_path, monkeypatch):
     # The examples show real use, so it is here that their trainings are made short.
     monkeypatch.setattr(trainer, "train_and_validate", briefly)
     monkeypatch.setattr(train_detector, "train_and_validate", briefly)
+    for module in hw, train_detector:
+        monkeypatch.setattr(module, "train_cascade", partial(train_cascade, stages=4))
     Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
-    if "train_detector" in Path("example.py").read_text(encoding="utf-8"):
+    if "hw.train_" in Path("example.py").read_text(encoding="utf-8"):
         runpy.run_path("example.py")
     else:
         subprocess.run([sys.executable, "example.py"], check=True)
@@ -89,7 +94,7 @@ def test_the_webcam_example(monkeypatch, tmp_path):
 
 
 def test_links():
-    for page in PAGES:
+    for page in PAGES + CARDS:
         for target, anchor in re.findall(
             r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
         ):

@@ -130,15 +130,15 @@ def test_an_own_result_is_thresholded_sorted_clipped_and_named():
     assert [settings for _, settings, _ in own.calls] == [{"min_score": 0.5}, {"min_score": 0}]
 
 
-def test_doubt_is_full_unless_scores_are_probabilities():
+def test_uncertainty_is_full_unless_scores_are_probabilities():
     found = hw.Detections([[0, 0, 5, 5]], [0.75])
-    for detector, doubt in [
+    for detector, uncertainty in [
         (FACE, 0.25),
         (hw.load("face"), 1),
         (Bare(), 1),
         (Fixed(found, scores_are_probabilities=True), 0.25),
     ]:
-        assert as_detector(detector).doubts(found).tolist() == [doubt]
+        assert as_detector(detector).uncertainties(found).tolist() == [uncertainty]
 
 
 def test_what_is_no_detector_is_named():

@@ -134,11 +134,29 @@ def test_deep_colours_are_turned_upright(tmp_path):
 
 
 @pytest.mark.parametrize("compression", [None, "zlib"])
-def test_deep_planes_that_pillow_would_spoil_are_refused(compression, tmp_path):
-    planes = np.moveaxis(deepened(RGB, 10), 2, 0)
-    tifffile.imwrite(tmp_path / "a.tif", planes, photometric="rgb", planarconfig=2, compression=compression)
-    with pytest.raises(ValueError, match=r"a\.tif.*planes"):
-        as_pixels(tmp_path / "a.tif")
+@pytest.mark.parametrize("layout", [{}, {"tile": (32, 48)}, {"rowsperstrip": 7}], ids=str)
+def test_deep_colours_in_planes_tiles_and_strips(compression, layout, tmp_path):
+    deep, settings = deepened(RGB, 10), {"photometric": "rgb", "compression": compression, **layout}
+    tifffile.imwrite(tmp_path / "planes.tif", np.moveaxis(deep, 2, 0), planarconfig=2, **settings)
+    tifffile.imwrite(tmp_path / "spare.tif", np.dstack([deep, GREY]), extrasamples=[0], **settings)
+    tifffile.imwrite(tmp_path / "plain.tif", deep, predictor=bool(compression), **settings)
+    for path in tmp_path.iterdir():
+        assert_near(as_pixels(path), RGB, 0)
+
+
+def test_deep_colours_that_are_multiplied_by_their_alpha(tmp_path):
+    stored = deepened(np.dstack([RGB * (GREY[..., None] / 255), GREY]), 16)
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="rgb", extrasamples=[1])
+    assert_near(as_pixels(tmp_path / "a.tif"), as_pixels(np.dstack([RGB, GREY])))
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "ppm"])
+def test_a_damaged_deep_file_is_named(suffix, tmp_path):
+    cv2.imwrite(str(path := tmp_path / f"a.{suffix}"), deepened(RGB, 12))
+    content = path.read_bytes()
+    path.write_bytes(content[:999] + bytes(9999) + content[10998:] if suffix == "tif" else content[:9999])
+    with pytest.raises(ValueError, match=rf"a\.{suffix}: cannot decode"):
+        as_pixels(path)
 
 
 @pytest.mark.parametrize(

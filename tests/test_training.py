@@ -176,7 +176,7 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
         ({"false_rate": 1}, "false_rate"),
         ({"resume": True}, "checkpoint"),
         ({"boxes": None, "scenes": None}, "no negatives.*crops"),
-        ({"boxes": [[[2, 2, 92, 92]]] * 60, "scenes": None}, "no negatives.*no room"),
+        ({"boxes": [[[2, 2, 92, 92]]] * 60, "scenes": None}, "no negatives.*no background"),
         ({"images": IMAGES[:1] * 60, "boxes": None}, "copies"),
         ({"boxes": None, "scenes": []}, "backgrounds"),
         ({"boxes": None, "scenes": [np.zeros((50, 50), np.uint8)]}, "backgrounds"),

@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 
 StrPath = str | os.PathLike[str]
 
+# What is wrong with one input, and need not stop the rest.
+FILE_ERRORS = (ImportError, OSError, ValueError)
 PLOT_MARK = "Plotted by haarwolf"
 _LONGEST_SHOWN = 300
 

@@ -26,7 +26,7 @@ _MOVES = 6
 # show so small a share, and a limit that far out would let most strangers in.
 _LEAST_BEYOND = 0.0025
 _BEYOND_PER_CLASS = 0.07
-# Of a log distance: images that are all but equal still get some room.
+# Of a log distance: images that are all but equal still get some margin.
 _LEAST_SPREAD = 0.02
 _LEAST_DISTANCE = 1e-4
 # A class with few images leans on the others, as if it had so many more that were like theirs.

@@ -1,4 +1,16 @@
-"""The order of a classifier's training: grey views first, and then whether colour helps."""
+"""The order of a classifier's training: grey views first, and then whether colour helps.
+
+Each step validates on three folds that keep groups whole.
+
+1. Up to 1,000 images choose the views, the mirroring and the colour. Mirroring adds an image's counts to its
+   mirror image's, so the two cannot fall in different folds. Colour must win by a standard error, because it
+   can also tell classes apart by their light or their background.
+2. Up to 2,000 choose gamma and C, by the staged search.
+3. Up to 8,000 choose the smallest model that loses at most 0.3 points of accuracy and changes at most 3% of
+   the answers. The held-out margins calibrate the confidences.
+4. The SVM is refitted and compressed. Past 8,000 images, it takes those in or nearest a first SVM's margin.
+5. Up to 3,000 give the bounds for unknown.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

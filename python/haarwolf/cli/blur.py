@@ -3,22 +3,22 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import click
 
-from haarwolf._parallel import map_on_threads, thread_count
-from haarwolf._progress import progress, say
-from haarwolf.cli.console import FILE_ERRORS, Failures, RowPrinter, about_file, format_option, jobs_option
+from haarwolf._messages import counted
+from haarwolf._parallel import thread_count
+from haarwolf._progress import say
+from haarwolf.cli.console import Failures, RowPrinter, format_option, jobs_option
 from haarwolf.cli.copies import Job, plan_copies
+from haarwolf.cli.each_file import OnFrame, each_file
 from haarwolf.cli.options import (
     PATH,
     browser_option,
     checked_settings,
     given_options,
-    load_detector,
     model_option,
     port_option,
     scan_options,
@@ -27,13 +27,8 @@ from haarwolf.covering.covers import Covers
 from haarwolf.covering.finding import Finder
 from haarwolf.covering.paint import STYLES
 from haarwolf.covering.rendering import render
-from haarwolf.covering.sheet import check_replaceable, save_covers, sheets_of
-from haarwolf.covering.table import read_covers
-from haarwolf.datasets.messages import counted
-from haarwolf.video.kinds import MediaKind
-from haarwolf.video.sources import count_frames
+from haarwolf.formats import load_detector
 
-OnFrame = Callable[[], object]
 # It is given a job, the threads that it may use, and what to call after each frame.
 Step = Callable[[Job, int, OnFrame], Covers]
 
@@ -88,11 +83,18 @@ def blur(
     finder, threads, failures = None if table else _finder(**search), thread_count(jobs), Failures()
     if review and not (table or new_table):
         new_table = output.resolve().with_name(f"{output.resolve().name}-covers.csv")
+    sheets: set[Path] = set()
+    if table or new_table:
+        # These take a sixth of the time of a plain run on one photo to import.
+        from haarwolf.covering.sheet import check_replaceable, save_covers, sheets_of
+        from haarwolf.covering.table import read_covers
+
+        sheets = {sheet.resolve() for path in (table, new_table) if path for sheet in sheets_of(path)}
     if new_table:
         _check_new_table(new_table, output)
+        check_replaceable(new_table)
     if review:
         from haarwolf.labelling.review import review_covers  # Fails now if the extra is missing.
-    sheets = {sheet.resolve() for path in (table, new_table) if path for sheet in sheets_of(path)}
     planned = [job for job in plan_copies(inputs, output, failures) if job.source.resolve() not in sheets]
 
     def find(job: Job, threads: int, on_frame: OnFrame) -> Covers:
@@ -140,11 +142,10 @@ def _check_new_table(table: Path, output: Path) -> None:
         raise click.UsageError("--save-covers must end in .csv")
     if table.resolve().is_relative_to(output.resolve()):
         raise click.UsageError("--save-covers must lie outside the output folder: its sheet shows the faces")
-    check_replaceable(table)
 
 
 def _numbered(found: Iterator[tuple[Job, Covers]]) -> dict[Path, Covers]:
-    """The tracks' numbers run on through all the files."""
+    """The track IDs run on through all the files."""
     covers, first = {}, 1
     for job, own in found:
         covers[job.source] = own.numbered_from(first)
@@ -164,32 +165,14 @@ def _keeping(covers: dict[Path, Covers], tracks: tuple[int, ...]) -> dict[Path, 
 def _each(
     planned: list[Job], step: Step, readings: int, threads: int, failures: Failures
 ) -> Iterator[tuple[Job, Covers]]:
-    """Photos are done side by side. A video has every thread, and the step reads it so many times."""
+    jobs = {job.source: job for job in planned}
 
-    def attempt(job: Job, own_threads: int) -> Covers | Exception:
-        try:
-            if job.kind is MediaKind.PHOTO:
-                return step(job, own_threads, int)
-            frames = count_frames(job.source, job.kind)
-            with progress(frames and readings * frames, "frame", job.source.name) as bar:
-                return step(job, own_threads, bar.update)
-        except FILE_ERRORS as error:
-            return error
+    def do(source: Path, threads: int, on_frame: OnFrame = int) -> Covers:
+        return step(jobs[source], threads, on_frame)
 
-    with progress(len(planned), "file") as bar:
-        for is_photo, group in groupby(planned, lambda job: job.kind is MediaKind.PHOTO):
-            jobs = list(group)
-            results = (
-                map_on_threads(attempt, jobs, threads)
-                if is_photo
-                else (attempt(job, threads) for job in jobs)
-            )
-            for job, result in zip(jobs, results, strict=True):
-                bar.update()
-                if isinstance(result, Exception):
-                    failures.report(about_file(job.source, result))
-                else:
-                    yield job, result
+    kinds = {job.source: job.kind for job in planned}
+    for source, covers in each_file(list(jobs), kinds, do, do, threads, failures, readings):
+        yield jobs[source], covers
 
 
 def _report(written: Iterator[tuple[Job, Covers]], row_format: str) -> None:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from haarwolf._parallel import map_images
-from haarwolf._progress import progress
 from haarwolf.cli.console import Failures, RowPrinter, format_option, input_files, jobs_option
+from haarwolf.cli.each_file import each_file
 from haarwolf.cli.options import PATH, load_classifier, unknown_option
+from haarwolf.video.kinds import MediaKind
 
 
 @click.command(epilog="Example: haarwolf classify gender photos")
@@ -25,21 +25,13 @@ def classify(
     """
     classifier = load_classifier(model, jobs, no_unknown)
 
-    def label(path: Path, threads: int) -> list[object] | Exception:
-        try:
-            labels, confidences = classifier.classify([path])
-        except (OSError, ValueError) as error:
-            return error
+    def label(path: Path, *_: object) -> list[object]:
+        labels, confidences = classifier.classify([path])
         return [path, labels.item(), round(confidences.item(), 4)]
 
     failures = Failures()
     paths = list(input_files(inputs, failures))
     rows = RowPrinter(["image", "label", "confidence"], row_format)
-    with progress(len(paths), "image") as bar:
-        for result in map_images(label, paths, jobs):
-            bar.update()
-            if isinstance(result, Exception):
-                failures.report(result)
-            else:
-                rows.write([result])
+    for _, row in each_file(paths, dict.fromkeys(paths, MediaKind.PHOTO), label, label, jobs, failures):
+        rows.write([row])
     failures.exit_if_any()

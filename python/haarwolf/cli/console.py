@@ -33,14 +33,7 @@ seed_option = click.option(
     help="The same seed gives the same model.",
 )  # fmt: skip
 
-# What is wrong with one input, and need not stop the rest.
-FILE_ERRORS = (ImportError, OSError, ValueError)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def about_file(path: Path, error: Exception) -> Exception:
-    """The error, made to name the file if it does not yet."""
-    return error if str(path) in str(error) or isinstance(error, OSError) else ValueError(f"{path}: {error}")
 
 
 class Failures:

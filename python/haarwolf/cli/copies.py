@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from haarwolf._files import FILE_ERRORS
 from haarwolf._progress import say
-from haarwolf.cli.console import FILE_ERRORS, Failures, input_files
+from haarwolf.cli.console import Failures, input_files
+from haarwolf.cli.names import OutputNames, identity
 from haarwolf.covering.signature import origin_for, origin_in
 from haarwolf.images.folders import passed_over
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
@@ -27,21 +28,20 @@ def plan_copies(inputs: Iterable[Path], output: Path, failures: Failures) -> Ite
         for source in _sources(given, output, failures):
             place = source.name if source == given else source.relative_to(given)
             places.setdefault(source.resolve(), (source, output / place))
-    # Case is folded, because many file systems do.
-    sources, taken = {str(path).casefold() for path in places}, set[str]()
+    # Only the copies of other inputs are stepped round. Any other file there would pass for the result.
+    sources, names = set(map(identity, places)), OutputNames(origin_in)
     for source, wanted in places.values():
         try:
             kind = kind_of(source)
             if not source.is_file():
                 source.stat()
                 raise ValueError(f"{source}: is not an ordinary file")
-            destination = _free_name(wanted.with_suffix(output_suffix(source, kind)), source, taken)
-            if str(destination.resolve()).casefold() in sources:
+            destination = names.take(wanted.with_suffix(output_suffix(source, kind)), origin_for(source))
+            if identity(destination) in sources:
                 raise ValueError(f"{source}: its copy would replace an input; choose another output folder")
         except FILE_ERRORS as error:
             failures.report(error)
         else:
-            taken.add(str(destination.resolve()).casefold())
             yield Job(source, kind, destination)
 
 
@@ -58,14 +58,3 @@ def _sources(given: Path, output: Path, failures: Failures) -> Iterator[Path]:
     with suppress(OSError):
         for path, reason in passed_over(given, MEDIA_SUFFIXES):
             say(f"Passed over {path}: {reason}")
-
-
-def _free_name(wanted: Path, source: Path, taken: set[str]) -> Path:
-    """Only the copies of other inputs are stepped round. Any other file there would pass for the result."""
-    names = (wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}") for number in count(1))
-    return next(
-        name
-        for name in names
-        if str(name.resolve()).casefold() not in taken
-        and ((origin := origin_in(name)) is None or origin == origin_for(source))
-    )

@@ -2,8 +2,6 @@
 
 import math
 from contextlib import ExitStack
-from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +9,16 @@ import click
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from haarwolf._parallel import map_on_threads, thread_count
-from haarwolf._progress import progress
-from haarwolf.cli.console import (
-    FILE_ERRORS,
-    Failures,
-    about_file,
-    format_option,
-    jobs_option,
-    output_option,
-    printed_rows,
-)
+from haarwolf.cli.console import Failures, format_option, jobs_option, output_option, printed_rows
 from haarwolf.cli.drawings import Drawings, encode, inputs_and_drawings
-from haarwolf.cli.options import PATH, checked_settings, load_detector, model_option, scan_options
+from haarwolf.cli.each_file import OnFrame, each_file
+from haarwolf.cli.options import PATH, checked_settings, model_option, scan_options
 from haarwolf.counting import Line, Tally
 from haarwolf.detection import BaseDetector
+from haarwolf.formats import load_detector
 from haarwolf.images import as_pixels
 from haarwolf.video import detect_video
 from haarwolf.video.kinds import MediaKind, kind_of
-from haarwolf.video.sources import count_frames
 
 # By direction and by class.
 Counts = dict[str, dict[str, int]]
@@ -69,44 +58,27 @@ def count(
 
     With --line, a video gets a row for each direction in which the line can be crossed.
     """
-    detector, failures, threads = load_detector(model), Failures(), thread_count(jobs)
+    detector, failures = load_detector(model), Failures()
     settings = checked_settings(detector, settings)
     paths, drawings = inputs_and_drawings(inputs, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
     if line and (photos := [path for path in paths if kinds[path] is MediaKind.PHOTO]):
         raise click.UsageError(f"--line is for videos, and {photos[0]} is a photo")
 
-    def attempt(path: Path, own_threads: int) -> tuple[Counts, bytes] | Exception:
-        own = {**settings, "n_jobs": own_threads}
-        try:
-            if kinds[path] is MediaKind.PHOTO:
-                return _count_photo(detector, path, drawings is not None, own)
-            return _count_video(detector, path, kinds[path], line, drawings, own), b""
-        except FILE_ERRORS as error:
-            return about_file(path, error)
+    def do_photo(path: Path, threads: int) -> tuple[Counts, bytes]:
+        return _count_photo(detector, path, drawings is not None, {**settings, "n_jobs": threads})
+
+    def do_frames(path: Path, threads: int, on_frame: OnFrame) -> tuple[Counts, bytes]:
+        own = {**settings, "n_jobs": threads}
+        return _count_video(detector, path, kinds[path], line, drawings, own, on_frame), b""
 
     last = ["direction"] if line else []
     names = [f"{name} (class)" if name in ("image", *last) else name for name in detector.classes]
-    with (
-        printed_rows(["image", *names, *last], row_format, output) as rows,
-        progress(len(paths), "file") as bar,
-    ):
-        for kind, group in groupby(paths, kinds.get):
-            run = list(group)
-            is_photo = kind is MediaKind.PHOTO
-            results = (
-                map_on_threads(attempt, run, threads)
-                if is_photo
-                else map(partial(attempt, own_threads=threads), run)
-            )
-            for path, result in zip(run, results, strict=True):
-                bar.update()
-                if isinstance(result, Exception):
-                    failures.report(result)
-                    continue
-                rows.write([path, *own.values(), *[way] * len(last)] for way, own in result[0].items())
-                if drawings and is_photo:
-                    drawings.write(path, result[1], failures)
+    with printed_rows(["image", *names, *last], row_format, output) as rows:
+        for path, (counts, drawing) in each_file(paths, kinds, do_photo, do_frames, jobs, failures):
+            rows.write([path, *own.values(), *[way] * len(last)] for way, own in counts.items())
+            if drawings and drawing:
+                drawings.write(path, drawing, failures)
     failures.exit_if_any()
 
 
@@ -126,10 +98,10 @@ def _count_video(
     line: Line | None,
     drawings: Drawings | None,
     settings: dict[str, Any],
+    on_frame: OnFrame,
 ) -> Counts:
     tally = Tally(detector.classes, line)
     with ExitStack() as stack:
-        bar = stack.enter_context(progress(count_frames(path, kind), "frame", path.name))
         writer = stack.enter_context(drawings.video(path, kind, settings["n_jobs"])) if drawings else None
         for frame in detect_video(detector, path, keep_images=True, **settings):
             assert frame.image is not None
@@ -139,7 +111,7 @@ def _count_video(
             if writer:
                 picture = frame.found.plot(frame.image, captions=[f"#{id}" for id in frame.tracks])
                 writer.add_instead(np.asarray(_with_counts(picture, tally.counts(), line)))
-            bar.update()
+            on_frame()
     return tally.counts()
 
 

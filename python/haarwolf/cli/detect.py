@@ -3,29 +3,28 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import click
 
 from haarwolf._files import check_new_folder
-from haarwolf._parallel import map_images, thread_count
-from haarwolf._progress import progress, say
+from haarwolf._progress import say
 from haarwolf.cli.columns import DetectionColumns
-from haarwolf.cli.console import Failures, about_file, format_option, jobs_option, output_option, printed_rows
-from haarwolf.cli.detect_task import DetectTask
+from haarwolf.cli.console import Failures, format_option, jobs_option, output_option, printed_rows
+from haarwolf.cli.detect_task import DetectTask, PhotoResult
 from haarwolf.cli.drawings import inputs_and_drawings
+from haarwolf.cli.each_file import OnFrame, each_file
 from haarwolf.cli.options import (
     PATH,
     checked_settings,
     load_classifier,
-    load_detector,
     model_option,
     scan_options,
     unknown_option,
 )
 from haarwolf.detection import Detections
+from haarwolf.formats import load_detector
 from haarwolf.video.kinds import MediaKind, kind_of
 
 
@@ -84,7 +83,8 @@ def detect(
     classifier = load_classifier(classify, jobs, no_unknown) if classify else None
     detector = load_detector(model)
     columns = DetectionColumns(detector, classifier is not None, landmarks)
-    task = DetectTask(detector, checked_settings(detector, settings), classifier, columns, draw is not None)
+    settings, folder = checked_settings(detector, settings), Path.cwd() if scheduler else Path()
+    task = DetectTask(detector, settings, classifier, columns, draw is not None, folder)
     failures = Failures()
     paths, drawings = inputs_and_drawings(inputs, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
@@ -96,38 +96,23 @@ def detect(
         check_new_folder(save_labels)
     found: dict[Path, Detections] = {}
 
-    def do_photos(photos: list[Path]) -> None:
-        sent = map(Path.absolute, photos) if scheduler else photos
-        for path, result in zip(photos, map_images(task, sent, None if scheduler else jobs), strict=True):
-            bar.update()
-            if isinstance(result, Exception):
-                failures.report(result)
-                continue
-            rows.write([path, *cells, *frame_of_photo] for cells in result.rows)
-            if save_labels:
-                found[path] = result.found
-            if drawings:
-                drawings.write(path, result.drawing, failures)
-
-    def do_video(path: Path) -> None:
-        for result in task.frames(path, kinds[path], drawings, thread_count(jobs)):
-            if isinstance(result, Exception):
-                failures.report(about_file(path, result))
-            else:
-                rows.write([path, *cells] for cells in result)
-        bar.update()
+    def do_frames(path: Path, threads: int, on_frame: OnFrame) -> PhotoResult | None:
+        for cells in task.frames(path, kinds[path], drawings, threads):
+            rows.write([path, *row] for row in cells)
+            on_frame()
+        return None
 
     with (
         _cluster(scheduler) if scheduler else nullcontext(),
         printed_rows(["image", *columns.names, *frame_names], row_format, output) as rows,
-        progress(len(paths), "file") as bar,
     ):
-        for kind, run in groupby(paths, kinds.get):
-            if kind is MediaKind.PHOTO:
-                do_photos(list(run))
-            else:
-                for path in run:
-                    do_video(path)
+        for path, photo in each_file(paths, kinds, task, do_frames, jobs, failures):
+            if photo:
+                rows.write([path, *cells, *frame_of_photo] for cells in photo.rows)
+                if save_labels:
+                    found[path] = photo.found
+                if drawings:
+                    drawings.write(path, photo.drawing, failures)
     if save_labels and found:
         from haarwolf.datasets import writing  # Slow to import, for one photo.
 

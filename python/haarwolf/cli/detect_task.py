@@ -1,22 +1,19 @@
 """All that ``detect`` does with one file."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from haarwolf._progress import progress
 from haarwolf.cli.columns import DetectionColumns
-from haarwolf.cli.console import about_file
 from haarwolf.cli.drawings import Drawings, encode
 from haarwolf.detection import BaseDetector, Detections
 from haarwolf.images import Pixels, as_pixels
 from haarwolf.video import detect_video
 from haarwolf.video.kinds import MediaKind
-from haarwolf.video.sources import count_frames
 
 Cells = list[list[object]]
 
@@ -29,49 +26,38 @@ class PhotoResult(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class DetectTask:
-    """It can be sent to another process. What is wrong with a file is given as a result, not raised."""
+    """It can be sent to another process."""
 
     detector: BaseDetector
     settings: dict[str, Any]
     classifier: Any
     columns: DetectionColumns
     draws: bool
+    # What relative paths start from.
+    folder: Path
 
-    def __call__(self, path: Path, threads: int) -> PhotoResult | Exception:
-        try:
-            # A large photo's colours outweigh all that a cascade needs, so they are kept only if needed.
-            needs_colour = self.draws or self.classifier is not None
-            pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
-            found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
-        except (OSError, ValueError) as error:
-            return about_file(path, error)
+    def __call__(self, path: Path, threads: int) -> PhotoResult:
+        path = self.folder / path
+        # A large photo's colours outweigh all that a cascade needs, so they are kept only if needed.
+        needs_colour = self.draws or self.classifier is not None
+        pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
+        found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
         rows, captions = self._describe(pixels, found)
         return PhotoResult(
             found, rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b""
         )
 
-    def frames(
-        self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int
-    ) -> Iterator[Cells | Exception]:
+    def frames(self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int) -> Iterator[Cells]:
         """The rows of each frame of a video or a file of pages."""
-        try:
-            with ExitStack() as stack:
-                bar = stack.enter_context(progress(count_frames(path, kind), "frame", path.name))
-                if drawings:
-                    writer = stack.enter_context(drawings.video(path, kind, threads))
-                for frame in detect_video(
-                    self.detector, path, keep_images=True, n_jobs=threads, **self.settings
-                ):
-                    assert frame.image is not None
-                    rows, captions = self._describe(frame.image, frame.found)
-                    time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
-                    yield [[*row, frame.index, time, track] for row, track in zip(rows, tracks, strict=True)]
-                    if drawings:
-                        numbered = [f"#{track} {text}" for track, text in zip(tracks, captions, strict=True)]
-                        writer.add_instead(np.asarray(frame.found.plot(frame.image, captions=numbered)))
-                    bar.update()
-        except (ImportError, OSError, ValueError) as error:
-            yield error
+        with drawings.video(path, kind, threads) if drawings else nullcontext() as writer:
+            for frame in detect_video(self.detector, path, keep_images=True, n_jobs=threads, **self.settings):
+                assert frame.image is not None
+                rows, captions = self._describe(frame.image, frame.found)
+                time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
+                yield [[*row, frame.index, time, track] for row, track in zip(rows, tracks, strict=True)]
+                if writer:
+                    numbered = [f"#{track} {text}" for track, text in zip(tracks, captions, strict=True)]
+                    writer.add_instead(np.asarray(frame.found.plot(frame.image, captions=numbered)))
 
     def _describe(self, pixels: Pixels, found: Detections) -> tuple[Cells, list[str]]:
         """Each detection's cells, and its caption."""

@@ -3,16 +3,15 @@
 import hashlib
 import io
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from itertools import count
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
 from haarwolf._files import atomic_write, mark_in
 from haarwolf.cli.console import Failures, input_files
+from haarwolf.cli.names import OutputNames
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind
 from haarwolf.video.painting import Writer
 
@@ -63,13 +62,7 @@ class Drawings:
     def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder.resolve()
-        # Case is folded, because many file systems do.
-        self._taken = {
-            path.name.casefold() for path in map(Path.resolve, inputs) if path.parent == self._folder
-        }
-        self._numbers: defaultdict[str, count[int]] = defaultdict(lambda: count(1))
-        # The files that were passed on the way to a free name, by the name that was wanted and their mark.
-        self._passed: dict[tuple[str, str | None], Path] = {}
+        self._names = OutputNames(_owner_of, inputs)
 
     def write(self, source: Path, data: bytes, failures: Failures) -> None:
         """``data`` is from :func:`encode`."""
@@ -88,18 +81,11 @@ class Drawings:
         )
 
     def _take_name(self, source: Path, suffix: str) -> Path:
-        path = self._place(source, suffix)
-        self._taken.add(path.name.casefold())
-        return path
+        return self._names.take(self._folder / (source.stem + suffix), mark_for(source))
 
-    def _place(self, source: Path, suffix: str) -> Path:
-        wanted, mark = source.stem + suffix, mark_for(source)
-        while (wanted, mark) not in self._passed:
-            number = next(self._numbers[wanted])
-            path = self._folder / (wanted if number == 1 else f"{source.stem}-{number}{suffix}")
-            if path.name.casefold() in self._taken or path.is_symlink():
-                continue
-            if not path.exists():
-                return path
-            self._passed[wanted, mark_in(path, _MARK_PATTERN)] = path
-        return self._passed.pop((wanted, mark))
+
+def _owner_of(path: Path) -> str | None:
+    """The user's own files and links have an owner that is no source."""
+    if path.is_symlink():
+        return ""
+    return (mark_in(path, _MARK_PATTERN) or "") if path.exists() else None

@@ -1,23 +1,20 @@
 """``haarwolf evaluate``"""
 
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from haarwolf._files import check_writable
-from haarwolf._progress import Monitor, progress, say
+from haarwolf._progress import Monitor, say
 from haarwolf.cli.console import RowPrinter, jobs_option
 from haarwolf.cli.data_options import data_format_option, unlabelled_option
 from haarwolf.cli.options import PATH, checked_settings, given_options, scan_options
 from haarwolf.datasets import Request
-from haarwolf.datasets.labels import labelled_splits
 from haarwolf.detection import BaseDetector
-from haarwolf.evaluation import ClassificationReport, DetectionReport, score_labels
-from haarwolf.evaluation.classification import check_labels
-from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
-from haarwolf.evaluation.models import evaluate_detector
+from haarwolf.evaluation import ClassificationReport, DetectionReport
+from haarwolf.evaluation.models import evaluate_on, read_held_out
 from haarwolf.formats import load
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
@@ -64,23 +61,25 @@ def evaluate(
     loaded = load(model)
     if isinstance(loaded, BaseDetector):
         settings = checked_settings(loaded, settings)
-        request = Request(truth, split, labels, format=data_format, images=images, unlabelled=unlabelled)
-        dataset = read_for_evaluation(request)
-        say(f"Read {dataset.summary()}.")
-        report = evaluate_detector(loaded, dataset, {"n_jobs": jobs, **settings}, Monitor(verbose=True))
-        _print_detections(report, len(dataset))
-        if plot and loaded.scores_are_probabilities:
-            save_figure(plot_precision(report), plot)
-        elif plot:
-            save_figure(plot_recall({Path(model).name: report}), plot)
-    elif hasattr(loaded, "classify_boxes"):
-        if given := given_options({"images", "data_format", "unlabelled", "labels", *settings}):
-            raise click.UsageError(f"{given[0]} is only for a detector")
-        matrix = _evaluate_classifier(loaded.set_params(n_jobs=jobs), truth, split)
-        if plot:
-            save_figure(plot_confusion(matrix), plot)
-    else:
+    elif not hasattr(loaded, "classify_boxes"):
         raise ValueError(f"{model}: holds a {type(loaded).__name__}, which does not take images")
+    elif given := given_options({"images", "data_format", "unlabelled", "labels", *settings}):
+        raise click.UsageError(f"{given[0]} is only for a detector")
+    else:
+        settings = {}
+    request = Request(truth, split, labels, format=data_format, images=images, unlabelled=unlabelled)
+    dataset = read_held_out(loaded, request)
+    say(f"Read {dataset.summary()}.")
+    report = evaluate_on(loaded, dataset, {"n_jobs": jobs, **settings}, Monitor(verbose=True))
+    if isinstance(report, ClassificationReport):
+        _print_confusion(report, len(dataset))
+        draw = partial(plot_confusion, report)
+    else:
+        _print_detections(report, len(dataset))
+        by_recall = partial(plot_recall, {Path(model).name: report})
+        draw = partial(plot_precision, report) if loaded.scores_are_probabilities else by_recall
+    if plot:
+        save_figure(draw(), plot)
 
 
 def _print_detections(report: DetectionReport, photos: int) -> None:
@@ -114,26 +113,8 @@ def _print_recalls(report: DetectionReport) -> None:
     click.echo(f"{report.average_precision:7.2%} average precision")
 
 
-def _evaluate_classifier(classifier: Any, truth: Path, split: str | None) -> ClassificationReport:
-    crops = held_out_split(labelled_splits(Request(truth, split)))
-    say(f"Read {crops.summary()}.")
-    paths, labels = [crop.image for crop in crops], [crop.labels[0] for crop in crops]
-    check_labels(labels, classifier.classes_)
-    batches = (classifier.predict(paths[start : start + 256]) for start in range(0, len(paths), 256))
-    report = score_labels(
-        list(_tracked((label for batch in batches for label in batch), len(paths))),
-        labels,
-        classifier.classes_,
-    )
-    click.echo(f"{report.accuracy:.2%} accuracy on {len(paths)} images")
+def _print_confusion(report: ClassificationReport, images: int) -> None:
+    click.echo(f"{report.accuracy:.2%} accuracy on {images} images")
     RowPrinter(["true \\ predicted", *report.labels]).write(
         [label, *counts] for label, counts in zip(report.labels, report.confusion.tolist(), strict=True)
     )
-    return report
-
-
-def _tracked(results: Iterator[Any], total: int) -> Iterator[Any]:
-    with progress(total, "image") as bar:
-        for result in results:
-            bar.update()
-            yield result

@@ -6,13 +6,14 @@ import click
 
 from haarwolf._progress import say
 from haarwolf.cli.options import PATH, browser_option, port_option
+from haarwolf.training.settings import MAX_EFFORT
 
 
 @click.command(epilog="Example: haarwolf label photos")
 @click.argument("source", metavar="FOLDER_OR_VIDEO", type=PATH)
 @click.option("--model", metavar="MODEL", help="A detector to suggest boxes from the start.")
 @click.option(
-    "--effort", type=click.FloatRange(0, 1000, min_open=True), default=1.0, show_default=True,
+    "--effort", type=click.FloatRange(0, MAX_EFFORT, min_open=True), default=1.0, show_default=True,
     help="Scales the work of each training.",
 )  # fmt: skip
 @port_option

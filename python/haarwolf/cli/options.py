@@ -45,7 +45,6 @@ browser_option = click.option("--no-browser", is_flag=True, help="Only print the
 unknown_option = click.option(
     "--no-unknown", is_flag=True, help="Give a label even to what is unlike the classifier's training images."
 )
-label_option = click.option("--label", metavar="NAME", help="The class to use, where the boxes have several.")
 
 _SCAN_OPTIONS = (
     click.option(
@@ -68,13 +67,6 @@ def scan_options(command: Command) -> Command:
     for option in reversed(_SCAN_OPTIONS):
         command = option(command)
     return command
-
-
-def load_detector(name: str) -> BaseDetector:
-    model = load(name)
-    if not isinstance(model, BaseDetector):
-        raise ValueError(f"{name}: holds a {type(model).__name__}, not a detector")
-    return model
 
 
 def load_classifier(name: str, jobs: int | None, no_unknown: bool = False) -> Any:

@@ -62,7 +62,7 @@ class Finder:
 
         def rule(shares: tuple[float, float], margin: float) -> Rule:
             low, high = (min(share * own, own) if given is None else given for share in shares)
-            return Rule(low, high, margin, detector.doubts)
+            return Rule(low, high, margin, detector.uncertainties)
 
         rules = rule(_PHOTO_SHARES, margin), rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN)
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)

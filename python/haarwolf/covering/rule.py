@@ -25,7 +25,7 @@ class Rule:
     min_score_if_large: float
     margin: float
     # How unsure the detector is of each box, from 0 to 1.
-    doubts: Callable[[Detections], Floats] = lambda found: np.ones(len(found))
+    uncertainties: Callable[[Detections], Floats] = lambda found: np.ones(len(found))
 
     def passes(self, found: Detections) -> Mask:
         rise = np.sqrt(np.maximum(_sides(found) / _USUAL_SIDE, 1))
@@ -37,7 +37,9 @@ class Rule:
         """The left, top, right and bottom of each cover, in a picture of this width and height."""
         boxes, sides, is_face = found.upright_frames, _sides(found)[:, None], are_faces(found)[:, None]
         starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
-        padding = _PADDING * (sides / _USUAL_SIDE) ** _PADDING_POWER * (1 + 2 * self.doubts(found)[:, None])
+        padding = (
+            _PADDING * (sides / _USUAL_SIDE) ** _PADDING_POWER * (1 + 2 * self.uncertainties(found)[:, None])
+        )
         beyond = _BEYOND_EDGE * boxes[:, 2:] * is_face
         # Fading in, so that the cover does not jump as a face nears the edge.
         starts = starts - beyond * (2 - np.abs(starts) / padding).clip(0, 1)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from haarwolf._messages import counted, refuse
 from haarwolf.covering.covers import ROW, Covers
-from haarwolf.datasets.messages import counted, refuse
 from haarwolf.datasets.tables import Header, Row, Table, read_table
 from haarwolf.datasets.text import flag, folded, shown
 from haarwolf.video.sources import measure

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._messages import refuse, warn
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import refuse, warn
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
 from haarwolf.datasets.text import clean_name, flag
@@ -22,7 +22,7 @@ Point = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)
 
 
-class MarkKind(Enum):
+class ShapeKind(Enum):
     OBJECT = auto()
     # One object that need not be found.
     DIFFICULT = auto()
@@ -33,12 +33,12 @@ class MarkKind(Enum):
 
 
 # The columns and attributes that make a box something other than an object.
-FLAGS = {"iscrowd": MarkKind.CROWD, "ignore": MarkKind.REGION, "difficult": MarkKind.DIFFICULT}
+FLAGS = {"iscrowd": ShapeKind.CROWD, "ignore": ShapeKind.REGION, "difficult": ShapeKind.DIFFICULT}
 
 
-def flagged_kind(values: Mapping[str, object]) -> MarkKind:
+def flagged_kind(values: Mapping[str, object]) -> ShapeKind:
     kinds = (kind for name, kind in FLAGS.items() if name in values and flag(values[name], name))
-    return next(kinds, MarkKind.OBJECT)
+    return next(kinds, ShapeKind.OBJECT)
 
 
 class Status(Enum):
@@ -49,18 +49,18 @@ class Status(Enum):
     PENDING = auto()
 
 
-class Mark(NamedTuple):
+class Shape(NamedTuple):
     box: Sequence[float] | None
     label: str
     origin: str
-    kind: MarkKind
+    kind: ShapeKind
     points: Mapping[str, Point] | None
     rough: bool
 
 
 @dataclass(slots=True)
-class Marks:
-    """One photo's marks, as the file gives them."""
+class Entry:
+    """One photo's shapes, as the file gives them."""
 
     image: Path
     origin: str
@@ -75,14 +75,14 @@ class Marks:
     file: Path | None = None
     # A .vec file holds the pixels themselves, and ``image`` is only a name.
     pixels: Grey | None = None
-    marks: list[Mark] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
 
     def add(
         self,
         box: Sequence[float] | None,
         label: str,
         origin: str,
-        kind: MarkKind = MarkKind.OBJECT,
+        kind: ShapeKind = ShapeKind.OBJECT,
         points: Mapping[str, Point] | None = None,
         rough: bool = False,
     ) -> None:
@@ -91,11 +91,11 @@ class Marks:
             raise ValueError("a box must be four finite numbers")
         if points and not all(math.isfinite(x + y) for x, y in points.values()):
             raise ValueError("a landmark must be two finite numbers")
-        mark = Mark(box, clean_name(label), origin, kind, points, rough)
-        if box is not None or not self.marks:
-            self.marks.append(mark)
-        elif (mark.label, points) != (self.marks[0].label, self.marks[0].points):
-            raise ValueError(f"{self.marks[0].origin} says something else about {self.image.name}")
+        shape = Shape(box, clean_name(label), origin, kind, points, rough)
+        if box is not None or not self.shapes:
+            self.shapes.append(shape)
+        elif (shape.label, points) != (self.shapes[0].label, self.shapes[0].points):
+            raise ValueError(f"{self.shapes[0].origin} says something else about {self.image.name}")
 
     def state_size(self, width: float, height: float) -> None:
         # Some tools write 0 for a size that they do not know.
@@ -106,10 +106,10 @@ class Marks:
 
 
 class Annotations:
-    """Marks by photo, in the order met. Faults are gathered, so that one message can count them all."""
+    """Shapes by photo, in the order met. Faults are gathered, so that one message can count them all."""
 
     def __init__(self) -> None:
-        self.photos: dict[str, Marks] = {}
+        self.photos: dict[str, Entry] = {}
         # The order that the files declare, if they do.
         self.classes: list[str] = []
         self.landmark_names: list[str] = []
@@ -117,7 +117,7 @@ class Annotations:
         # Given only if these annotations are used.
         self._remarks: dict[str, list[str]] = {}
         self._entries = 0
-        self.read_files: Callable[[Sequence[tuple[Path, Marks]], Annotations], None] | None = None
+        self.read_files: Callable[[Sequence[tuple[Path, Entry]], Annotations], None] | None = None
 
     @contextmanager
     def entry(self, where: str) -> Iterator[str]:
@@ -127,13 +127,13 @@ class Annotations:
         except (OSError, ValueError, OverflowError) as error:
             self.faults.append(_placed(error, where))
 
-    def photo(self, image: Path, origin: str) -> Marks:
+    def photo(self, image: Path, origin: str) -> Entry:
         key = identity(image)
         if key not in self.photos:
-            self.photos[key] = Marks(image, origin)
+            self.photos[key] = Entry(image, origin)
         return self.photos[key]
 
-    def described(self, image: Path, origin: str) -> Marks:
+    def described(self, image: Path, origin: str) -> Entry:
         """For formats that have one entry for each photo."""
         if (photo := self.photo(image, origin)).origin != origin:
             raise ValueError(f"{photo.origin} describes {image} too")
@@ -147,26 +147,28 @@ class Annotations:
         """Of the photos with those keys."""
         chosen = [self.photos[key] for key in keys]
         if self.read_files:
-            self.read_files([(marks.file, marks) for marks in chosen if marks.file and not marks.marks], self)
+            self.read_files(
+                [(entry.file, entry) for entry in chosen if entry.file and not entry.shapes], self
+            )
         if len(self.faults) == 1 and self._entries <= 1:
             raise ValueError(self.faults[0])
         refuse(self.faults, self._entries, "entries cannot be read")
         for what in list(self._remarks):
             warn(self._remarks.pop(what), None, what)
         _check_units(chosen)
-        objects = [mark for photo in chosen for mark in photo.marks if mark.kind is MarkKind.OBJECT]
-        classes = _ordered({mark.label or UNNAMED for mark in objects}, map(clean_name, self.classes))
+        objects = [shape for photo in chosen for shape in photo.shapes if shape.kind is ShapeKind.OBJECT]
+        classes = _ordered({shape.label or UNNAMED for shape in objects}, map(clean_name, self.classes))
         if len(classes) > 1:
-            unnamed = [mark.origin for mark in objects if not mark.label]
+            unnamed = [shape.origin for shape in objects if not shape.label]
             warn(unnamed, len(objects), f"objects have no label, and are of the class {UNNAMED!r}")
-        points = {name for mark in objects for name in mark.points or ()}
+        points = {name for shape in objects for name in shape.points or ()}
         landmark_names = _ordered({*points, *self.landmark_names} if points else set(), self.landmark_names)
         photos, faults, known = [], [], frozenset(classes)
-        for marks in chosen:
+        for entry in chosen:
             try:
-                photos.append(_photo(marks, known, landmark_names))
+                photos.append(_photo(entry, known, landmark_names))
             except (OSError, ValueError) as error:
-                faults.append(_placed(error, marks.origin))
+                faults.append(_placed(error, entry.origin))
         refuse(faults, len(chosen), "photos do not fit their annotations")
         return Dataset(photos, classes, landmark_names, format)
 
@@ -181,57 +183,60 @@ def _ordered(names: set[str], declared: Iterable[str]) -> list[str]:
     return first + sorted(names.difference(first), key=lambda at: (len(at) if at.isdigit() else 99, at))
 
 
-def _check_units(photos: list[Marks]) -> None:
-    marks = [mark for photo in photos if not photo.in_shares for mark in photo.marks if mark.box]
-    if marks and all(-0.5 <= value <= 1.5 for mark in marks for value in mark.box or ()):
-        raise ValueError(f"{marks[0].origin}: the boxes look like shares of the image; give them in pixels")
+def _check_units(photos: list[Entry]) -> None:
+    shapes = [shape for photo in photos if not photo.in_shares for shape in photo.shapes if shape.box]
+    if shapes and all(-0.5 <= value <= 1.5 for shape in shapes for value in shape.box or ()):
+        raise ValueError(f"{shapes[0].origin}: the boxes look like shares of the image; give them in pixels")
 
 
-def _photo(marks: Marks, classes: frozenset[str], landmark_names: list[str]) -> Photo:
-    objects = [mark for mark in marks.marks if mark.kind is MarkKind.OBJECT]
-    regions = [mark for mark in marks.marks if mark.kind is not MarkKind.OBJECT]
-    scale = np.array(_scale(marks) * 2 if marks.marks else (1, 1, 1, 1), float)
+def _photo(entry: Entry, classes: frozenset[str], landmark_names: list[str]) -> Photo:
+    objects = [shape for shape in entry.shapes if shape.kind is ShapeKind.OBJECT]
+    regions = [shape for shape in entry.shapes if shape.kind is not ShapeKind.OBJECT]
+    scale = np.array(_scale(entry) * 2 if entry.shapes else (1, 1, 1, 1), float)
     landmarks = None
     if landmark_names:
-        points = [[(mark.points or {}).get(name, _UNKNOWN) for name in landmark_names] for mark in objects]
+        points = [[(shape.points or {}).get(name, _UNKNOWN) for name in landmark_names] for shape in objects]
         landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale[:2]
     return Photo(
-        marks.image if marks.pixels is None else marks.pixels,
+        entry.image if entry.pixels is None else entry.pixels,
         None if objects and objects[0].box is None else _boxes(objects) * scale,
-        [mark.label or UNNAMED for mark in objects],
+        [shape.label or UNNAMED for shape in objects],
         _boxes(regions) * scale,
         landmarks,
-        [mark.rough for mark in objects],
-        marks.origin,
-        [mark.label if mark.kind is not MarkKind.REGION or mark.label in classes else "" for mark in regions],
-        [mark.kind is not MarkKind.DIFFICULT for mark in regions],
-        [mark.origin for mark in objects],
+        [shape.rough for shape in objects],
+        entry.origin,
+        [
+            shape.label if shape.kind is not ShapeKind.REGION or shape.label in classes else ""
+            for shape in regions
+        ],
+        [shape.kind is not ShapeKind.DIFFICULT for shape in regions],
+        [shape.origin for shape in objects],
     )
 
 
-def _boxes(marks: list[Mark]) -> NDArray[np.float64]:
-    return np.array([mark.box for mark in marks], float).reshape(-1, 4)
+def _boxes(shapes: list[Shape]) -> NDArray[np.float64]:
+    return np.array([shape.box for shape in shapes], float).reshape(-1, 4)
 
 
-def _scale(marks: Marks) -> Point:
+def _scale(entry: Entry) -> Point:
     """From the file's coordinates to the upright photo's pixels."""
-    if marks.size is None and not marks.in_shares:
+    if entry.size is None and not entry.in_shares:
         return 1.0, 1.0
     try:
-        width, height = upright_size(marks.image)
+        width, height = upright_size(entry.image)
     except (OSError, ValueError):
-        if marks.in_shares and marks.image.exists():
+        if entry.in_shares and entry.image.exists():
             raise
         return 1.0, 1.0  # The photo is named later, along with the other missing or unreadable ones.
-    if marks.in_shares or marks.size is None:
+    if entry.in_shares or entry.size is None:
         return width, height
-    if _same_shape(marks.size, (width, height)):
-        return width / marks.size[0], height / marks.size[1]
+    if _same_shape(entry.size, (width, height)):
+        return width / entry.size[0], height / entry.size[1]
     cause = "cropped or stretched after labelling"
-    if _same_shape(marks.size, (height, width)):
+    if _same_shape(entry.size, (height, width)):
         cause = "labelled with its EXIF rotation ignored, or turned afterwards"
-    stated = "{:g}x{:g}".format(*marks.size)
-    raise ValueError(f"{marks.image} is {width}x{height}, not {stated} as stated; it was probably {cause}")
+    stated = "{:g}x{:g}".format(*entry.size)
+    raise ValueError(f"{entry.image} is {width}x{height}, not {stated} as stated; it was probably {cause}")
 
 
 def _same_shape(first: Point, second: Point) -> bool:

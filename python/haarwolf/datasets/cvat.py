@@ -5,7 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from haarwolf.datasets.annotations import Annotations, Marks, Status, flagged_kind
+from haarwolf.datasets.annotations import Annotations, Entry, Status, flagged_kind
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
@@ -51,7 +51,7 @@ def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
         annotations.photos = dict(sorted(annotations.photos.items()))
 
 
-def _add_shape(photo: Marks, shape: Element, label: str, where: str, annotations: Annotations) -> None:
+def _add_shape(photo: Entry, shape: Element, label: str, where: str, annotations: Annotations) -> None:
     degrees = number(shape.get("rotation", "0"), "rotation")
     if shape.tag == "box":
         box = around_rotated(around([numbers(shape, "xtl", "ytl"), numbers(shape, "xbr", "ybr")]), degrees)

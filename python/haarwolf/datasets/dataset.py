@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._files import StrPath
-from haarwolf.datasets.messages import counted, listed
+from haarwolf._messages import counted, listed
 from haarwolf.datasets.photo import Photo, box_array, from_bgr
 from haarwolf.images import ImageLike, image_list
 

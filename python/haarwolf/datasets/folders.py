@@ -4,11 +4,11 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from haarwolf._messages import warn
 from haarwolf.datasets import paths
 from haarwolf.datasets.annotations import Annotations
 from haarwolf.datasets.label_files import SUFFIXES, add_unlabelled, pair_files
 from haarwolf.datasets.lists import listed_splits
-from haarwolf.datasets.messages import warn
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, contents, counterparts, is_called
 from haarwolf.datasets.recognising import DATA_SUFFIXES, Other, format_of, refuse_other_format
 from haarwolf.datasets.request import FORMATS, Format, Request
@@ -39,7 +39,7 @@ def folder_sources(request: Request) -> list[Source]:
     files += _files_by_convention(folder)
 
     yolo = pair_files(Format.YOLO, [file for file in files if file.suffix.lower() == ".txt"], request)
-    claimed, stems = {marks.file for marks in yolo.photos.values()}, {photo.stem for photo in photos}
+    claimed, stems = {entry.file for entry in yolo.photos.values()}, {photo.stem for photo in photos}
     found: FilesByFormat = defaultdict(list)
     for file in files:
         if file not in claimed:
@@ -82,9 +82,9 @@ def _files_by_convention(folder: Path) -> list[Path]:
 
 def _completed(labels: Annotations, photos: list[Path], folder: Path) -> Annotations:
     """The folder of a label file gives a split too, since the photos of all splits may share one."""
-    splits = folder_splits(folder, (marks.file for marks in labels.photos.values() if marks.file))
-    for marks in labels.photos.values():
-        marks.splits = (split,) if marks.file and (split := splits[marks.file.parent]) else ()
+    splits = folder_splits(folder, (entry.file for entry in labels.photos.values() if entry.file))
+    for entry in labels.photos.values():
+        entry.splits = (split,) if entry.file and (split := splits[entry.file.parent]) else ()
     add_unlabelled(labels, photos)
     return labels
 
@@ -100,10 +100,10 @@ def _refuse_unless_crops(request: Request, found: FilesByFormat, stems: set[str]
         refuse_other_format(file)
     if results := found[Other.RESULTS]:
         raise ValueError(f"{start}, only a detector's results in {results[0]}; name that file to use them")
-    doubts = [file for file in found[None] if file.suffix.lower() in DATA_SUFFIXES or file.stem in stems]
-    if doubts or request.format or (stems and not request.has_backgrounds):
-        doubt = f", and {doubts[0]} is in no known format" if doubts else ""
-        raise ValueError(f"{start}{doubt}. {_HOW_TO_LABEL}{'' if request.crops is None else _IF_CROPS}")
+    unknown = [file for file in found[None] if file.suffix.lower() in DATA_SUFFIXES or file.stem in stems]
+    if unknown or request.format or (stems and not request.has_backgrounds):
+        cause = f", and {unknown[0]} is in no known format" if unknown else ""
+        raise ValueError(f"{start}{cause}. {_HOW_TO_LABEL}{'' if request.crops is None else _IF_CROPS}")
 
 
 def crop_source(request: Request, images: list[Path], files: list[Path], need_classes: bool) -> Source:

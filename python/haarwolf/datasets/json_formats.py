@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, MarkKind, Marks, Point, flagged_kind
+from haarwolf.datasets.annotations import Annotations, Entry, Point, ShapeKind, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_rotated
 from haarwolf.datasets.text import number, read_json, shown
@@ -18,7 +18,7 @@ _COCO_NEEDS = "it needs a bbox and the image_id of a listed image"
 def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
     content = read_json(path)
     with expecting(f"{path}: not the JSON of COCO, labelme or Label Studio"):
-        images, marks = list(content["images"]), list(content["annotations"])
+        images, shapes = list(content["images"]), list(content["annotations"])
         categories = [(_key(category["id"]), category) for category in content.get("categories") or ()]
         names = {key: class_name(category["name"]) for key, category in categories}
         if clashes := [key for key, category in categories if names[key] != class_name(category["name"])]:
@@ -27,22 +27,22 @@ def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
     annotations.classes += names.values()
     annotations.landmark_names += [name for own in keypoints.values() for name in own]
     finder = request.set_finder(path)
-    photos: dict[str, Marks] = {}
+    photos: dict[str, Entry] = {}
     for index, image in enumerate(images):
         with annotations.entry(f"{path} images[{index}]") as where, expecting("it needs id and file_name"):
             if (key := _key(image["id"])) in photos:
                 raise ValueError(f"{photos[key].origin} has the id {key} too")
             photos[key] = annotations.photo(finder.find(image["file_name"]), where)
             photos[key].state_size(*(number(image.get(side) or 0, side) for side in ("width", "height")))
-    for index, mark in enumerate(marks):
+    for index, shape in enumerate(shapes):
         with annotations.entry(f"{path} annotations[{index}]") as where, expecting(_COCO_NEEDS):
-            category = _key(mark.get("category_id", next(iter(names)) if len(names) == 1 else ""))
+            category = _key(shape.get("category_id", next(iter(names)) if len(names) == 1 else ""))
             if names and category not in names:
                 raise ValueError(f"no category has the id {shown(category)}")
-            kind = flagged_kind({name: mark.get(name) for name in ("iscrowd", "ignore")})
-            photo, points = photos[_key(mark["image_id"])], keypoints.get(category)
+            kind = flagged_kind({name: shape.get(name) for name in ("iscrowd", "ignore")})
+            photo, points = photos[_key(shape["image_id"])], keypoints.get(category)
             label = names.get(category, category)
-            photo.add(_coco_box(mark), label, where, kind, _keypoints(mark.get("keypoints"), points))
+            photo.add(_coco_box(shape), label, where, kind, _keypoints(shape.get("keypoints"), points))
 
 
 def class_name(value: object) -> str:
@@ -56,13 +56,13 @@ def _key(value: object) -> str:
     return str(value).strip().removesuffix(".0")
 
 
-def _coco_box(mark: Mapping[str, Any]) -> list[float]:
-    if not isinstance(mark["bbox"], list) or len(mark["bbox"]) != 4:
+def _coco_box(shape: Mapping[str, Any]) -> list[float]:
+    if not isinstance(shape["bbox"], list) or len(shape["bbox"]) != 4:
         raise ValueError("bbox must be four numbers: x, y, width and height")
     # CVAT writes a rotated box as it was before rotating, and its angle apart.
-    attributes = mark.get("attributes")
+    attributes = shape.get("attributes")
     degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
-    box = [number(value, "bbox") for value in mark["bbox"]]
+    box = [number(value, "bbox") for value in shape["bbox"]]
     return around_rotated(box, number(degrees, "rotation")) if degrees else box
 
 
@@ -81,7 +81,7 @@ def labelme_photo(file: Path) -> str:
         return str(read_json(file)["imagePath"] or "")
 
 
-def read_labelme(file: Path, photo: Marks, annotations: Annotations) -> None:
+def read_labelme(file: Path, photo: Entry, annotations: Annotations) -> None:
     content = read_json(file)
     # The parts of one object share its label and a group_id.
     objects: dict[tuple[str, str], tuple[str, list[Point]]] = {}
@@ -95,7 +95,7 @@ def read_labelme(file: Path, photo: Marks, annotations: Annotations) -> None:
             group = origin if shape.get("group_id") is None else _key(shape["group_id"])
             objects.setdefault((class_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
     for (label, _), (origin, points) in objects.items():
-        kind = MarkKind.REGION if label == "__ignore__" else MarkKind.OBJECT
+        kind = ShapeKind.REGION if label == "__ignore__" else ShapeKind.OBJECT
         photo.add(around(points), label, origin, kind)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from haarwolf.datasets import paths
-from haarwolf.datasets.annotations import Annotations, Marks, Status
+from haarwolf.datasets.annotations import Annotations, Entry, Status
 from haarwolf.datasets.json_formats import labelme_photo, read_labelme
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS
 from haarwolf.datasets.recognising import format_of
@@ -37,16 +37,16 @@ def pair_files(
         elif not photos and format_of(file) is Format.YOLO:
             annotations.remark("label files with no photo of their name are passed over", str(file))
         for photo in photos:
-            marks = annotations.photo(photo, str(photo if format is Format.YOLO else file))
-            if marks.file and marks.file.read_bytes() != file.read_bytes():
-                annotations.faults.append(f"{file}: {marks.file} describes {photo} too")
-            marks.file = file
+            entry = annotations.photo(photo, str(photo if format is Format.YOLO else file))
+            if entry.file and entry.file.read_bytes() != file.read_bytes():
+                annotations.faults.append(f"{file}: {entry.file} describes {photo} too")
+            entry.file = file
     yolo = partial(read_yolo, request.root, names)
     annotations.read_files = yolo if format is Format.YOLO else partial(_read_each, format)
     return annotations
 
 
-def _read_each(format: Format, photos: Sequence[tuple[Path, Marks]], annotations: Annotations) -> None:
+def _read_each(format: Format, photos: Sequence[tuple[Path, Entry]], annotations: Annotations) -> None:
     for file, photo in photos:
         with annotations.entry(str(file)):
             (read_voc if format is Format.VOC else read_labelme)(file, photo, annotations)
@@ -65,14 +65,14 @@ def labels_of(
         stems = {photo.stem for photo in photos}
         files = [file for file in files if file.stem in stems]
     annotations = pair_files(format, files, Request(request.path), names)
-    every = ((paths.identity(photo), Marks(photo, str(photo), status=Status.NO_LABELS)) for photo in photos)
+    every = ((paths.identity(photo), Entry(photo, str(photo), status=Status.NO_LABELS)) for photo in photos)
     annotations.photos = {key: annotations.photos.get(key, blank) for key, blank in every}
     return annotations
 
 
 def add_unlabelled(annotations: Annotations, photos: Iterable[Path]) -> None:
     """The other photos of a folder. Those of a subfolder with no label files at all are not yet labelled."""
-    homes = {marks.image.parent for marks in annotations.photos.values()}
+    homes = {entry.image.parent for entry in annotations.photos.values()}
     # Beside "images" lie masks and plots, and beside a photo may lie its mask.
     in_trees = all(paths.is_called(home, IMAGE_FOLDERS) for home in homes)
     taken = {key.rpartition(".")[0] for key in annotations.photos}

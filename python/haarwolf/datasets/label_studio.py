@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from haarwolf.datasets.annotations import Annotations, Marks, Status
+from haarwolf.datasets.annotations import Annotations, Entry, Status
 from haarwolf.datasets.json_formats import class_name, expecting
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
@@ -47,7 +47,7 @@ def _path_in(address: str) -> str:
     return "/" + parse_qs(query)["d"][0] if "local-files" in path else unquote(path)
 
 
-def _add_regions(photo: Marks, results: list[Any], annotations: Annotations) -> None:
+def _add_regions(photo: Entry, results: list[Any], annotations: Annotations) -> None:
     # Each thing that is said of a region, such as its label, is a result with the region's id and shape.
     regions: dict[object, tuple[str, list[float], list[object]]] = {}
     for index, result in enumerate(results, 1):

@@ -21,7 +21,7 @@ def labelled_splits(request: Request) -> Splits:
     if path.is_dir():
         images, files = contents(path)
         folders = crop_source(request, images, files, need_classes=True)
-        classes = {marks.marks[0].label for marks in folders.annotations.photos.values()}
+        classes = {entry.shapes[0].label for entry in folders.annotations.photos.values()}
         tables = [file for file in files if file.parent == path and file.suffix.lower() in TABLE_SUFFIXES]
         tables = [file for file in tables if len(classes) < 2 and find_header(opening(file), has_labels)]
         if not (classes or tables):
@@ -38,6 +38,6 @@ def labelled_splits(request: Request) -> Splits:
 
 def groups_of(crops: Dataset, splits: Splits) -> list[str] | None:
     """From a table's ``group`` column. Images of one group stay together when validating."""
-    known = {key: marks.group for own in splits.sources for key, marks in own.annotations.photos.items()}
+    known = {key: entry.group for own in splits.sources for key, entry in own.annotations.photos.items()}
     groups = [known[identity(crop.image)] for crop in crops]
     return [group or crop.origin for group, crop in zip(groups, crops, strict=True)] if any(groups) else None

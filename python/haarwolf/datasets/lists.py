@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from haarwolf._files import StrPath
+from haarwolf._messages import refuse, warn
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import refuse, warn
 from haarwolf.datasets.paths import IMAGE_FOLDERS, above, identity, is_called, subfolders
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.request import Request

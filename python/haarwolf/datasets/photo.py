@@ -1,4 +1,4 @@
-"""One photo and what is marked on it."""
+"""One photo and what is labelled on it."""
 
 import os
 from collections.abc import Collection, Sequence

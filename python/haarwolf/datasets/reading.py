@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._files import StrPath
+from haarwolf._messages import listed, refuse, summary, warn
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.folders import folder_sources
-from haarwolf.datasets.messages import listed, refuse, summary, warn
 from haarwolf.datasets.paths import NoPhotosError
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.selection import Splits

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from haarwolf._files import StrPath
+from haarwolf._messages import listed
 from haarwolf.datasets import paths
-from haarwolf.datasets.messages import listed
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, PhotoFinder, subfolders
 from haarwolf.datasets.splits import split_of
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from haarwolf._messages import counted, listed, refuse, warn
 from haarwolf.datasets import paths
 from haarwolf.datasets.annotations import Status
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import counted, listed, refuse, warn
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.request import EMPTY, SKIP, Request
 from haarwolf.datasets.sources import Source

@@ -50,7 +50,7 @@ class Source:
     def members(self) -> dict[str, set[str]]:
         """The photos of each split."""
         photos = self.annotations.photos
-        folders = folder_splits(self.root, (marks.image for marks in photos.values())) if self.root else {}
+        folders = folder_splits(self.root, (entry.image for entry in photos.values())) if self.root else {}
         # One file's photos may all lie in a folder that happens to be called "test".
         if self.format in READERS and len(set(folders.values()) - {None}) < 2:
             folders = {}
@@ -60,9 +60,9 @@ class Source:
         listed = {key for name, keys in found.items() if split_of(name) for key in keys}
         # A list of the training photos says that the others in their folders are not for training.
         closed = {photos[key].image.parent for name in (TRAIN, TRAINVAL) for key in found.get(name, ())}
-        for key, marks in photos.items():
-            home = marks.image.parent
-            for name in marks.splits or [self.split or folders.get(home) or ""]:
+        for key, entry in photos.items():
+            home = entry.image.parent
+            for name in entry.splits or [self.split or folders.get(home) or ""]:
                 if key not in listed and not (home in closed and name in ("", TRAIN)):
                     for alias in {name, split_of(name) or name}:
                         found.setdefault(alias, set()).add(key)
@@ -135,7 +135,7 @@ def _list_source(path: Path, request: Request) -> Source:
         raise NoPhotosError(f"{path}: it is in no known format, or it lists {photos[0]}, which is missing")
     for format in () if request.crops else filter(request.allows, SUFFIXES):
         labels = labels_of(format, photos, request)
-        if request.format or any(marks.file for marks in labels.photos.values()):
+        if request.format or any(entry.file for entry in labels.photos.values()):
             return Source(format, lambda: labels, path.stem)  # noqa: B023
     if voc_root(path) and not request.crops:
         raise ValueError(f"{path}: no labels were found for the photos that it lists")

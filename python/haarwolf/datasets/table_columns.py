@@ -1,4 +1,4 @@
-"""Tables of boxes or of labelled crops: which column is which, and what a row marks."""
+"""Tables of boxes or of labelled crops: which column is which, and what a row labels."""
 
 from collections.abc import Iterable
 from functools import cache

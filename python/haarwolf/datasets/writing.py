@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image
 
 from haarwolf._files import StrPath, atomic_folder, atomic_write, open_input, write_text
+from haarwolf._messages import refuse
 from haarwolf.datasets.dataset import Dataset
-from haarwolf.datasets.messages import refuse
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
 from haarwolf.datasets.text import folded
@@ -153,11 +153,14 @@ def _keypoints(landmarks: Any) -> Any:
 
 
 def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> dict[str, Any]:
-    numbers, marks = {name: number for number, name in enumerate(dataset.classes, 1)}, list[dict[str, Any]]()
+    numbers, annotations = (
+        {name: number for number, name in enumerate(dataset.classes, 1)},
+        list[dict[str, Any]](),
+    )
 
     def add(image: int, label: str, box: list[float], is_crowd: bool, **more: Any) -> None:
-        place = {"id": len(marks) + 1, "image_id": image, "category_id": numbers[label], "bbox": box}
-        marks.append({**place, "area": box[2] * box[3], "iscrowd": int(is_crowd), **more})
+        place = {"id": len(annotations) + 1, "image_id": image, "category_id": numbers[label], "bbox": box}
+        annotations.append({**place, "area": box[2] * box[3], "iscrowd": int(is_crowd), **more})
 
     for image, (photo, _, _) in enumerate(written, 1):
         for index, (label, box) in enumerate(zip(photo.labels.tolist(), photo.boxes.tolist(), strict=True)):
@@ -185,5 +188,5 @@ def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> di
             for image, (_, path, size) in enumerate(written, 1)
         ],
         "categories": [{"id": number, "name": name, **points_named} for name, number in numbers.items()],
-        "annotations": marks,
+        "annotations": annotations,
     }

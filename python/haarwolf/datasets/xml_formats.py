@@ -3,7 +3,7 @@
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, parse
 
-from haarwolf.datasets.annotations import Annotations, Marks, flagged_kind
+from haarwolf.datasets.annotations import Annotations, Entry, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around
 from haarwolf.datasets.text import number
@@ -13,7 +13,7 @@ def voc_photo(file: Path) -> str:
     return text_in(parse_xml(file, "annotation", "Pascal VOC"), "filename")
 
 
-def read_voc(file: Path, photo: Marks, _annotations: Annotations) -> None:
+def read_voc(file: Path, photo: Entry, _annotations: Annotations) -> None:
     root = parse_xml(file, "annotation", "Pascal VOC")
     width, height = (text_in(root, f"size/{side}") or "0" for side in ("width", "height"))
     photo.state_size(number(width, "<width>"), number(height, "<height>"))

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, Marks
-from haarwolf.datasets.messages import summary
+from haarwolf._messages import summary
+from haarwolf.datasets.annotations import Annotations, Entry
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, counterparts, identity, is_called
 from haarwolf.datasets.recognising import opening, refuse_other_format
 from haarwolf.datasets.shapes import around
@@ -35,7 +35,7 @@ class Names:
 
 
 def read_yolo(
-    root: Path, given: Names | None, photos: Sequence[tuple[Path, Marks]], annotations: Annotations
+    root: Path, given: Names | None, photos: Sequence[tuple[Path, Entry]], annotations: Annotations
 ) -> None:
     """If no names are ``given``, each folder's are looked for."""
     names_of, polygons, poses = cache(lambda home: given or find_names(home, root)), 0, []
@@ -55,13 +55,13 @@ def read_yolo(
         if len(annotations.faults) > faults:
             refuse_other_format(file)
         # As in Ultralytics, a row that is repeated is one object.
-        photo.marks = list({(*(mark.box or ()), mark.label): mark for mark in photo.marks}.values())
+        photo.shapes = list({(*(shape.box or ()), shape.label): shape for shape in photo.shapes}.values())
     if 2 * len(poses) > polygons:
         what = "rows look like a box and its points, not a polygon; give kpt_shape in a data.yaml"
         raise ValueError(summary(poses, polygons, what))
 
 
-def _add_row(photo: Marks, words: list[str], names: Names | None, where: str) -> None:
+def _add_row(photo: Entry, words: list[str], names: Names | None, where: str) -> None:
     """A class, then a box's centre and size, or the corners of a polygon or a turned box."""
     values = [number(word, "a coordinate") for word in words[1:]]
     points = None

@@ -104,7 +104,7 @@ class BaseDetector(ABC):
         own = self.min_scores
         return np.array([own.get(name, self.min_score) for name in found.classes], float)[found.class_ids]
 
-    def doubts(self, found: Detections) -> Floats:
+    def uncertainties(self, found: Detections) -> Floats:
         """How unsure it is of each detection, from 0 to 1. It is 1 where scores are no probabilities."""
         return (1 - found.scores).clip(0, 1) if self.scores_are_probabilities else np.ones(len(found))
 

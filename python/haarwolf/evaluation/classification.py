@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from haarwolf.datasets.messages import listed
+from haarwolf._messages import listed
 
 
 @dataclass(frozen=True, eq=False)

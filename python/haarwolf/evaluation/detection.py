@@ -1,4 +1,4 @@
-"""Scoring detections against a Dataset, by overlap as COCO does and by the face papers' rule."""
+"""Scoring detections against a Dataset, by IoU as COCO does and by the face papers' rule."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._messages import listed, refuse
 from haarwolf._types import Floats, Indices, Mask
 from haarwolf.datasets import Dataset
-from haarwolf.datasets.messages import listed, refuse
 from haarwolf.detection import Detections
 from haarwolf.evaluation.matching import ANY_CLASS, Boxes, assign, touching
 from haarwolf.evaluation.outcomes import Curve, interpolated_ap
 
-_OVERLAPS = np.linspace(0.5, 0.95, 10)
-# The class of a detection or an ignore region that the Dataset does not mark.
+_IOUS = np.linspace(0.5, 0.95, 10)
+# The class of a detection or an ignore region that the Dataset does not label.
 _OTHER_CLASS = -2
 # The place is a photo and an index there. An object has the score of the detection that found it.
 _OUTCOME = np.dtype([("place", np.intp, 2), ("class", np.intp), ("score", float), ("is_right", bool)])
@@ -24,7 +24,7 @@ _OUTCOME = np.dtype([("place", np.intp, 2), ("class", np.intp), ("score", float)
 class DetectionReport:
     """How well objects were found. ``dataclasses.replace(report, min_score=...)`` tries another threshold.
 
-    A detection is right if it overlaps a free box of its class by 0.5, as in COCO. But ``scores``,
+    A detection is right if it overlaps a free box of its class by an IoU of 0.5, as in COCO. But ``scores``,
     ``false_counts``, ``recalls``, ``recall_at``, ``at_cut_off`` and ``average_precision`` follow the face
     papers: the centres are within 0.3 of the box's sides, and both sides within a factor of 1.5.
 
@@ -184,7 +184,7 @@ def score_detections(
 ) -> DetectionReport:
     """Score each photo's detections, however many it has, by their ``boxes``.
 
-    Detections of classes that the Dataset does not mark are passed over. Those without labels, or all if
+    Detections of classes that the Dataset does not label are passed over. Those without labels, or all if
     ``by_label`` is False, are of its only class.
     """
     found = list(found)
@@ -213,7 +213,7 @@ def score_detections(
     order = order[detections.classes[order] >= 0]
     on_objects, on_regions = touching(detections, objects), touching(detections, regions)
     in_crowd = np.concatenate([photo.crowds for photo in dataset])[on_regions.truths]
-    cover = np.where(in_crowd, on_regions.inside, on_regions.overlaps)
+    cover = np.where(in_crowd, on_regions.inside, on_regions.ious)
 
     def outcomes(allowed: Mask, fit: Floats, ignorable: Mask) -> tuple[Indices, Indices]:
         """The detections that count, best first, and the object that each found, or -1."""
@@ -223,23 +223,21 @@ def score_detections(
         counted = order[(matches[order] >= 0) | ~ignored[order]]
         return counted, matches[counted]
 
-    by_overlap = [outcomes(on_objects.overlaps >= at, on_objects.overlaps, cover >= at) for at in _OVERLAPS]
+    by_iou = [outcomes(on_objects.ious >= at, on_objects.ious, cover >= at) for at in _IOUS]
     aps, curves = {}, {}
     counts = np.bincount(objects.classes, minlength=len(dataset.classes)).tolist()
     for number, name in enumerate(dataset.classes):
         if counts[number]:
-            own = [
-                (counted, matches, detections.classes[counted] == number) for counted, matches in by_overlap
-            ]
+            own = [(counted, matches, detections.classes[counted] == number) for counted, matches in by_iou]
             aps[name] = [interpolated_ap(matches[mine] >= 0, counts[number]) for _, matches, mine in own]
             counted, matches, mine = own[0]
             curves[name] = Curve.of(scores[counted[mine]], matches[mine] >= 0, counts[number])
     near, near_matches = outcomes(
         on_objects.offsets < np.inf,
         -on_objects.offsets,
-        (on_regions.offsets < np.inf) | (cover >= _OVERLAPS[0]),
+        (on_regions.offsets < np.inf) | (cover >= _IOUS[0]),
     )
-    counted, matches = by_overlap[0]
+    counted, matches = by_iou[0]
     found_with = np.full(sum(counts), -np.inf)
     found_with[matches[matches >= 0]] = scores[counted[matches >= 0]]
     return DetectionReport(

@@ -4,8 +4,8 @@ import os
 import warnings
 from dataclasses import replace
 
+from haarwolf._messages import listed, warn
 from haarwolf.datasets import Dataset, Photo, Request
-from haarwolf.datasets.messages import listed, warn
 from haarwolf.datasets.paths import NoPhotosError
 from haarwolf.datasets.reading import check_present, find_splits, keep_labels
 from haarwolf.datasets.request import EMPTY
@@ -56,7 +56,7 @@ def held_out_split(splits: Splits) -> Dataset:
 def _has_test_labels(splits: Splits) -> bool:
     """Public sets often list test photos, but keep them or their labels back."""
     photos = (source.annotations.photos[key] for source in splits.sources for key in source.keys(TEST))
-    return any(marks.marks or marks.file for marks in photos)
+    return any(each.shapes or each.file for each in photos)
 
 
 def read_for_evaluation(request: Request) -> Dataset:

@@ -42,7 +42,7 @@ class Pairs:
     detections: Indices
     truths: Indices
     # The shared area over that of both together, and over the detection's own.
-    overlaps: Floats
+    ious: Floats
     inside: Floats
     # Between the centres, in sides of the true box; infinite if the two are too unlike to count as one.
     offsets: Floats

@@ -4,15 +4,16 @@ import copy
 import math
 import os
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, Protocol, overload
 
 import numpy as np
 
 from haarwolf._files import StrPath
+from haarwolf._messages import listed, refuse
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
 from haarwolf.datasets.labels import labelled_splits
-from haarwolf.datasets.messages import listed, refuse
 from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
@@ -20,6 +21,8 @@ from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
 from haarwolf.images import ImageLike, as_grey, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
+
+_BATCH = 256
 
 
 class Classifier(Protocol):
@@ -63,27 +66,42 @@ def evaluate(
         raise ValueError("evaluating needs true boxes or labels; crops alone have none")
     if truth is not None and isinstance(images, Dataset):
         raise ValueError("a Dataset holds its own truth, so give no other")
-    data: Any = images
-    if isinstance(model, SupportsDetect):
-        if not isinstance(data, Dataset):
-            data = read_for_evaluation(Request(data)) if is_path else Dataset.from_lists(data, truth)
-        return evaluate_detector(as_detector(model), data, {"bgr": bgr, **settings}, Monitor(verbose=False))
-    if not hasattr(model, "predict"):
+    if not (isinstance(model, SupportsDetect) or hasattr(model, "predict")):
         raise ValueError(f"model must be a detector or a classifier, not {type(model).__name__}")
-    data = held_out_split(labelled_splits(Request(data))) if is_path else data
+    data: Any = images
+    if is_path:
+        data = read_held_out(model, Request(data))
+    elif isinstance(model, SupportsDetect) and truth is not None:
+        data = Dataset.from_lists(data, truth)
     if isinstance(data, Dataset):
-        if not data.is_crops:
-            raise ValueError("evaluating a classifier needs labelled crops, not photos with boxes")
-        data, truth = data.to_lists()[0], [photo.labels[0] for photo in data]
-    # An estimator of the caller's own may take rows of features, which must reach it as they are.
+        return evaluate_on(model, data.from_bgr() if bgr else data, settings, Monitor(verbose=False))
     if bgr or isinstance(data, str | os.PathLike):
         data = [
             as_pixels(each, bgr=bgr) if isinstance(each, np.ndarray) else each for each in image_list(data)
         ]
-    return _evaluate_classifier(model, data, list(() if truth is None else truth), settings)
+    # An estimator of the caller's own may take rows of features, which must reach it as they are.
+    return _evaluate_classifier(model, [data], list(() if truth is None else truth), settings)
 
 
-def evaluate_detector(
+def read_held_out(model: Any, request: Request) -> Dataset:
+    if isinstance(model, SupportsDetect):
+        return read_for_evaluation(request)
+    return held_out_split(labelled_splits(request))
+
+
+def evaluate_on(
+    model: Any, dataset: Dataset, settings: dict[str, Any], monitor: Monitor
+) -> DetectionReport | ClassificationReport:
+    if isinstance(model, SupportsDetect):
+        return _evaluate_detector(as_detector(model), dataset, settings, monitor)
+    if not dataset.is_crops:
+        raise ValueError("evaluating a classifier needs labelled crops, not photos with boxes")
+    images = iter(monitor.track(dataset.to_lists()[0], len(dataset), "classifying"))
+    batches = iter(lambda: list(islice(images, _BATCH)), [])
+    return _evaluate_classifier(model, batches, [photo.labels[0] for photo in dataset], settings)
+
+
+def _evaluate_detector(
     detector: BaseDetector, dataset: Dataset, settings: dict[str, Any], monitor: Monitor
 ) -> DetectionReport:
     """``settings`` are the arguments of ``detect_many``."""
@@ -131,7 +149,7 @@ def _refuse_unreadable(dataset: Dataset) -> None:
 
 
 def _evaluate_classifier(
-    model: Any, images: Any, truth: list[Any], settings: dict[str, Any]
+    model: Any, batches: Iterable[Any], truth: list[Any], settings: dict[str, Any]
 ) -> ClassificationReport:
     if others := sorted(settings.keys() - {"n_jobs"}):
         raise ValueError(f"a classifier takes no {others[0]}; its only setting is n_jobs")
@@ -141,4 +159,4 @@ def _evaluate_classifier(
     if not hasattr(model, "classes_"):
         raise ValueError(f"this {type(model).__name__} is not fitted; call fit first")
     check_labels(truth, model.classes_)
-    return score_labels(model.predict(images), truth, model.classes_)
+    return score_labels([label for batch in batches for label in model.predict(batch)], truth, model.classes_)

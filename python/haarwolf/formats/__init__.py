@@ -6,7 +6,16 @@ from haarwolf.formats.models import (
     check_destination,
     check_replaceable_by,
     load,
+    load_detector,
     save,
 )
 
-__all__ = ["bundled_card", "bundled_names", "check_destination", "check_replaceable_by", "load", "save"]
+__all__ = [
+    "bundled_card",
+    "bundled_names",
+    "check_destination",
+    "check_replaceable_by",
+    "load",
+    "load_detector",
+    "save",
+]

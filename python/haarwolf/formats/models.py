@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
 
 from haarwolf._files import StrPath, atomic_write, check_writable, open_input
 from haarwolf._state import Model
-from haarwolf.detection import Cascade, Detector
+from haarwolf.detection import BaseDetector, Cascade, Detector
 from haarwolf.formats import npz, opencv_export, opencv_xml
 
 if TYPE_CHECKING:
@@ -61,6 +61,13 @@ def load(source: StrPath | bytes) -> Any:
             return opencv_xml.read_cascade(start + file.read(opencv_xml.MAX_BYTES))
         except ValueError as error:
             raise ValueError(f"{source if is_path else 'source'!s}: {error}") from error
+
+
+def load_detector(source: str) -> BaseDetector:
+    model = load(source)
+    if not isinstance(model, BaseDetector):
+        raise ValueError(f"{source}: holds a {type(model).__name__}, not a detector")
+    return model
 
 
 def save(model: Model, path: StrPath) -> None:

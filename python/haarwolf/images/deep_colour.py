@@ -1,95 +1,59 @@
-"""16-bit colour files, of which Pillow keeps only each sample's high byte.
+"""16-bit colour files. Pillow keeps only each sample's high byte, which leaves a 10-bit photo four levels."""
 
-That leaves a 10-bit photo four levels. Decoding it again as if the bytes were in the other order gives
-the low bytes.
-"""
-
-import sys
-from collections.abc import Callable
-from typing import Any
+import re
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
+from PIL import Image, TiffImagePlugin
+from PIL.TiffImagePlugin import BITSPERSAMPLE, EXTRASAMPLES, PLANAR_CONFIGURATION
 
-from haarwolf.images.depth import bits_in_use, to_bytes
+from haarwolf.images.depth import to_bytes
 
-_OTHER_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
-_LOW_BYTE_LAYOUTS = {
-    f"{bands};16{order}": f"{bands};16{other}"
-    for bands in ("RGB", "RGBA", "RGBX")
-    for order, other in _OTHER_ORDER.items()
-}
-# Pillow has grey with alpha in one order only, but its four bytes can be taken as four channels.
-_GREY_WITH_ALPHA = "LA;16B"
+# Each matches from the file's start to its samples' depth. A PNG of plain grey is left to Pillow.
+_DEEP_PNG = re.compile(rb"\x89PNG.{20}\x10[^\0]", re.DOTALL)
+_DEEP_PPM = re.compile(rb"P6(?:(?:\s|#.*\n)+\d+){2}(?:\s|#.*\n)+65535\s")
+_HEADER_BYTES = 4096
+_PREMULTIPLIED, _IN_PLANES = 1, 2
 
 
-Reopen = Callable[[], ImageFile.ImageFile]
+def deep_colours(picture: Image.Image, file: IO[bytes]) -> NDArray[np.uint16] | None:
+    """The samples of the picture's present page as they are stored, if they are 16-bit colours."""
+    if isinstance(picture, TiffImagePlugin.TiffImageFile):
+        tags = picture.tag_v2
+        if not picture.mode.startswith("RGB") or tags[BITSPERSAMPLE][0] != 16:
+            return None
+        from imagecodecs import tiff_decode
+
+        samples: NDArray[np.uint16] = tiff_decode(_read(file), index=picture.tell())
+        if tags.get(PLANAR_CONFIGURATION) == _IN_PLANES:
+            samples = np.moveaxis(samples, 0, 2)
+        if picture.mode == "RGBA" and tags.get(EXTRASAMPLES, ())[:1] == (_PREMULTIPLIED,):
+            alpha = samples[..., 3:4]
+            samples[..., :3] = (samples[..., :3] * (np.float32(alpha.max()) / alpha.clip(1))).clip(0, 65535)
+        return samples[..., : len(picture.mode)]
+    start = _read(file, _HEADER_BYTES)
+    if _DEEP_PNG.match(start) and not getattr(picture, "is_animated", False):
+        from imagecodecs import png_decode
+
+        return np.asarray(png_decode(_read(file)))
+    if header := _DEEP_PPM.match(start):
+        values = np.frombuffer(_read(file), ">u2", 3 * picture.width * picture.height, header.end())
+        return values.reshape(picture.height, picture.width, 3).astype(np.uint16)
+    return None
 
 
-def decode_by_depth(picture: ImageFile.ImageFile, reopen: Reopen, name: str) -> Image.Image:
-    """Decode any file. 16-bit colours are scaled by the depth in use."""
-    samples = deep_colours(picture, reopen, even_if_full=False)
-    if samples is None:
-        return picture
+def scaled_by_depth(samples: NDArray[np.uint16], name: str) -> Image.Image:
+    """Alpha has a depth of its own."""
     if samples.shape[2] == 3:
         return Image.fromarray(to_bytes(samples, name))
     return Image.fromarray(np.dstack([to_bytes(samples[..., :-1], name), to_bytes(samples[..., -1], name)]))
 
 
-def deep_colours(
-    picture: ImageFile.ImageFile, reopen: Reopen, even_if_full: bool
-) -> NDArray[np.uint16] | None:
-    """Decode any file, and give its 16-bit samples if Pillow has lost some of their bits.
-
-    Where all 16 bits are in use, the high bytes are all that 8-bit pixels need.
-    """
-    _unpack_ppm_directly(picture)
-    layout = _layout(picture.tile[0]) if picture.tile else None
-    tags = getattr(picture, "tag_v2", {})
-    planes = tags.get(PLANAR_CONFIGURATION) == 2 and picture.mode.startswith("RGB")
-    if planes and tags[BITSPERSAMPLE][0] == 16:
-        _decode_planes(picture, layout)
-        return None
-    if layout == _GREY_WITH_ALPHA:
-        return np.asarray(_decode_as(picture, "RGBA").view(">u2"), np.uint16)
-    picture.load()
-    if layout not in _LOW_BYTE_LAYOUTS or (not even_if_full and _high_bits(picture) == 8):
-        return None
-    again = reopen()
-    _unpack_ppm_directly(again)
-    samples = np.asarray(picture).astype(np.uint16)
-    samples <<= np.uint16(8)
-    samples |= _decode_as(again, _LOW_BYTE_LAYOUTS[layout])
-    return samples
-
-
-def _decode_planes(picture: ImageFile.ImageFile, layout: str | None) -> None:
-    """Pillow garbles separate planes unless they are compressed, and cannot reach their low bytes."""
-    if layout not in _LOW_BYTE_LAYOUTS or _high_bits(picture) < 7:
-        raise ValueError("its 16-bit colours lie in separate planes; save it with interleaved colours")
-
-
-def _high_bits(picture: Image.Image) -> int:
-    """How many bits of the high bytes are in use, from 6 up."""
-    return bits_in_use(np.asarray(picture)[..., :3], least=6)
-
-
-def _unpack_ppm_directly(picture: ImageFile.ImageFile) -> None:
-    """Pillow's own decoder for these rounds each sample to 8 bits."""
-    if picture.format == "PPM" and picture.tile[0][::3] == ("ppm", ("RGB", 65535)):
-        picture.tile = [picture.tile[0]._replace(codec_name="raw", args="RGB;16B")]
-
-
-def _layout(tile: Any) -> str | None:
-    first = tile[3][0] if isinstance(tile[3], tuple) and tile[3] else tile[3]
-    return first if isinstance(first, str) else None
-
-
-def _decode_as(picture: ImageFile.ImageFile, layout: str) -> Any:
-    picture.tile = [
-        tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
-        for tile in picture.tile
-    ]
-    return np.asarray(picture)
+def _read(file: IO[bytes], length: int = -1) -> bytes:
+    """From the start, and without moving the place at which Pillow goes on."""
+    place = file.tell()
+    file.seek(0)
+    content = file.read(length)
+    file.seek(place)
+    return content

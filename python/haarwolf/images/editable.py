@@ -75,9 +75,7 @@ def _deep_samples(original: Original) -> NDArray[np.uint16] | None:
     if samples is None:
         if (grey := deep_grey(picture)) is None or grey.dtype.kind != "u":
             return None
-        samples = (~grey if is_white_at_zero(picture) else grey)[..., None]
-    samples = samples.astype(np.uint16, copy=False)
-    if "transparency" in picture.info:
-        is_opaque = (samples != picture.info["transparency"]).any(axis=2)
-        samples = np.dstack([samples, is_opaque * np.uint16(2**16 - 1)])
+        samples = (~grey if is_white_at_zero(picture) else grey).astype(np.uint16, copy=False)[..., None]
+        if "transparency" in picture.info:
+            samples = np.dstack([samples, (samples != picture.info["transparency"]) * np.uint16(2**16 - 1)])
     return samples[..., [0, 0, 0, 1]] if samples.shape[2] == 2 else samples

@@ -13,7 +13,7 @@ from PIL import Image, ImageFile
 
 from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
-from haarwolf.images.deep_colour import Reopen, decode_by_depth, deep_colours
+from haarwolf.images.deep_colour import deep_colours, scaled_by_depth
 from haarwolf.images.plugins import identify
 from haarwolf.images.tiff import Tiff
 
@@ -33,7 +33,7 @@ class Original(NamedTuple):
 
     picture: Image.Image
     orientation: int
-    # Its samples, if they are 16-bit colours. The picture then has only their high bytes.
+    # Its samples, if they are 16-bit colours. The picture then stands only for what the file says.
     deep_colours: NDArray[np.uint16] | None
 
 
@@ -59,15 +59,14 @@ def decode_originals(path: StrPath) -> Generator[Original]:
     """Each page or frame, to make a copy of. One holds good until the next is taken."""
     with _opened(path) as (picture, file):
         for number in _page_numbers(picture):
-            deep = deep_colours(*_turned_to(picture, file, number), even_if_full=True)
-            yield Original(picture, _orientation(picture), deep)
+            yield _original(picture, file, number)
 
 
 def may_be_transparent(path: StrPath) -> bool:
     """From the file's headers. Only in a TIFF does each page have its own."""
-    with _opened(path) as (picture, file):
+    with _opened(path) as (picture, _):
         numbers = _page_numbers(picture) if isinstance(picture, Tiff) else [0]
-        return any(_turned_to(picture, file, number)[0].has_transparency_data for number in numbers)
+        return any(_turned_to(picture, number).has_transparency_data for number in numbers)
 
 
 def describe_pages(path: StrPath) -> tuple[str, int]:
@@ -112,21 +111,21 @@ def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
 def _decode_page(
     picture: ImageFile.ImageFile, file: IO[bytes], number: int, name: str
 ) -> tuple[Image.Image, int]:
-    return decode_by_depth(*_turned_to(picture, file, number), name), _orientation(picture)
+    _, orientation, deep = _original(picture, file, number)
+    return picture if deep is None else scaled_by_depth(deep, name), orientation
 
 
-def _turned_to(
-    picture: ImageFile.ImageFile, file: IO[bytes], number: int
-) -> tuple[ImageFile.ImageFile, Reopen]:
-    """The picture at that page, and what opens the file again there."""
+def _original(picture: ImageFile.ImageFile, file: IO[bytes], number: int) -> Original:
+    if (deep := deep_colours(_turned_to(picture, number), file)) is None:
+        picture.load()  # This turns a TIFF upright, and takes its orientation away.
+    return Original(picture, _orientation(picture), deep)
 
-    def turned_to(opened: ImageFile.ImageFile) -> ImageFile.ImageFile:
-        if opened.format not in _EXTRAS_ARE_NOT_PAGES and getattr(opened, "is_animated", False):
-            opened.seek(number)
-            _check_size(opened)
-        return opened
 
-    return turned_to(picture), lambda: turned_to(identify(file))
+def _turned_to(picture: ImageFile.ImageFile, number: int) -> ImageFile.ImageFile:
+    if picture.format not in _EXTRAS_ARE_NOT_PAGES and getattr(picture, "is_animated", False):
+        picture.seek(number)
+        _check_size(picture)
+    return picture
 
 
 def _check_size(picture: Image.Image) -> None:

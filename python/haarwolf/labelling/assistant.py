@@ -1,4 +1,4 @@
-"""The model that helps with labelling: training it, its suggestions, and the photos that it doubts most."""
+"""The model that helps with labelling: its training, its suggestions, and its least sure photos."""
 
 import json
 import subprocess
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
-from haarwolf.formats import load, save
+from haarwolf.formats import load_detector, save
 from haarwolf.labelling.server import as_text
 from haarwolf.labelling.store import Store
 
@@ -40,7 +40,7 @@ class Assistant:
         self.training, self.generation = Training(), 0
         self.source: str | None = None
         self._model: BaseDetector | None = None
-        self._doubts: dict[int, float] = {}
+        self._uncertainties: dict[int, float] = {}
         if source := given or (str(self._output) if self._output.exists() else None):
             self._use(source)
 
@@ -61,10 +61,10 @@ class Assistant:
 
     def next_photo(self, after: int) -> int | None:
         """The least sure of those that are not done, or else the next of them."""
-        count, doubts = len(self._store.photos), self._doubts
+        count, uncertainties = len(self._store.photos), self._uncertainties
         following = ((after + step) % count for step in range(1, count))
         waiting = (index for index in following if self._store.state(index) != "done")
-        return max(waiting, key=lambda index: doubts.get(index, -1), default=None)
+        return max(waiting, key=lambda index: uncertainties.get(index, -1), default=None)
 
     def rename(self, old: str, new: str) -> None:
         """So that it does not suggest the old name again."""
@@ -116,26 +116,24 @@ class Assistant:
         training.is_running = False
 
     def _use(self, source: str) -> None:
-        model = load(source)
-        if not isinstance(model, BaseDetector):
-            raise ValueError(f"{source}: holds a {type(model).__name__}, not a detector")
-        self._model, self.source, self._doubts = model, source, {}
+        model = load_detector(source)
+        self._model, self.source, self._uncertainties = model, source, {}
         self.generation += 1
-        self._start(self._rank, model, self._doubts)
+        self._start(self._rank, model, self._uncertainties)
 
-    def _rank(self, model: BaseDetector, doubts: dict[int, float]) -> None:
+    def _rank(self, model: BaseDetector, uncertainties: dict[int, float]) -> None:
         waiting = [index for index in range(len(self._store.photos)) if self._store.state(index) != "done"]
         for index in np.random.default_rng(self.generation).permutation(waiting)[:_RANKED].tolist():
-            if doubts is not self._doubts or self._is_closed.is_set():
+            if uncertainties is not self._uncertainties or self._is_closed.is_set():
                 return
             with suppress(OSError, ValueError):  # The page says so when it gets to that photo.
                 found = model.detect(
                     self._store.photos[index], min_score=min(model.min_scores.values()) / 2, n_jobs=1
                 )
-                doubts[index] = doubt(model, found)
+                uncertainties[index] = uncertainty(model, found)
 
 
-def doubt(model: BaseDetector, found: Detections) -> float:
+def uncertainty(model: BaseDetector, found: Detections) -> float:
     """From 0 to 1: how near to their thresholds the boxes are. A photo with none lies in between."""
     thresholds = np.maximum(model.thresholds(found), 1e-3)
     return float(np.exp(-4 * np.square(found.scores / thresholds - 1)).mean()) if len(found) else 0.2

@@ -11,9 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from haarwolf._files import describe
+from haarwolf._messages import listed
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, Request
-from haarwolf.datasets.messages import listed
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
@@ -26,6 +26,8 @@ from haarwolf.training.trainer import train_and_validate
 
 _HELD_OUT_EVERY = 8
 _MAX_HELD_OUT = 200
+# The share of the work where training goes on from the folder's own model, which knows most of its photos.
+_REPEATED_EFFORT = 0.5
 
 
 def tell(**news: object) -> None:
@@ -40,9 +42,6 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 
 
 class _Reporter(Monitor):
-    def bar(self, total: int | None, description: str, unit: str = "it") -> "tqdm[Any]":
-        return tqdm(disable=True)
-
     def share_bar(self, total: float, description: str) -> "tqdm[Any]":
         return _Bar(total=total, disable=True)
 
@@ -50,6 +49,7 @@ class _Reporter(Monitor):
 def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
     check_destination(output, cascade=True)
     training, held_out = _photos(store)
+    effort *= _REPEATED_EFFORT if start == str(output) else 1
     settings = Settings("dense", effort, 0, True, None, None)
     detector, result = train_and_validate(
         training, held_out, None, settings, start, None, False, None, _Reporter(False)

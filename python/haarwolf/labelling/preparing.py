@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image
 
 from haarwolf._files import atomic_folder, atomic_write
+from haarwolf._messages import counted
 from haarwolf._progress import progress, say
 from haarwolf.datasets import Request
-from haarwolf.datasets.messages import counted
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, contents, counterparts, identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.recognising import DATA_SUFFIXES, format_of

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf._files import atomic_write, describe
+from haarwolf._files import FILE_ERRORS, atomic_write, describe
 from haarwolf._progress import say
 from haarwolf.covering.covers import Covers, Rows, new_track
 from haarwolf.covering.rendering import render
@@ -161,7 +161,7 @@ class Review:
                 )
                 state["lines"].append(as_text(f"Wrote {self._copies[source]}"))
                 say(state["lines"][-1])
-            except (OSError, ValueError) as error:
+            except FILE_ERRORS as error:
                 state["error"] = as_text(describe(error))
                 say(f"Error: {state['error']}")
         if any(own is not self._covers[source] for source, own in covers.items()):

@@ -39,8 +39,9 @@ _HEADERS = {
 
 
 class Picture(NamedTuple):
+    """A JPEG."""
+
     content: bytes
-    media_type: str = "image/jpeg"
 
 
 # From a method and a path, such as "GET photos/{index:int}", to what takes the path's numbers and the body's
@@ -93,7 +94,7 @@ def _endpoint(handler: Callable[..., Any]) -> Callable[[Request], Awaitable[Resp
             # The page tries these again, as a full disk may be emptied.
             return JSONResponse({"error": _text(error)}, 507)
         return (
-            Response(result.content, media_type=result.media_type)
+            Response(result.content, media_type="image/jpeg")
             if isinstance(result, Picture)
             else JSONResponse(result)
         )

@@ -41,8 +41,8 @@ class Store:
         self._names_file = self._find_names_file(sorted(set(homes.values())))
         self._is_model_labelled = yaml_entry(self._names_file, MODEL_LABELLED) == "true"
         # The photos that are not as their files suggest: unfinished, or model-labelled and checked.
-        self._marks_file = self.private("done.json")
-        self._marks = self._read_marks()
+        self._states_file = self.private("done.json")
+        self._states = self._read_states()
 
     def private(self, name: str) -> Path:
         return self.folder / ".haarwolf" / name
@@ -84,7 +84,7 @@ class Store:
     def state(self, index: int) -> str:
         if not self._has_file[index]:
             return "new"
-        return "done" if self._marks.get(self.names[index], not self._is_model_labelled) else "unfinished"
+        return "done" if self._states.get(self.names[index], not self._is_model_labelled) else "unfinished"
 
     def lines(self, index: int) -> list[str]:
         """It raises if the page could not change the file without losing something."""
@@ -106,12 +106,12 @@ class Store:
             count = len(self.classes() or self._numbers_in_use())
             if any(parse(line)[0] >= count or "\n" in line for line in added):
                 raise ValueError("a box has a class that does not exist")
-            file, self._marks = self._files[index], self._read_marks()
+            file, self._states = self._files[index], self._read_states()
             self._has_file[index] = file.exists()
             was_done = self.state(index) == "done"
             # In this order, a stop at any point leaves the photo unfinished at worst.
             if not (was_done and is_done is not False):
-                self._mark(index, False)
+                self._set_state(index, False)
             lines = dict.fromkeys(kept + added)
             if lines or is_done or (was_done and is_done is None):
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -120,7 +120,7 @@ class Store:
                 file.unlink(missing_ok=True)  # An empty file would say that the photo shows nothing.
             self._has_file[index] = file.exists()
             if is_done:
-                self._mark(index, True)
+                self._set_state(index, True)
             if is_done is not None and yaml_entry(self._names_file, "train") == _LIST:
                 self._write_list()
 
@@ -146,16 +146,16 @@ class Store:
         numbers = [int(word) for row in rows if (word := row.split()[0]).isdecimal()]
         return list(map(str, range(min(max(numbers, default=-1) + 1, _MAX_CLASSES))))
 
-    def _read_marks(self) -> dict[str, bool]:
-        return dict(read_json(self._marks_file)) if self._marks_file.exists() else {}
+    def _read_states(self) -> dict[str, bool]:
+        return dict(read_json(self._states_file)) if self._states_file.exists() else {}
 
-    def _mark(self, index: int, is_done: bool) -> None:
-        marks = {name: mark for name, mark in self._marks.items() if name != self.names[index]}
+    def _set_state(self, index: int, is_done: bool) -> None:
+        states = {name: state for name, state in self._states.items() if name != self.names[index]}
         if is_done == self._is_model_labelled:
-            marks[self.names[index]] = is_done
-        if marks != self._marks:
-            self.write_private(self._marks_file, marks)
-            self._marks = marks
+            states[self.names[index]] = is_done
+        if states != self._states:
+            self.write_private(self._states_file, states)
+            self._states = states
 
     def _write_list(self) -> None:
         done = (name for index, name in enumerate(self.names) if self.state(index) == "done")

@@ -1,4 +1,12 @@
-"""From a full SVM to a small one: the greedy pass, the refit, the refinement and the choice of size."""
+"""From a full SVM to a small one: the greedy pass, the refit, the refinement and the choice of size.
+
+1. A greedy pass finds the vectors one by one. Where that would be slow, random support vectors are the start.
+2. All are moved together to close the gap, which is the distance between the small and the full SVM in the
+   kernel's own space. It is exact and needs no rows, so it cannot be overfitted.
+3. Given more rows than features, they are moved on to match the full SVM's outputs on four fifths of the
+   rows, and on random points between them, while the gap holds them back. That is kept if it does better on
+   the last fifth.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from haarwolf._files import StrPath
+from haarwolf._messages import refuse, warn
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, as_backgrounds, read_dataset
-from haarwolf.datasets.messages import refuse, warn
 from haarwolf.detection import UNNAMED
 from haarwolf.images import ImageLike
 from haarwolf.training.survey import Fingerprint, fingerprints_or_faults
@@ -29,12 +29,12 @@ def backgrounds_from_bgr(source: BackgroundSource) -> BackgroundSource:
 
 def check_backgrounds(
     source: BackgroundSource,
-    marked: Dataset,
-    marked_fingerprints: Sequence[Fingerprint],
+    labelled: Dataset,
+    labelled_fingerprints: Sequence[Fingerprint],
     threads: int,
     monitor: Monitor,
 ) -> tuple[list[Photo], list[Fingerprint]]:
-    """The backgrounds that add something to the ``marked`` photos, each once, with their fingerprints.
+    """The backgrounds that add something to the ``labelled`` photos, each once, with their fingerprints.
 
     A few damaged ones are named and passed over. One that is also a labelled photo is dropped, because that
     photo is mined with its boxes kept out; one that is also a crop is refused. The backgrounds of a
@@ -44,8 +44,8 @@ def check_backgrounds(
         return [], []
     given = source if isinstance(source, Dataset) else as_backgrounds(source)
     if isinstance(source, str | os.PathLike):
-        given = _without_annotated(given, source, marked)
-        given = _without_neighbours(given, marked) if Path(source).is_dir() else given
+        given = _without_annotated(given, source, labelled)
+        given = _without_neighbours(given, labelled) if Path(source).is_dir() else given
     results = fingerprints_or_faults(given, threads, monitor, "checking backgrounds")
     damaged = [result for result in results if isinstance(result, str)]
     if len(damaged) > max(_FEW_DAMAGED, _SHARE_DAMAGED * len(given)) or 2 * len(damaged) >= len(given):
@@ -56,9 +56,9 @@ def check_backgrounds(
     for photo, result in zip(given, results, strict=True):
         if isinstance(result, Fingerprint):
             distinct.setdefault(result, photo)
-    twins = dict(zip(marked_fingerprints, marked, strict=True))
+    twins = dict(zip(labelled_fingerprints, labelled, strict=True))
     shared = [fingerprint for fingerprint in distinct if fingerprint in twins]
-    if marked.is_crops:
+    if labelled.is_crops:
         pairs = [f"{distinct[fingerprint].origin} is {twins[fingerprint].origin}" for fingerprint in shared]
         refuse(pairs, len(given), "backgrounds are also given as objects")
     if shared:
@@ -67,7 +67,7 @@ def check_backgrounds(
     return list(kept.values()), list(kept)
 
 
-def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Dataset:
+def _without_annotated(given: Dataset, source: StrPath, labelled: Dataset) -> Dataset:
     """Without the photos that the annotations of ``source`` show to hold the object.
 
     They are not among the labelled photos, so they may be those of a test split.
@@ -79,24 +79,24 @@ def _without_annotated(given: Dataset, source: StrPath, marked: Dataset) -> Data
         return given
     if annotated.is_crops:
         return given
-    common = set(annotated.classes).intersection(marked.classes)
-    if UNNAMED not in annotated.classes + marked.classes and not marked.is_crops:
+    common = set(annotated.classes).intersection(labelled.classes)
+    if UNNAMED not in annotated.classes + labelled.classes and not labelled.is_crops:
         if not common:
             return given
         annotated = annotated.only(common)
     with_objects = _real_paths(photo for photo in annotated if len(photo.boxes) or len(photo.ignore))
-    if not marked.is_crops:
-        with_objects -= _real_paths(marked)
+    if not labelled.is_crops:
+        with_objects -= _real_paths(labelled)
     dropped = [bool(with_objects & _real_paths([photo])) for photo in given]
     names = [photo.origin for photo, drop in zip(given, dropped, strict=True) if drop]
-    warn(names, len(given), "backgrounds are passed over, because their annotations mark objects in them")
+    warn(names, len(given), "backgrounds are passed over, because their annotations show objects in them")
     return given[[index for index, drop in enumerate(dropped) if not drop]]
 
 
-def _without_neighbours(given: Dataset, marked: Dataset) -> Dataset:
+def _without_neighbours(given: Dataset, labelled: Dataset) -> Dataset:
     """Without the other images in the labelled photos' own folders, which may be for tests or unlabelled."""
-    own = set() if marked.is_crops else _real_paths(photo for photo in marked if len(photo.boxes))
-    homes, every = {Path(path).parent for path in own}, _real_paths(marked)
+    own = set() if labelled.is_crops else _real_paths(photo for photo in labelled if len(photo.boxes))
+    homes, every = {Path(path).parent for path in own}, _real_paths(labelled)
     paths = [os.path.realpath(str(photo.image)) for photo in given]
     dropped = [Path(path).parent in homes and path not in every for path in paths]
     names = [photo.origin for photo, drop in zip(given, dropped, strict=True) if drop]

@@ -91,12 +91,12 @@ def make_collages(
             pieces.append(_Piece(crops[chosen[turn]] if turn < len(chosen) else None, box))
         width, height = (_CELLS * cell).tolist()
         collage = Collage((width, height), pieces, backgrounds, int(rng.integers(2**32)))
-        scenes.append(_marked(collage, sizes[chosen]))
+        scenes.append(_labelled(collage, sizes[chosen]))
         scene_sizes.append(collage.size)
     return scenes, scene_sizes
 
 
-def _marked(collage: Collage, sizes: NDArray[np.int64]) -> Photo:
+def _labelled(collage: Collage, sizes: NDArray[np.int64]) -> Photo:
     crops = [piece.photo for piece in collage.pieces if piece.photo is not None]
     boxes = np.array([piece.box for piece in collage.pieces if piece.photo is not None], float)
     landmarks = None
@@ -119,8 +119,8 @@ def _picture(photo: Photo) -> Image.Image:
 def _random_part(rng: np.random.Generator, picture: Image.Image, width: int, height: int) -> Image.Image:
     largest = min(picture.width / width, picture.height / height)
     scale = largest * (min(1 / largest, 0.8) ** rng.random())
-    room = np.maximum(np.subtract(picture.size, (scale * width, scale * height)) - 1e-6, 0)
-    left, top = room * rng.random(2)
+    slack = np.maximum(np.subtract(picture.size, (scale * width, scale * height)) - 1e-6, 0)
+    left, top = slack * rng.random(2)
     box = left, top, min(left + scale * width, picture.width), min(top + scale * height, picture.height)
     return picture.resize((width, height), Image.Resampling.BILINEAR, box)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._messages import listed, refuse, warn
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
-from haarwolf.datasets.messages import listed, refuse, warn
 from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
 from haarwolf.training.collage import make_collages
 from haarwolf.training.hold_out import hold_out_photos
@@ -47,39 +47,39 @@ def gather_material(
     monitor: Monitor,
 ) -> Material:
     _check_counts(data)
-    marked = data
+    labelled = data
     if validation is not None:
         learnable = {name for name, count in data.counts().items() if count}
-        marked += validation.only(learnable.intersection(validation.classes))
-    fingerprints = survey_photos(marked, threads, monitor)
-    extras, extra_fingerprints = check_backgrounds(backgrounds, marked, fingerprints, threads, monitor)
+        labelled += validation.only(learnable.intersection(validation.classes))
+    fingerprints = survey_photos(labelled, threads, monitor)
+    extras, extra_fingerprints = check_backgrounds(backgrounds, labelled, fingerprints, threads, monitor)
     digests = {
-        "photos or boxes": digest_photos(marked, fingerprints),
+        "photos or boxes": digest_photos(labelled, fingerprints),
         "backgrounds": digest_photos(extras, extra_fingerprints),
     }
     sizes = _sizes(fingerprints)
-    marked = _with_usable_boxes(marked, sizes)
-    _check_counts(marked[: len(data)])
+    labelled = _with_usable_boxes(labelled, sizes)
+    _check_counts(labelled[: len(data)])
     if validation is None:
-        held = _hold_out(marked, fingerprints)
+        held = _hold_out(labelled, fingerprints)
     else:
         # A copy of a training photo would validate nothing.
         learnt = set(fingerprints[: len(data)])
         held = np.array([fingerprint not in learnt for fingerprint in fingerprints])
-    if not sum(marked[held].counts().values()):
+    if not sum(labelled[held].counts().values()):
         raise ValueError(
             "no object is left to validate on: training needs objects in at least two different photos"
             if validation is None
             else "the validation photos hold no objects, or are all copies of training photos"
         )
 
-    scenery = _as_scenery(extras, marked, _sizes(extra_fingerprints))
-    photos, fills = Photos(marked, sizes), _fills(marked, sizes)
-    is_empty = np.array([not len(photo.labels) for photo in marked])
+    scenery = _as_scenery(extras, labelled, _sizes(extra_fingerprints))
+    photos, fills = Photos(labelled, sizes), _fills(labelled, sizes)
+    is_empty = np.array([not len(photo.labels) for photo in labelled])
     from_crops = bool(fills[~is_empty].mean() >= 0.9)
     if from_crops:
         scenery += photos[is_empty]
-    _check_negatives(marked, sizes, scenery, from_crops)
+    _check_negatives(labelled, sizes, scenery, from_crops)
     share = _HELD_OUT_SHARE * min(1, _ENOUGH_SCENERY / max(len(scenery), 1))
     held_scenery = hold_out_photos(np.zeros(len(scenery)), share=share)
 
@@ -88,14 +88,17 @@ def gather_material(
             return photos[own] + scenery[own_scenery]
         is_plain = np.array([not len(photo.ignore) for photo in scenery.data])
         sources = scenery[is_plain & own_scenery if (is_plain & own_scenery).any() else is_plain].data
-        scenes, sides = make_collages(marked[own & fills], sizes[own & fills], sources, seed_for(seed, name))
+        scenes, sides = make_collages(
+            labelled[own & fills], sizes[own & fills], sources, seed_for(seed, name)
+        )
         collages = Photos(
-            Dataset(scenes, marked.classes, marked.landmark_names), np.array(sides, np.int64).reshape(-1, 2)
+            Dataset(scenes, labelled.classes, labelled.landmark_names),
+            np.array(sides, np.int64).reshape(-1, 2),
         )
         return collages + photos[own & ~fills & ~is_empty] + scenery[own_scenery]
 
     training, held_out = part("training", ~held, ~held_scenery), part("held-out", held, held_scenery)
-    return Material(training, held_out, from_crops, sum(marked[~held].counts().values()), digests)
+    return Material(training, held_out, from_crops, sum(labelled[~held].counts().values()), digests)
 
 
 def _check_counts(data: Dataset) -> None:
@@ -108,7 +111,7 @@ def _check_counts(data: Dataset) -> None:
     if few := [f"{name!r} has {count}" for name, count in counts.items() if count < MIN_PER_CLASS]:
         raise ValueError(
             f"each class needs at least {MIN_PER_CLASS} objects, but {listed(few)}; check the spelling, "
-            "mark more, or choose the other classes by label"
+            "label more, or choose the other classes by label"
         )
 
 
@@ -135,7 +138,7 @@ def _with_usable_boxes(data: Dataset, sizes: NDArray[np.int64]) -> Dataset:
         photos.append(_ignoring(photo, is_tiny | is_outside))
     total = sum(data.counts().values())
     for faults, what, cause in (
-        (outside, "boxes lie mostly outside their photo", "was it resized or turned after it was marked?"),
+        (outside, "boxes lie mostly outside their photo", "was it resized or turned after it was labelled?"),
         (tiny, f"boxes have a side under {_MIN_SIDE} pixels", "are they shares of the photo's size?"),
     ):
         if len(faults) > _MAX_SHARE_FAULTY * total:
@@ -168,7 +171,7 @@ def _hold_out(data: Dataset, fingerprints: list[Fingerprint]) -> NDArray[np.bool
 
 
 def _as_scenery(backgrounds: list[Photo], like: Dataset, sizes: NDArray[np.int64]) -> Photos:
-    """Whatever is marked on a background is neither learnt nor mined."""
+    """Whatever is labelled on a background is neither learnt nor mined."""
     photos = [
         Photo(each.image, (), ignore=np.vstack([each.boxes, each.ignore]), origin=each.origin)
         for each in backgrounds
@@ -189,7 +192,7 @@ def _fills(data: Dataset, sizes: NDArray[np.int64]) -> NDArray[np.bool_]:
 def _check_negatives(data: Dataset, sizes: NDArray[np.int64], scenery: Photos, from_crops: bool) -> None:
     if from_crops and all(len(photo.ignore) for photo in scenery.data):
         cause = "the objects fill their pictures"
-    elif not len(scenery) and _is_all_marked(data, sizes):
+    elif not len(scenery) and _is_all_labelled(data, sizes):
         cause = "boxes and ignore regions cover the photos"
     else:
         return
@@ -199,7 +202,7 @@ def _check_negatives(data: Dataset, sizes: NDArray[np.int64], scenery: Photos, f
     )
 
 
-def _is_all_marked(data: Dataset, sizes: NDArray[np.int64]) -> bool:
+def _is_all_labelled(data: Dataset, sizes: NDArray[np.int64]) -> bool:
     """Whether next to nothing lies outside the boxes and ignore regions, on a coarse grid."""
     places = (np.arange(32) + 0.5) / 32
     for photo, size in zip(data, sizes, strict=True):

@@ -86,7 +86,7 @@ class Scenes:
         scale = 1.0
         if self._may_alias and shrinking >= _ALIASED_FROM and index % 2:
             pixels, scale, shrinking = _aliased(pixels, shrinking), 1 / shrinking, 1
-        marks = {
+        labels = {
             "boxes": scale * photo.boxes,
             "classes": classes,
             "weights": self._class_weights[classes],
@@ -96,7 +96,7 @@ class Scenes:
             "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
             "ignored": scale * photo.ignore,
         }
-        scene = _core.Scene(np.atleast_3d(pixels), marks, shrinking)
+        scene = _core.Scene(np.atleast_3d(pixels), labels, shrinking)
         if self.is_kept[index]:
             self._kept[index] = scene
         return scene

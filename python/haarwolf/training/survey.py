@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from haarwolf._messages import refuse
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Photo
-from haarwolf.datasets.messages import refuse
 from haarwolf.images import as_grey
 
 
@@ -38,11 +38,11 @@ def fingerprints_or_faults(
 
 
 def digest_photos(photos: Iterable[Photo], fingerprints: Iterable[Fingerprint]) -> str:
-    """Changes with the pixels or with anything that is marked on them; for a checkpoint."""
+    """Changes with the pixels or with anything that is labelled on them; for a checkpoint."""
     digest = hashlib.sha256()
     for photo, fingerprint in zip(photos, fingerprints, strict=True):
-        marks = (photo.boxes, photo.labels, photo.ignore, photo.ignore_labels, photo.landmarks)
-        digest.update(repr((fingerprint, [mark.tolist() for mark in marks if mark is not None])).encode())
+        parts = (photo.boxes, photo.labels, photo.ignore, photo.ignore_labels, photo.landmarks)
+        digest.update(repr((fingerprint, [part.tolist() for part in parts if part is not None])).encode())
     return digest.hexdigest()
 
 

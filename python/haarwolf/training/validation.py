@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from haarwolf._messages import counted, listed
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
-from haarwolf.datasets.messages import counted, listed
 from haarwolf.detection import Detections, Detector
 from haarwolf.evaluation import DetectionReport, score_detections
 from haarwolf.images import Pixels

@@ -1,4 +1,9 @@
-"""How the whole picture changes from frame to frame: the camera's shift, and cuts."""
+"""How the whole picture changes from frame to frame: the camera's shift, and cuts.
+
+The shift is measured by phase correlation on thumbnails. A cut is a frame that has little in common with the
+last one after that shift. A slow dissolve is not taken for one, and nor is something that crosses a still
+picture.
+"""
 
 from collections import deque
 from typing import NamedTuple

@@ -18,10 +18,10 @@ impl Scene {
     #[new]
     fn new(
         image: PyReadonlyArray3<'_, u8>,
-        marks: &Bound<'_, PyDict>,
+        labels: &Bound<'_, PyDict>,
         shrunk_by: f64,
     ) -> PyResult<Self> {
-        let (py, image, marks) = (image.py(), pixels(&image)?, from_dict(marks)?);
+        let (py, image, labels) = (image.py(), pixels(&image)?, from_dict(labels)?);
         run(py, 1, |runtime| {
             let image = match image {
                 Pixels::Grey(grey) => {
@@ -29,7 +29,7 @@ impl Scene {
                 }
                 Pixels::Rgb(bytes, size) => YCbCr::from_rgb(runtime, bytes, size)?,
             };
-            core::Scene::new(runtime.simd, image, &marks, shrunk_by).map(Self)
+            core::Scene::new(runtime.simd, image, &labels, shrunk_by).map(Self)
         })
     }
 }

@@ -11,17 +11,19 @@ from haarwolf._state import State
 from haarwolf.training.settings import Augmentation
 
 # With samples of the full side, and an effort of 1.
-_STEPS = 1500
+_STEPS = 1800
 _SIDE = 256
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
-# From this much work, two more of the first layers are trained, which costs a twentieth of the time.
+# From this much work, two more of the first layers are trained, and batches are doubled, which spares half of
+# the optimizer's time.
 _LONG_WORK = 8
 _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
     "rotate": {"rotated_share": 0.12, "turned_share": 0.18},
     "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
     "crop": {"cropped_share": 0.15},
-    "bgr": {"swapped_share": 0.2},
+    "light": {"tinted_share": 0.2},
+    "bgr": {"swapped_share": 0.3},
 }
 
 
@@ -55,7 +57,7 @@ class Recipe:
     shrunk_side: float = math.inf
     least_side: float = 2.0
     cropped_share: float = 0.0
-    colour: float = 1.0
+    tinted_share: float = 0.0
     swapped_share: float = 0.0
     mosaic: float = 0.7
     least_piece: float = 96.0
@@ -71,10 +73,13 @@ def choose_recipe(
     """``size`` is the working size. Smaller photos make smaller samples, of which the work buys more."""
     side = min(32 * math.ceil(size / 32), _SIDE)
     work = effort * min(photos / _USUAL_PHOTOS[0], 1) ** 0.3 * max(photos / _USUAL_PHOTOS[1], 1) ** 0.5
+    changes = {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
+    if work >= _LONG_WORK:
+        changes |= {"frozen": 3, "batch": 2 * Recipe.batch}
+        work /= 2
     # The optimizer's share of a step does not shrink with the sample.
     steps = math.ceil(work * _STEPS / (0.1 + 0.9 * (side / _SIDE) ** 2))
-    changes = {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
     # More steps need not be as long to get as far.
     pace = max(work, 1) ** -0.2
     changes |= {"backbone_rate": pace * Recipe.backbone_rate, "head_rate": pace * Recipe.head_rate}
-    return Recipe(steps, backbone, side=side, frozen=3 if work >= _LONG_WORK else Recipe.frozen, **changes)
+    return Recipe(steps, backbone, side=side, **changes)

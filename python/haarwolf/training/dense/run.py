@@ -16,7 +16,7 @@ from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.scenes import CACHE_BYTES, Photos, Scenes
 from haarwolf.training.seeds import seed_for
 
-_STEPS_PER_ROUND = 250
+_SAMPLES_PER_ROUND = 2000
 _STEPS_PER_CALL = 25
 # Of the memory for photos, where they do not all fit. The rest is for those of one round.
 _KEPT_SHARE = 0.6
@@ -45,7 +45,8 @@ class Run:
         if not self._scenes.is_kept.all():
             self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES, may_alias=True)
         self._weights = _photo_weights(self._scenes.weights)
-        ends = np.linspace(0, recipe.steps, math.ceil(recipe.steps / _STEPS_PER_ROUND) + 1).astype(int)
+        rounds = math.ceil(recipe.steps * recipe.batch / _SAMPLES_PER_ROUND)
+        ends = np.linspace(0, recipe.steps, rounds + 1).astype(int)
         self._rounds = [range(start, end) for start, end in pairwise(ends.tolist())]
         self.costs = [float(len(steps)) for steps in self._rounds]
         self.done = 0

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf import _core
+from haarwolf._messages import refuse, warn
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
-from haarwolf.datasets.messages import refuse, warn
 from haarwolf.images import Grey, as_grey
 from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.hold_out import hold_out_photos
@@ -47,7 +47,7 @@ class _Cut:
 
 
 def merge_copies(photos: Dataset, fingerprints: Sequence[Fingerprint]) -> dict[Fingerprint, Photo]:
-    """Each picture once, with all that is marked on its copies, so that no copy hides another's box."""
+    """Each picture once, with all that is labelled on its copies, so that no copy hides another's box."""
     copies: dict[Fingerprint, list[Photo]] = {}
     for photo, fingerprint in zip(photos, fingerprints, strict=True):
         copies.setdefault(fingerprint, []).append(photo)

@@ -59,15 +59,15 @@ class Run:
         trees = self._boost()
         unbounded = self.stages.with_stage(trees, -1e9)
         held_out, pool = self._sums(unbounded, self._windows.held_out), self._sums(unbounded, self.pool)
-        mark = self._pass_mark(held_out[np.isfinite(held_out)], pool)
-        self.stages = self.stages.with_stage(trees, mark - _core.CARRIED_UNIT / 2)
-        false_rate = float(np.mean(pool >= mark))
+        threshold = self._pass_threshold(held_out[np.isfinite(held_out)], pool)
+        self.stages = self.stages.with_stage(trees, threshold - _core.CARRIED_UNIT / 2)
+        false_rate = float(np.mean(pool >= threshold))
         self.supply.rate *= max(false_rate, 1e-3)
-        self.pool = self.pool[pool >= mark]
+        self.pool = self.pool[pool >= threshold]
         self._monitor.say(
             f"stage {self.done}/{self._recipe.stages}: {len(trees['tree_sizes'])} trees, "
-            f"hit rate {np.sum(held_out >= mark) / np.isfinite(held_out).sum():.2%} "
-            f"({np.mean(held_out >= mark):.1%} overall), false rate {false_rate:.1%} of {len(pool)} "
+            f"hit rate {np.sum(held_out >= threshold) / np.isfinite(held_out).sum():.2%} "
+            f"({np.mean(held_out >= threshold):.1%} overall), false rate {false_rate:.1%} of {len(pool)} "
             "negatives "
             f"({self.supply.accepted_share:.1e} overall), {time.perf_counter() - start:.1f} s"
         )
@@ -82,21 +82,21 @@ class Run:
         negatives = self._survivors([self.pool, misplaced, self.virtual[1]])
         return _core.boost_stage(positives, negatives, self._recipe.stage(self.done), self._threads)
 
-    def _pass_mark(self, held_out: NDArray[np.float64], pool: NDArray[np.float64]) -> float:
+    def _pass_threshold(self, held_out: NDArray[np.float64], pool: NDArray[np.float64]) -> float:
         safe, boldest = np.quantile(held_out, _MISS_RATES, method="lower")
-        # A few held-out objects say little about the hardest ones, so they leave more room.
+        # A few held-out objects say little about the hardest ones, so they leave a wider margin.
         safe -= (
             3 * held_out.std() / math.sqrt(sum(len(photo.boxes) for photo in self._windows.held_out_objects))
         )
         if len(self.pool) < self._recipe.negatives:
-            mark = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
+            threshold = min(safe, np.quantile(pool, 1 - _KEPT_WHEN_SCARCE, method="lower"))
         else:
-            mark = np.clip(
+            threshold = np.clip(
                 np.quantile(pool, 1 - self._recipe.false_rate, method="lower") + _core.CARRIED_UNIT,
                 safe,
                 boldest,
             )
-        return math.floor(mark / _core.CARRIED_UNIT) * _core.CARRIED_UNIT
+        return math.floor(threshold / _core.CARRIED_UNIT) * _core.CARRIED_UNIT
 
     def _sums(self, stages: Stages, windows: Grey) -> NDArray[np.float64]:
         return stages.scanner().sums(windows, self._threads)

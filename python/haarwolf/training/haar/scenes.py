@@ -12,7 +12,7 @@ from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.survey import Fingerprint
 
 _MAX_HELD_OUT_PIXELS = 60e6
-# A photo with less room round its boxes than this many windows is a crop with a margin.
+# A photo with less background round its boxes than this many windows is a crop with a margin.
 _MIN_FREE_WINDOWS = 16
 
 
@@ -63,14 +63,14 @@ def choose_scenes(
     width, height = recipe.window
     rng = np.random.default_rng(recipe.seed_for("backgrounds"))
 
-    def has_room(scene: Scene) -> bool:
+    def has_background(scene: Scene) -> bool:
         if len(scene.keep_out) and scene.free_pixels() < _MIN_FREE_WINDOWS * width * height:
             return False
         return scene.width >= width and scene.height >= height
 
     def shuffled(scenes: list[Scene]) -> list[Scene]:
-        roomy = list(filter(has_room, scenes))
-        return [roomy[index] for index in rng.permutation(len(roomy))]
+        usable = list(filter(has_background, scenes))
+        return [usable[index] for index in rng.permutation(len(usable))]
 
     extras = shuffled([Scene.of(photo, size) for size, photo in backgrounds.items()])
     enough = np.searchsorted(np.cumsum([scene.pixels for scene in extras]), _MAX_HELD_OUT_PIXELS) + 1
@@ -82,7 +82,11 @@ def choose_scenes(
     mined, held_out = shuffled(mined), shuffled(held_out)
     if not mined:
         crops = any(photo.is_crop for photo in photos.values())
-        cause = "crops show nothing but the object" if crops else "the photos have no room round their boxes"
+        cause = (
+            "crops show nothing but the object"
+            if crops
+            else "the photos have no background round their boxes"
+        )
         if backgrounds:
             cause += f", and no background is as large as the {width}x{height} window"
         raise ValueError(

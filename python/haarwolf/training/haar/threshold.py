@@ -10,7 +10,7 @@ from haarwolf._progress import Monitor
 from haarwolf.training.haar.validation import HeldOutScores
 
 FALSE_PER_MEGAPIXEL = 0.3
-# This many of the best false detections may be objects that nobody marked, and never set the threshold.
+# This many of the best false detections may be objects that nobody labelled, and never set the threshold.
 _STRAYS = 2
 _MEGAPIXELS_TO_MEASURE = (_STRAYS + 1) / FALSE_PER_MEGAPIXEL
 # One that is this far above the rest is taken for an object, and does not even count.
@@ -47,7 +47,7 @@ def report(scores: HeldOutScores, threshold: float, monitor: Monitor) -> None:
     if recall < _USELESS_RECALL:
         warnings.warn(
             f"the cascade learnt next to nothing: at its threshold it {found}; check that the boxes lie on "
-            "objects that look alike and that every object is marked, or train more stages",
+            "objects that look alike and that every object is labelled, or train more stages",
             stacklevel=3,
         )
 
@@ -68,6 +68,6 @@ def _extrapolate(false: NDArray[np.float64], allowed: float) -> float:
 
 
 def _below_most(objects: NDArray[np.float64]) -> float:
-    """A score that costs few objects. A third of the median leaves room for harder ones than these."""
+    """A score that costs few objects. A third of the median leaves a margin for harder ones than these."""
     found = objects[objects > 0]
     return float(min(np.quantile(found, 0.1), np.median(found) / 3)) if len(found) else 0.0

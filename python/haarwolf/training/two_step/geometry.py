@@ -33,8 +33,8 @@ class Geometry:
     usual_sides: Floats
     # Width over height.
     shapes: tuple[float, ...]
-    max_overlap: float
-    part_doubt: float
+    max_iou: float
+    part_penalty: float
     windows_per_photo: float
 
 
@@ -97,18 +97,18 @@ def _shapes(log_shapes: list[Floats]) -> tuple[float, ...]:
 
 
 def _crowding(data: Dataset) -> tuple[float, float]:
-    """An overlap that true boxes seldom reach, and the doubt of a box that lies within one of its class."""
-    overlaps, is_within = [np.zeros(1)], [np.zeros(1, bool)]
-    marked = [photo for photo in data if len(photo.boxes)]
-    for photo in marked[:: len(marked) // 2000 + 1]:
+    """An IoU that true boxes seldom reach, and the penalty of a box that lies within one of its class."""
+    ious, is_within = [np.zeros(1)], [np.zeros(1, bool)]
+    labelled = [photo for photo in data if len(photo.boxes)]
+    for photo in labelled[:: len(labelled) // 2000 + 1]:
         low, high = photo.boxes[:, :2], photo.boxes[:, :2] + photo.boxes[:, 2:]
         some = slice(0, 200)
         shared = (np.minimum(high[some, None], high) - np.maximum(low[some, None], low)).clip(0).prod(axis=2)
         np.fill_diagonal(shared, 0)
         areas = photo.boxes[:, 2:].prod(axis=1)
-        overlaps.append((shared / (areas[some, None] + areas - shared)).max(axis=1))
+        ious.append((shared / (areas[some, None] + areas - shared)).max(axis=1))
         is_alike = photo.labels[some, None] == photo.labels
         is_within.append((shared * is_alike).max(axis=1) >= 0.7 * areas[some])
-    max_overlap = np.clip(np.quantile(np.concatenate(overlaps), 0.98) + 0.1, 0.35, 0.6)
-    doubt = np.clip(-np.log(np.concatenate(is_within).mean() + 1e-3) - 1, 0, 3)
-    return float(max_overlap), float(doubt)
+    max_iou = np.clip(np.quantile(np.concatenate(ious), 0.98) + 0.1, 0.35, 0.6)
+    penalty = np.clip(-np.log(np.concatenate(is_within).mean() + 1e-3) - 1, 0, 3)
+    return float(max_iou), float(penalty)

@@ -86,7 +86,7 @@ class NetworkRound(Round):
 class TrainingPlan:
     networks: dict[str, NetworkPlan]
     rounds: list[TreeRound | NetworkRound]
-    # The log odds by which the trees' marks are raised once they are grown.
+    # The log odds by which the trees' thresholds are raised once they are grown.
     strictness: float
     # The share of the false proposals that the screen passes on.
     screen_share: float
@@ -111,12 +111,12 @@ def make_plan(effort: float, objects: int, classes: int, windows_per_photo: floa
     for name, network in networks.items():
         rounds += _network_rounds(name, network)
     # The less the networks have learnt, the more they must pass on, and the more a second opinion helps.
-    doubt = max(work, 1) ** -0.3
-    screen_share = min(0.25 * leniency**0.3 * doubt, 0.5)
+    caution = max(work, 1) ** -0.3
+    screen_share = min(0.25 * leniency**0.3 * caution, 0.5)
     # Well-trained trees can afford to be stricter with the smallest windows, which are most of the work.
     strictness = float(np.clip(math.log(work) / 2.5, 0, 1)) / leniency
     return TrainingPlan(
-        networks, rounds, strictness, screen_share, tree_weight=0.5, screen_weight=0.4 * doubt**0.5
+        networks, rounds, strictness, screen_share, tree_weight=0.5, screen_weight=0.4 * caution**0.5
     )
 
 

@@ -18,7 +18,7 @@ Cuttings = TypeVar("Cuttings")
 Visit = tuple[float, float, int, int]
 
 _STEPS_PER_CALL = 100
-_MARK_PHOTOS = 400
+_THRESHOLD_PHOTOS = 400
 # The verifier learns from more of the false proposals than it will be shown.
 _TRAINING_SHARE = 0.5
 # The networks learn from the hardest proposals. Detecting gives back this share of the trees' strictness.
@@ -75,7 +75,7 @@ class Run:
             advance(current.cost * (end - start) / len(current.steps))
         self.arrays |= learner.arrays()
         if current.network == "screen" and current.steps.stop == self._plan.networks["screen"].steps:
-            self.arrays["screen_mark"] = self._screen_mark(self.arrays, _TRAINING_SHARE)
+            self.arrays["screen_mark"] = self._screen_threshold(self.arrays, _TRAINING_SHARE)
 
     def _visit(self, current: Round, cut: Callable[[_core.Scene, Visit], Cuttings]) -> list[Cuttings]:
         wave = self._waves.next(current, self.done)
@@ -100,16 +100,16 @@ class Run:
             "tree_weight": np.array(plan.tree_weight),
             "screen_weight": np.array(plan.screen_weight),
         }
-        return {**arrays, "screen_mark": self._screen_mark(arrays, plan.screen_share)}
+        return {**arrays, "screen_mark": self._screen_threshold(arrays, plan.screen_share)}
 
-    def _screen_mark(self, arrays: State, share: float) -> NDArray[np.float64]:
-        """The mark that passes this share of the false proposals in the held-out photos."""
+    def _screen_threshold(self, arrays: State, share: float) -> NDArray[np.float64]:
+        """The threshold that passes this share of the false proposals in the held-out photos."""
         detector = core_detector(arrays)
 
         def scores(index: int, _threads: int) -> list[float]:
             return detector.false_proposal_scores(self._held_out[index], (0, 0, 1_000_000, index))
 
-        some = range(0, len(self._held_out), len(self._held_out) // _MARK_PHOTOS + 1)
+        some = range(0, len(self._held_out), len(self._held_out) // _THRESHOLD_PHOTOS + 1)
         false = [score for part in map_on_threads(scores, some, self._threads) for score in part]
         # However many false proposals score higher, a likely object is never held back.
         return np.array(min(np.quantile(false, 1 - share), -0.5) if false else -8.0)

@@ -24,7 +24,7 @@ const FIRST_CHROMA: usize = 8;
 const NEIGHBOURS: usize = 2 * MARGIN + 1;
 /// Added to the local contrast, in hundredths of a grey level, so that noise stays small.
 const NOISE_FLOOR: f32 = 250.0;
-/// Room for the margins and for a last vector that runs past them.
+/// Padding for the margins and for a last vector that runs past them.
 const PADDED: usize = STRIDE + 64;
 
 type Line = [i16; PADDED];

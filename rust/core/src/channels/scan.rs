@@ -102,7 +102,7 @@ impl Scanner {
                     .map(|test| test.values.map(|index| offset_of(index.into()) as u16)),
             })
         });
-        Self { stages: stages.zip(trees.marks().iter().copied()).collect() }
+        Self { stages: stages.zip(trees.thresholds().iter().copied()).collect() }
     }
 
     /// The tile's hits, row by row. `planes` is working memory.
@@ -157,7 +157,7 @@ impl Scanner {
         assert!(cells.len() >= WINDOW * ROW);
         let mut sums = [S::i16s::splat(simd, score_bias); 2];
         let mut alive = [S::mask16s::splat(simd, true); 2];
-        for (trees, mark) in &self.stages {
+        for (trees, threshold) in &self.stages {
             let (mut both, mut odd) = (S::u16s::splat(simd, 0), S::u16s::splat(simd, 0));
             for tree in trees {
                 let mut leaf = S::i8s::splat(simd, 0);
@@ -183,7 +183,7 @@ impl Scanner {
             for (parity, raised) in [both - (odd << 8), odd].into_iter().enumerate() {
                 let gain = raised.bitcast::<S::i16s>() - 128 * STAGE as i16;
                 sums[parity] = sums[parity].saturating_add(gain);
-                alive[parity] &= sums[parity].simd_ge(*mark);
+                alive[parity] &= sums[parity].simd_ge(*threshold);
             }
             if (alive[0] | alive[1]).all_false() {
                 return None;

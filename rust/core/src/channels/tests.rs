@@ -96,18 +96,22 @@ fn tiles_give_the_hits_of_the_naive_loops_at_every_level() {
         (-5..111).map(|y| (-5..311).map(|x| naive_cell(&image, x, y)).collect()).collect();
     const SCORE_BIAS: i16 = 37;
     // Each stage passes about half of what reaches it.
-    let mut marks = Vec::new();
+    let mut thresholds = Vec::new();
     for stages in 1..=3 {
         let open =
-            Trees::new(all[..stages * STAGE].to_vec(), [&marks[..], &[i16::MIN]].concat()).unwrap();
+            Trees::new(all[..stages * STAGE].to_vec(), [&thresholds[..], &[i16::MIN]].concat())
+                .unwrap();
         let row = (0..300)
             .filter_map(|x| open.score(&naive_window(|right, down| cells[50 + down][x + right])));
         let mut sums = Vec::from_iter(row);
         sums.sort_unstable();
-        marks.push(sums[sums.len() / 2]);
+        thresholds.push(sums[sums.len() / 2]);
     }
-    let raised = Trees::new(all.clone(), marks.iter().map(|mark| mark + SCORE_BIAS).collect());
-    let (raised, trees) = (raised.unwrap(), Trees::new(all, marks).unwrap());
+    let raised = Trees::new(
+        all.clone(),
+        thresholds.iter().map(|threshold| threshold + SCORE_BIAS).collect(),
+    );
+    let (raised, trees) = (raised.unwrap(), Trees::new(all, thresholds).unwrap());
     let mut expected = Vec::new();
     for (x, y) in (0..302).flat_map(|x| (0..102).map(move |y| (x, y))) {
         let score = trees.score(&naive_window(|right, down| cells[y + down][x + right]));

@@ -9,9 +9,9 @@ pub const WINDOW: usize = 14;
 pub const WINDOW_VALUES: usize = PLANES * WINDOW * WINDOW;
 /// The index of a value that is always zero, for a test of one cell.
 pub const ZERO: u16 = WINDOW_VALUES as u16;
-/// Trees between one mark and the next.
+/// Trees between one threshold and the next.
 pub const STAGE: usize = 8;
-/// Leaves and marks count in this part of a unit of log odds.
+/// Leaves and thresholds count in this part of a unit of log odds.
 pub const LEAF_UNIT: f32 = 1.0 / 64.0;
 const MAX_STAGES: usize = 1024;
 
@@ -46,36 +46,42 @@ impl Tree {
     }
 }
 
-/// A window is dropped as soon as its sum of leaves is under the mark at the end of a stage.
+/// A window is dropped as soon as its sum of leaves is under the threshold at the end of a stage.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Trees {
     trees: Vec<Tree>,
-    marks: Vec<i16>,
+    thresholds: Vec<i16>,
 }
 
 impl Trees {
-    pub fn new(trees: Vec<Tree>, marks: Vec<i16>) -> Result<Self> {
-        ensure!(marks.len() <= MAX_STAGES, "the cascade is past the limit of {MAX_STAGES} stages");
-        ensure!(trees.len() == STAGE * marks.len(), "there must be one mark per {STAGE} trees");
+    pub fn new(trees: Vec<Tree>, thresholds: Vec<i16>) -> Result<Self> {
+        ensure!(
+            thresholds.len() <= MAX_STAGES,
+            "the cascade is past the limit of {MAX_STAGES} stages"
+        );
+        ensure!(
+            trees.len() == STAGE * thresholds.len(),
+            "there must be one threshold per {STAGE} trees"
+        );
         let mut values = trees.iter().flat_map(|tree| tree.tests).flat_map(|test| test.values);
         ensure!(values.all(|index| index <= ZERO), "a tree tests a cell outside the window");
-        Ok(Self { trees, marks })
+        Ok(Self { trees, thresholds })
     }
 
     pub fn trees(&self) -> &[Tree] {
         &self.trees
     }
 
-    pub fn marks(&self) -> &[i16] {
-        &self.marks
+    pub fn thresholds(&self) -> &[i16] {
+        &self.thresholds
     }
 
-    /// The window's sum, if it passes every mark.
+    /// The window's sum, if it passes every threshold.
     pub fn score(&self, window: &Window) -> Option<i16> {
-        let mut stages = self.trees.chunks(STAGE).zip(&self.marks);
-        stages.try_fold(0i16, |sum, (trees, &mark)| {
+        let mut stages = self.trees.chunks(STAGE).zip(&self.thresholds);
+        stages.try_fold(0i16, |sum, (trees, &threshold)| {
             let gain = trees.iter().map(|tree| i16::from(tree.leaves[tree.leaf(window)])).sum();
-            Some(sum.saturating_add(gain)).filter(|&sum| sum >= mark)
+            Some(sum.saturating_add(gain)).filter(|&sum| sum >= threshold)
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::net::PANEL;
 use crate::net::product::{Left, packed_in_pairs, pair_product};
 
 /// Added to a float, this rounds it to a whole number, which then stands in the lowest bits.
-const ROUNDER: f32 = (3 << 22) as f32;
+pub const ROUNDER: f32 = (3 << 22) as f32;
 
 #[derive(Debug, Clone)]
 pub struct PackedLayer {

@@ -1,5 +1,5 @@
 //! Convolutional networks over whole pictures of any size. They run in 16-bit integers, so every
-//! instruction set gives the same outputs; `train::dense` trains them in floats.
+//! instruction set gives the same outputs; `train::dense` trains them.
 
 mod graph;
 mod input;
@@ -10,6 +10,7 @@ mod weights;
 
 pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map};
 pub use input::{INPUT_CENTRE, INPUT_SPREAD, Painter, Tone};
+pub use kernels::ROUNDER;
 pub use layout::Layout;
 pub use network::{Network, ONE, Workspace};
 pub use weights::{FloatWeights, Weights};

@@ -64,7 +64,7 @@ impl Detection {
     }
 
     /// Intersection over union.
-    pub fn overlap(&self, other: &Self) -> f64 {
+    pub fn iou(&self, other: &Self) -> f64 {
         let shared = self.shared_area(other);
         shared / (self.area() + other.area() - shared).max(f64::MIN_POSITIVE)
     }

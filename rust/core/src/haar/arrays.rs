@@ -1,4 +1,4 @@
-//! A model as the flat arrays that it is saved as, and back. docs/formats.md describes each array.
+//! A model as the flat arrays that it is saved as, and back. model/arrays.md describes each array.
 
 use super::model::{CascadeStage, Child, HaarFeature, Model, Node, Rect, Rule, Tree};
 use crate::arrays::Arrays;

@@ -234,14 +234,15 @@ impl<'a, S: Simd, const VECTORS: usize> Kernel<'a, S, VECTORS> {
             }
         }
         for vector in 0..VECTORS {
-            live[vector] &= sums[vector].simd_ge(stage.marks[0]).to_bitmask() as u32;
-            let doubtful = live[vector] & sums[vector].simd_lt(stage.marks[1]).to_bitmask() as u32;
-            for lane in lanes(doubtful) {
+            live[vector] &= sums[vector].simd_ge(stage.thresholds[0]).to_bitmask() as u32;
+            let unsure =
+                live[vector] & sums[vector].simd_lt(stage.thresholds[1]).to_bitmask() as u32;
+            for lane in lanes(unsure) {
                 let (integrals, norm) =
                     (&windows[vector].integrals[lane..], windows[vector].norms[lane]);
                 let sum = literal_sum(self.model, self.program, stage_index, integrals, norm);
                 live[vector] &=
-                    !(u32::from(sum < self.model.stages[stage_index].pass_mark()) << lane);
+                    !(u32::from(sum < self.model.stages[stage_index].pass_threshold()) << lane);
             }
         }
         live

@@ -73,13 +73,13 @@ pub type Tree = Vec<Node>;
 #[derive(Debug, Clone, PartialEq)]
 pub struct CascadeStage {
     pub trees: Vec<Tree>,
-    /// As OpenCV stores it; see [`CascadeStage::pass_mark`].
+    /// As OpenCV stores it; see [`CascadeStage::pass_threshold`].
     pub threshold: f32,
 }
 
 impl CascadeStage {
     /// The least sum that passes.
-    pub fn pass_mark(&self) -> f64 {
+    pub fn pass_threshold(&self) -> f64 {
         f64::from(self.threshold - 1e-5)
     }
 

@@ -37,7 +37,7 @@ pub struct Candidate {
 pub enum Sheet<'a> {
     /// Of the window's size, one after another.
     Crops(&'a [u8]),
-    /// With room at its end.
+    /// With padding at its end.
     Tile { pixels: &'a [u8], stride: usize },
 }
 

@@ -135,7 +135,7 @@ pub struct StageProgram {
     /// Whether no leaf was rounded.
     pub exact: bool,
     /// Sums below the first fail and sums from the second pass. Between them rounding might decide.
-    pub marks: [i32; 2],
+    pub thresholds: [i32; 2],
     pub node_count: usize,
 }
 
@@ -162,8 +162,8 @@ impl Program {
         let unit = if carried { CARRIED_UNIT } else { finest };
         let exact = stage.trees.iter().flat_map(leaves).all(|leaf| (leaf / unit).fract() == 0.0);
         // Each leaf is off by at most half a unit.
-        let doubt = if exact { 0.0 } else { (stage.trees.len() / 2 + 2) as f64 };
-        let mark = (stage.pass_mark() / unit).ceil();
+        let rounding = if exact { 0.0 } else { (stage.trees.len() / 2 + 2) as f64 };
+        let threshold = (stage.pass_threshold() / unit).ceil();
 
         // Integer sums allow any order, and like shapes in a row keep branches predictable.
         let mut trees: Vec<Vec<NodeStep>> =
@@ -199,7 +199,7 @@ impl Program {
             trees: deeper,
             unit,
             exact,
-            marks: [(mark - doubt) as i32, (mark + doubt) as i32],
+            thresholds: [(threshold - rounding) as i32, (threshold + rounding) as i32],
         }
     }
 

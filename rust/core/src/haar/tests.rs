@@ -91,7 +91,7 @@ fn run_naively(model: &Model, pixel: impl Fn(i32, i32) -> i32, lbp: bool) -> Opt
     let mut sum = 0.0;
     for (passed, stage) in model.stages.iter().enumerate() {
         sum = stage.sum(integral, norm) + if model.carried { sum } else { 0.0 };
-        if sum < stage.pass_mark() {
+        if sum < stage.pass_threshold() {
             return Some((passed, sum));
         }
     }

@@ -7,7 +7,7 @@ use crate::simd::SimdLevel;
 use crate::{Result, ensure};
 
 #[derive(Debug, Clone)]
-pub struct Marked {
+pub struct Labelled {
     pub place: Detection,
     pub class: usize,
     /// How often it is learnt from, against other objects.
@@ -22,36 +22,36 @@ pub struct Scene {
     pub(super) photo_size: Size,
     /// Pixels of the photo per pixel of `image`, in which the boxes are given.
     pub(super) shrunk_by: f64,
-    pub(super) objects: Vec<Marked>,
+    pub(super) objects: Vec<Labelled>,
     /// Neither objects nor background.
     pub(super) ignored: Vec<Detection>,
 }
 
 impl Scene {
-    /// The photo is kept smaller by the factor `shrunk_by`. For each object, `marks` holds a row of `boxes`
+    /// The photo is kept smaller by the factor `shrunk_by`. For each object, `labels` holds a row of `boxes`
     /// (x, y, width and height), `classes`, `weights`, `landmarks` (NaN where unknown) and
     /// `landmark_weights`. Its `ignored` are boxes too.
-    pub fn new(level: SimdLevel, image: YCbCr, marks: &Arrays, shrunk_by: f64) -> Result<Self> {
+    pub fn new(level: SimdLevel, image: YCbCr, labels: &Arrays, shrunk_by: f64) -> Result<Self> {
         ensure!((1.0..1e6).contains(&shrunk_by), "a scene cannot be shrunk by {shrunk_by}");
         let photo_size = image.luma.view().size();
         let image = image.shrunk(level, shrunk_by)?;
-        let length = |name, axis: usize| Ok(marks.shape(name)?.get(axis).copied().unwrap_or(0));
+        let length = |name, axis: usize| Ok(labels.shape(name)?.get(axis).copied().unwrap_or(0));
         let places = |name| -> Result<Vec<Detection>> {
-            let frames = marks.get::<f64>(name, &[length(name, 0)?, 4])?.as_chunks::<4>().0;
+            let frames = labels.get::<f64>(name, &[length(name, 0)?, 4])?.as_chunks::<4>().0;
             Ok(frames
                 .iter()
                 .map(|frame| Detection::from_frame(frame.map(|at| at / shrunk_by)))
                 .collect())
         };
         let (count, points) = (length("boxes", 0)?, length("landmarks", 1)?);
-        let classes: &[i64] = marks.get("classes", &[count])?;
-        let weights: &[f64] = marks.get("weights", &[count])?;
-        let landmarks: &[[f64; 2]] = marks.get("landmarks", &[count, points, 2])?.as_chunks().0;
-        let landmark_weights: &[f64] = marks.get("landmark_weights", &[count])?;
+        let classes: &[i64] = labels.get("classes", &[count])?;
+        let weights: &[f64] = labels.get("weights", &[count])?;
+        let landmarks: &[[f64; 2]] = labels.get("landmarks", &[count, points, 2])?.as_chunks().0;
+        let landmark_weights: &[f64] = labels.get("landmark_weights", &[count])?;
         let known = |point: &[f64; 2]| {
             point.iter().all(|at| at.is_finite()).then(|| point.map(|at| at / shrunk_by))
         };
-        let objects = places("boxes")?.into_iter().enumerate().map(|(index, place)| Marked {
+        let objects = places("boxes")?.into_iter().enumerate().map(|(index, place)| Labelled {
             place,
             class: classes[index] as usize,
             weight: weights[index],

@@ -26,7 +26,7 @@ pub fn merge(runtime: Runtime<'_>, tuning: &Tuning, mut boxes: Vec<Object>) -> R
             .map(|by| boxes.partition_point(|other| key(other) < (best.class, centre[0] + by)));
         let (mut merged, mut total, mut votes) = (best.clone(), score, vec![score]);
         for (other, is_done) in boxes[first..end].iter().zip(&mut is_done[first..end]) {
-            let iou = if *is_done { 0.0 } else { best.detection.overlap(&other.detection) };
+            let iou = if *is_done { 0.0 } else { best.detection.iou(&other.detection) };
             *is_done |= iou >= tuning.suppression_iou;
             let weight = other.detection.score;
             if iou >= tuning.suppression_iou

@@ -44,7 +44,7 @@ impl Detector {
             (None, _) => -(stages.len() as f64),
             (Some(sum), None) => margin.of(sum),
             (Some(sum), Some(failed)) => {
-                let shortfall = (failed.pass_mark() - sum).max(1e-6);
+                let shortfall = (failed.pass_threshold() - sum).max(1e-6);
                 -((stages.len() - passed - 1) as f64) - shortfall / (1.0 + shortfall)
             }
         };

@@ -5,7 +5,7 @@ use crate::haar::{CascadeStage, Model, leaves};
 /// How far a sum clears the last stage, in a unit that is alike for all cascades: the spread that
 /// the sum would have if each weak classifier picked its leaf at random.
 pub struct Margin {
-    pass_mark: f64,
+    pass_threshold: f64,
     mean: f64,
     spread: f64,
     greatest: f64,
@@ -22,12 +22,12 @@ impl Margin {
             variance += leaves(tree).map(|leaf| (leaf - own_mean).powi(2)).sum::<f64>() / count;
             greatest += leaves(tree).fold(f64::MIN, f64::max);
         }
-        let pass_mark = model.stages.last().map_or(0.0, CascadeStage::pass_mark);
-        Self { pass_mark, mean, spread: f64::sqrt(variance).max(1e-6), greatest }
+        let pass_threshold = model.stages.last().map_or(0.0, CascadeStage::pass_threshold);
+        Self { pass_threshold, mean, spread: f64::sqrt(variance).max(1e-6), greatest }
     }
 
     pub fn of(&self, sum: f64) -> f64 {
-        (sum - self.pass_mark) / self.spread
+        (sum - self.pass_threshold) / self.spread
     }
 
     /// A threshold about as strict as OpenCV's `minNeighbors=3`, for a cascade that brings none.

@@ -1,4 +1,4 @@
-//! A two-step detector as named arrays. docs/formats.md describes each.
+//! A two-step detector as named arrays. model/arrays.md describes each.
 
 use super::{CELL_VALUES, Model, Step, Tuning, UsualSides};
 use crate::arrays::{Arrays, Element};
@@ -14,7 +14,7 @@ impl Model {
             sides: [sides[0], sides[1]],
             trees: trees_from_arrays(arrays)?,
             screen: network_from_arrays(arrays, Step::Screen)?,
-            screen_mark: arrays.scalar("screen_mark")?,
+            screen_threshold: arrays.scalar("screen_mark")?,
             verifier: network_from_arrays(arrays, Step::Verifier)?,
             usual_sides: rows(arrays, "usual_sides")?
                 .iter()
@@ -33,8 +33,8 @@ impl Model {
                 .copied()
                 .map(count)
                 .collect(),
-            max_overlap: arrays.scalar("max_overlap")?,
-            part_doubt: arrays.scalar("part_doubt")?,
+            max_iou: arrays.scalar("max_overlap")?,
+            part_penalty: arrays.scalar("part_doubt")?,
             min_score: arrays.scalar("min_score")?,
             tuning: Tuning::from_arrays(arrays)?,
         })
@@ -52,8 +52,8 @@ fn rows<'a, T: Element, const N: usize>(arrays: &'a Arrays, name: &str) -> Resul
 }
 
 fn trees_from_arrays(arrays: &Arrays) -> Result<Trees> {
-    let marks: &[i16] = arrays.list("marks")?;
-    let count = STAGE * marks.len();
+    let stage_thresholds: &[i16] = arrays.list("marks")?;
+    let count = STAGE * stage_thresholds.len();
     let values: &[[i16; 2]] = arrays.get("tree_values", &[count, 8])?.as_chunks().0;
     let thresholds: &[i8] = arrays.get("tree_thresholds", &[count, 4])?;
     let leaves = arrays.get("tree_leaves", &[count, 16])?.as_chunks().0;
@@ -65,7 +65,7 @@ fn trees_from_arrays(arrays: &Arrays) -> Result<Trees> {
         tests: [0, 1, 2, 3].map(|depth| test(4 * index + depth)),
         leaves: leaves[index],
     };
-    Trees::new((0..count).map(tree).collect(), marks.to_vec())
+    Trees::new((0..count).map(tree).collect(), stage_thresholds.to_vec())
 }
 
 pub fn trees_into_arrays(trees: &Trees, arrays: &mut Arrays) {
@@ -76,7 +76,7 @@ pub fn trees_into_arrays(trees: &Trees, arrays: &mut Arrays) {
     arrays.insert_rows("tree_values", each().map(values));
     arrays.insert_rows("tree_thresholds", each().map(|tree| tree.tests.map(|test| test.threshold)));
     arrays.insert_rows("tree_leaves", each().map(|tree| tree.leaves));
-    arrays.insert_list("marks", trees.marks().iter().copied());
+    arrays.insert_list("marks", trees.thresholds().iter().copied());
 }
 
 /// Each layer is its channels and its stride, where a stride of 0 stands for a dense layer.

@@ -1,6 +1,6 @@
 //! A whole detection: propose, screen, verify, look again, and merge.
 
-use super::merge::{doubt_parts, merge};
+use super::merge::{merge, penalise_parts};
 use super::{Model, Outputs, Reading, Step, Tuning, UsualSides};
 use crate::arrays::Arrays;
 use crate::channels::{LEAF_UNIT, Scanner};
@@ -52,11 +52,14 @@ impl Detect for Detector {
 
     /// The trees and the screen let more through.
     fn thorough_arrays(&self) -> Result<Arrays> {
-        let Model { trees, screen_mark, tuning, .. } = &self.model;
+        let Model { trees, screen_threshold, tuning, .. } = &self.model;
         let lower = (tuning.thorough_trees / f64::from(LEAF_UNIT)).round() as i16;
         let mut arrays = Arrays::default();
-        arrays.insert_list("marks", trees.marks().iter().map(|mark| mark.saturating_sub(lower)));
-        arrays.insert("screen_mark", &[], vec![screen_mark - tuning.thorough_screen])?;
+        arrays.insert_list(
+            "marks",
+            trees.thresholds().iter().map(|threshold| threshold.saturating_sub(lower)),
+        );
+        arrays.insert("screen_mark", &[], vec![screen_threshold - tuning.thorough_screen])?;
         Ok(arrays)
     }
 }
@@ -92,15 +95,15 @@ impl Detector {
                     self.screen(runtime, &picture, boxes, f64::NEG_INFINITY)?
                 } else {
                     let proposals = self.propose(runtime, &picture, &tiles)?;
-                    self.screen(runtime, &picture, &proposals, model.screen_mark)?
+                    self.screen(runtime, &picture, &proposals, model.screen_threshold)?
                 };
                 self.verify(runtime, &picture, &screened, &usual)
             };
             search.at_each_angle(tuning.overhang, scan).collect()
         })?;
         let readings = at_angles.into_iter().flatten().collect();
-        let mut readings = merge(runtime, tuning, readings, model.max_overlap)?;
-        doubt_parts(runtime, tuning, &mut readings, model.part_doubt)?;
+        let mut readings = merge(runtime, tuning, readings, model.max_iou)?;
+        penalise_parts(runtime, tuning, &mut readings, model.part_penalty)?;
         Ok(readings.iter().flat_map(|reading| objects_of(reading, tuning)).collect())
     }
 
@@ -118,16 +121,16 @@ impl Detector {
         Ok(readings)
     }
 
-    /// The proposals whose log odds reach the mark, moved and thinned out, best first.
+    /// The proposals whose log odds reach the threshold, moved and thinned out, best first.
     pub(crate) fn screen(
         &self,
         runtime: Runtime<'_>,
         picture: &Picture<'_>,
         proposals: &[Detection],
-        mark: f64,
+        threshold: f64,
     ) -> Result<Vec<Detection>> {
         let mut readings = self.read_proposals(runtime, picture, proposals)?;
-        readings.retain(|reading| reading.place.score >= mark);
+        readings.retain(|reading| reading.place.score >= threshold);
         let tuning = &self.model.tuning;
         let merged = merge(runtime, tuning, readings, tuning.screened_iou)?;
         Ok(merged.iter().map(|reading| reading.place).collect())
@@ -154,7 +157,7 @@ impl Detector {
             reading.place.score += self.model.screen_weight * (shown.score - reading.place.score);
         }
         readings.retain(|reading| reading.place.score >= tuning.score_floor);
-        let mut readings = merge(runtime, tuning, readings, self.model.max_overlap)?;
+        let mut readings = merge(runtime, tuning, readings, self.model.max_iou)?;
         let doubtful = Vec::from_iter(readings.iter_mut().filter(|reading| {
             let place = reading.place;
             place.score >= tuning.second_look_from

@@ -5,11 +5,11 @@ use crate::detect::group_overlapping;
 use crate::{Result, Runtime};
 
 /// Lowers the log odds of each box that lies within a better one of its class, as a part of it would.
-pub fn doubt_parts(
+pub fn penalise_parts(
     runtime: Runtime<'_>,
     tuning: &Tuning,
     readings: &mut [Reading],
-    doubt: f64,
+    penalty: f64,
 ) -> Result<()> {
     let places = Vec::from_iter(readings.iter().map(|reading| reading.place));
     for group in group_overlapping(runtime, &places, tuning.part_iou)? {
@@ -19,7 +19,7 @@ pub fn doubt_parts(
             if whole.shared_area(&places[part]) >= tuning.part_share * places[part].area()
                 && readings[part].classes()[0].0 == class
             {
-                readings[part].place.score -= belief * doubt;
+                readings[part].place.score -= belief * penalty;
             }
         }
     }
@@ -32,15 +32,15 @@ pub fn merge(
     runtime: Runtime<'_>,
     tuning: &Tuning,
     readings: Vec<Reading>,
-    max_overlap: f64,
+    max_iou: f64,
 ) -> Result<Vec<Reading>> {
     let places = Vec::from_iter(readings.iter().map(|reading| reading.place));
-    let merged = group_overlapping(runtime, &places, max_overlap)?.into_iter().map(|group| {
+    let merged = group_overlapping(runtime, &places, max_iou)?.into_iter().map(|group| {
         let mut best = readings[group[0]].clone();
         let mut total = best.belief().powi(2).max(f64::MIN_POSITIVE);
         let mut support = 0.0;
         for other in group[1..].iter().map(|&index| &readings[index]) {
-            if places[group[0]].overlap(&other.place) >= tuning.support_iou {
+            if places[group[0]].iou(&other.place) >= tuning.support_iou {
                 total += other.belief().powi(2);
                 support += other.belief();
                 best.blend(other, other.belief().powi(2) / total);

@@ -60,7 +60,7 @@ pub struct Model {
     pub trees: Trees,
     pub screen: Network,
     /// The log odds from which the screen lets a box through.
-    pub screen_mark: f64,
+    pub screen_threshold: f64,
     pub verifier: Network,
     /// How much the trees count in the screen's verdict, and that verdict in the verifier's.
     pub tree_weight: f64,
@@ -71,10 +71,10 @@ pub struct Model {
     pub mirror: bool,
     /// For each landmark, the one that it becomes in a mirror.
     pub mirrored_landmarks: Vec<usize>,
-    /// Boxes that overlap by more than this are one object.
-    pub max_overlap: f64,
+    /// Boxes that overlap by more than this IoU are one object.
+    pub max_iou: f64,
     /// The log odds that a box loses by lying within a better one.
-    pub part_doubt: f64,
+    pub part_penalty: f64,
     pub min_score: f64,
     pub tuning: Tuning,
 }
@@ -122,15 +122,15 @@ impl Model {
                 step.name()
             );
         }
-        ensure!(self.screen_mark.is_finite(), "the screen's mark must be finite");
+        ensure!(self.screen_threshold.is_finite(), "the screen's threshold must be finite");
         ensure!(
             [self.tree_weight, self.screen_weight]
                 .iter()
                 .all(|weight| (0.0..=1.0).contains(weight)),
             "the weights of the trees and the screen must be from 0 to 1"
         );
-        ensure!((0.1..=1.0).contains(&self.max_overlap), "max_overlap must be from 0.1 to 1");
-        ensure!((0.0..=20.0).contains(&self.part_doubt), "part_doubt must be from 0 to 20");
+        ensure!((0.1..=1.0).contains(&self.max_iou), "max_iou must be from 0.1 to 1");
+        ensure!((0.0..=20.0).contains(&self.part_penalty), "part_penalty must be from 0 to 20");
         ensure!((0.0..=1.0).contains(&self.min_score), "min_score must be from 0 to 1");
         Ok(())
     }

@@ -37,8 +37,8 @@ impl Detector {
 
     /// It rises with the sum, ever more slowly: the trees are too sure of what they have seen.
     fn evidence(&self, sum: i16) -> f64 {
-        let mark = self.model().trees.marks().last().copied().unwrap_or(0);
-        let margin = (f64::from(sum) - f64::from(mark)) * f64::from(LEAF_UNIT);
+        let threshold = self.model().trees.thresholds().last().copied().unwrap_or(0);
+        let margin = (f64::from(sum) - f64::from(threshold)) * f64::from(LEAF_UNIT);
         let Tuning { max_margin, neutral_margin, .. } = self.model().tuning;
         max_margin * margin / (max_margin + margin) - neutral_margin
     }

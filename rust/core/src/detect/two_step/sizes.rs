@@ -13,7 +13,7 @@ pub struct UsualSides {
 }
 
 impl UsualSides {
-    fn doubt(self, tuning: &Tuning, side: f64, picture: Size) -> f64 {
+    fn penalty(self, tuning: &Tuning, side: f64, picture: Size) -> f64 {
         let whole = (picture.area() as f64).sqrt();
         let least = self.least_share.map_or(self.least, |share| share * whole);
         (tuning.size_penalty * (least / side).max(side / self.greatest).ln())
@@ -27,7 +27,7 @@ impl Reading {
         let side = self.place.area().sqrt();
         let before = self.class_total();
         for (logit, usual) in self.class_logits.iter_mut().zip(usual) {
-            *logit -= usual.doubt(tuning, side, picture) as f32;
+            *logit -= usual.penalty(tuning, side, picture) as f32;
         }
         self.place.score += self.class_total() - before + (side / tuning.small_side).min(1.0).ln();
     }

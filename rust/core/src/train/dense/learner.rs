@@ -162,7 +162,7 @@ impl Learner {
         for part in parts {
             part.copy_from_slice(state.split_off(..part.len()).unwrap_or_default());
         }
-        self.trained.stages.iter_mut().for_each(Stage::transpose);
+        self.trained.stages.iter_mut().for_each(|stage| stage.prepare(SimdLevel::best()));
         Ok(())
     }
 

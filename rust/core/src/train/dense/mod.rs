@@ -6,6 +6,7 @@ mod learner;
 mod loss;
 mod operators;
 mod optimizer;
+mod pointwise;
 mod recipe;
 mod samples;
 mod stage;

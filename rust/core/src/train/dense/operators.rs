@@ -28,7 +28,13 @@ impl Activation {
         Self { scales: vec![1.0; channels], shifts: vec![0.0; channels], has_relu: false }
     }
 
-    fn floor(&self) -> f32 {
+    /// The factor is positive.
+    pub fn times(&self, factor: f32) -> Self {
+        let scaled = |values: &[f32]| values.iter().map(|value| factor * value).collect();
+        Self { scales: scaled(&self.scales), shifts: scaled(&self.shifts), ..*self }
+    }
+
+    pub fn floor(&self) -> f32 {
         if self.has_relu { 0.0 } else { f32::NEG_INFINITY }
     }
 }
@@ -196,19 +202,19 @@ pub fn sums(
 }
 
 /// The gradient at a convolution's raw output, from that at its map. The batch's mean and variance
-/// add `slopes * raw + offsets` to it.
+/// add `factors * raw + offsets` to it.
 #[inline(never)]
 pub fn deactivate(
     level: SimdLevel,
     [gradient, raw]: [&[f32]; 2],
     activation: &Activation,
-    [slopes, offsets]: [&[f32]; 2],
+    [factors, offsets]: [&[f32]; 2],
     out: Out<'_>,
 ) {
     let (channels, floor) = (activation.scales.len(), activation.floor());
     let count = channels / PANEL;
-    let [scales, shifts, slopes, offsets] =
-        [&activation.scales[..], &activation.shifts, slopes, offsets]
+    let [scales, shifts, factors, offsets] =
+        [&activation.scales[..], &activation.shifts, factors, offsets]
             .map(|each| &panels(each)[..count]);
     let pixels = panels(gradient).chunks_exact(count).zip(panels(raw).chunks_exact(count));
     dispatch!(level, simd => {
@@ -218,7 +224,7 @@ pub fn deactivate(
                 let (raw, scale) = (f32x16::from_slice(simd, &raw[panel]), f32x16::from_slice(simd, &scales[panel]));
                 let passes = raw.mul_add(scale, f32x16::from_slice(simd, &shifts[panel])).simd_gt(floor);
                 let own = passes.select(f32x16::from_slice(simd, &gradient[panel]), f32x16::splat(simd, 0.0));
-                let shared = raw.mul_add(f32x16::from_slice(simd, &slopes[panel]), f32x16::from_slice(simd, &offsets[panel]));
+                let shared = raw.mul_add(f32x16::from_slice(simd, &factors[panel]), f32x16::from_slice(simd, &offsets[panel]));
                 own.mul_add(scale, shared).store_slice(&mut values[panel]);
             }
         }

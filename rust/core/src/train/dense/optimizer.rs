@@ -62,7 +62,7 @@ impl Optimizer {
                 *value = value.clamp(-MAX_GAIN, MAX_GAIN);
             }
         }
-        stage.transpose();
+        stage.prepare(level);
     }
 }
 

@@ -67,8 +67,8 @@ recipe! {
     least_side: f64 = 1.0..=64.0;
     /// The share of large objects whose photo is cropped through them.
     cropped_share: f64 = 0.0..=1.0;
-    /// How strongly colours vary, and the share of pieces in which red and blue are swapped.
-    colour: f32 = 0.0..=3.0;
+    /// The shares of pieces that are in coloured light, and in which red and blue are swapped.
+    tinted_share: f64 = 0.0..=1.0;
     swapped_share: f64 = 0.0..=1.0;
     /// The chance that a sample is cut into pieces where its object leaves room, and their least side.
     mosaic: f64 = 0.0..=1.0;

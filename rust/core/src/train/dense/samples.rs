@@ -11,7 +11,7 @@ use crate::detect::dense::Model;
 use crate::image::{Frame, Picture, Size};
 use crate::random::{Lottery, happens, wobble};
 use crate::simd::SimdLevel;
-use crate::train::scene::{Marked, Scene};
+use crate::train::scene::{Labelled, Scene};
 
 /// An object with less of itself in view is ignored.
 const LEAST_IN_VIEW: f64 = 0.35;
@@ -21,6 +21,9 @@ const CONTEXT: f64 = 1.8;
 const OVERHANG: f64 = 16.0;
 /// The share of pieces without their colour, so that grey input works too.
 const GREY_SHARE: f64 = 0.05;
+/// The most that the logarithm of one primary's gain varies, in white and in coloured light.
+const USUAL_CAST: f32 = 0.06;
+const STRONG_CAST: f32 = 1.0;
 
 /// Left, top, right and bottom, in a sample's pixels.
 pub type Edges = [f32; 4];
@@ -162,12 +165,14 @@ impl Sampler<'_> {
         if happens(rng, self.recipe.swapped_share) {
             primaries.reverse();
         }
-        let mut vary = |most: f32| most * self.recipe.colour * wobble(rng) as f32;
+        let is_tinted = happens(rng, self.recipe.tinted_share);
+        let cast = if is_tinted { STRONG_CAST } else { USUAL_CAST };
+        let mut vary = |most: f32| most * wobble(rng) as f32;
         let (gain, contrast, offset) = (vary(0.4).exp(), vary(0.3).exp(), vary(16.0));
         let saturation = if is_grey { 0.0 } else { vary(0.6).exp() };
         let (sin, cos) = vary(0.15).sin_cos();
         Tone(primaries.map(|[luma, blue, red, _]| {
-            let gain = gain * vary(0.06).exp();
+            let gain = gain * vary(cast).exp();
             let [blue, red] = [cos * blue + sin * red, cos * red - sin * blue];
             let middle = 110.0 * (1.0 - contrast) + offset;
             [luma * contrast, blue * saturation, red * saturation, middle].map(|by| gain * by)
@@ -207,7 +212,7 @@ impl Sampler<'_> {
                         let source = mirror.map_or(point, |pairs| pairs[point]);
                         object.landmarks[source].map(|at| locate(at).map(|at| at as f32))
                     });
-                    let Marked { class, landmark_weight, .. } = *object;
+                    let Labelled { class, landmark_weight, .. } = *object;
                     let landmarks = landmarks.collect();
                     truth.targets.push(Target { edges, class, landmarks, landmark_weight });
                 }

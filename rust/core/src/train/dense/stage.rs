@@ -1,6 +1,7 @@
 //! One layer as it is trained: a convolution and a batch normalisation, with its tables of offsets.
 
 use super::operators::{Activation, Out, multiply};
+use super::pointwise::{BLOCK, Pointwise};
 use crate::aligned::Aligned;
 use crate::dense::{FloatWeights, Graph, Layer, Layout};
 use crate::image::Size;
@@ -9,8 +10,6 @@ use crate::simd::SimdLevel;
 
 /// Added to a variance. A channel's weights start with a length of 1, and its inputs near that spread.
 const EPSILON: f32 = 1e-3;
-/// The weights' gradient takes this many pixels at a time, which stay in the cache.
-const PIXELS_TOGETHER: usize = 128;
 
 /// What a layer learns.
 #[derive(Debug, Clone)]
@@ -40,6 +39,8 @@ pub struct Stage {
     /// By tap, output channel and input channel.
     transposed: Aligned<f32>,
     pub tables: Tables,
+    /// Where there is one, it takes the place of the products in floats.
+    pub pointwise: Option<Pointwise>,
 }
 
 pub struct Tables {
@@ -57,7 +58,7 @@ pub struct Tables {
     pub added_pixels: Vec<u32>,
     windows: Vec<u32>,
     taps: Vec<u32>,
-    weight_rows: Vec<u32>,
+    pub weight_rows: Vec<u32>,
     back_windows: Vec<u32>,
     back_taps: Vec<u32>,
     transposed_rows: Vec<u32>,
@@ -126,7 +127,11 @@ impl Stage {
             parameters.gains[channel] = length * (running.variances[channel] + EPSILON).sqrt();
             parameters.biases[channel] = folded.means[channel];
         }
+        // NEON multiplies 16-bit integers no faster than floats.
+        let is_pointwise = cfg!(target_arch = "x86_64")
+            && (layer.kernel, layer.stride, layer.is_depthwise) == (1, 1, false);
         let mut stage = Self {
+            pointwise: is_pointwise.then(|| Pointwise::new(graph.fan_in(index), channels)),
             layer,
             is_output,
             gradient: parameters.clone(),
@@ -137,7 +142,7 @@ impl Stage {
             activation: Activation { has_relu: layer.has_relu, ..Activation::identity(channels) },
             tables: Tables::new(graph, index, sample),
         };
-        stage.transpose();
+        stage.prepare(SimdLevel::best());
         stage
     }
 
@@ -154,7 +159,7 @@ impl Stage {
     }
 
     /// To be called whenever the weights have changed.
-    pub fn transpose(&mut self) {
+    pub fn prepare(&mut self, level: SimdLevel) {
         let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
         if self.layer.is_depthwise {
             return self.transposed.copy_from_slice(&self.parameters.weights);
@@ -162,6 +167,9 @@ impl Stage {
         let taps = self.parameters.weights.chunks(inputs * outputs);
         for (tap, out) in taps.zip(self.transposed.chunks_mut(inputs * outputs)) {
             transpose(tap, outputs, out);
+        }
+        if let Some(pointwise) = &mut self.pointwise {
+            pointwise.set_weights(level, &self.parameters.weights, &self.transposed);
         }
     }
 
@@ -185,7 +193,7 @@ impl Stage {
     }
 
     /// From the batch's sums of the map's gradient, alone and times the raw values: sets the gradient
-    /// of the gains and biases, and gives the slopes and offsets for `operators::deactivate`.
+    /// of the gains and biases, and gives the factors and offsets for `operators::deactivate`.
     pub fn normalisation_gradient(
         &mut self,
         sums: &[f32],
@@ -194,7 +202,7 @@ impl Stage {
         let channels = self.layer.channels;
         let share =
             samples.map_or(0.0, |samples| 1.0 / (samples * self.tables.plain_output.len()) as f32);
-        let (mut slopes, mut offsets) = (vec![0.0; channels], vec![0.0; channels]);
+        let (mut factors, mut offsets) = (vec![0.0; channels], vec![0.0; channels]);
         for channel in 0..channels {
             let (mean, scale) = (self.used.means[channel], self.activation.scales[channel]);
             let inverse = (self.used.variances[channel] + EPSILON).sqrt().recip();
@@ -202,10 +210,10 @@ impl Stage {
                 (sums[channel], (sums[channels + channel] - mean * sums[channel]) * inverse);
             self.gradient.biases[channel] = of_bias;
             self.gradient.gains[channel] = if self.is_output { 0.0 } else { of_gain };
-            slopes[channel] = -scale * share * of_gain * inverse;
-            offsets[channel] = -scale * share * of_bias - slopes[channel] * mean;
+            factors[channel] = -scale * share * of_gain * inverse;
+            offsets[channel] = -scale * share * of_bias - factors[channel] * mean;
         }
-        [slopes, offsets]
+        [factors, offsets]
     }
 
     fn activation_for(&self, Statistics { means, variances }: &Statistics) -> Activation {
@@ -241,7 +249,7 @@ impl Stage {
         out: &mut [f32],
     ) {
         let Tables { windows, taps, weight_rows, spread_pixels, .. } = &self.tables;
-        let parts = windows.chunks(PIXELS_TOGETHER).zip(spread_pixels.chunks(PIXELS_TOGETHER));
+        let parts = windows.chunks(BLOCK).zip(spread_pixels.chunks(BLOCK));
         for (part, (windows, pixels)) in parts.enumerate() {
             multiply(
                 level,

@@ -5,6 +5,7 @@
 //! order of the samples, so threads change nothing.
 
 use super::operators::{Activation, Out, activate, deactivate, gather, sums};
+use super::pointwise::{BLOCK, Operands, Source};
 use super::stage::Stage;
 use crate::aligned::Aligned;
 use crate::dense::Graph;
@@ -31,6 +32,7 @@ pub struct Tape {
 pub struct Scratch {
     input: Aligned<f32>,
     spread: Aligned<f32>,
+    operands: Operands,
 }
 
 /// The trained layers, which are the last of a graph.
@@ -40,6 +42,8 @@ pub struct Trained {
     pub frozen: usize,
     pub stages: Vec<Stage>,
     buffers: Vec<usize>,
+    /// For each map, the activation that leaves it as it is.
+    identities: Vec<Activation>,
 }
 
 impl Trained {
@@ -47,6 +51,7 @@ impl Trained {
         Self {
             frozen: graph.layers().len() - stages.len(),
             buffers: graph.buffers(),
+            identities: graph.maps().iter().map(|map| Activation::identity(map.channels)).collect(),
             graph,
             stages,
         }
@@ -83,8 +88,15 @@ impl Trained {
             let momentum = momentum.filter(|_| !stage.is_output);
             crew.each(scratch, tapes.iter_mut(), |scratch, tape| {
                 self.add_up(level, tape, map - 1);
-                self.load_input(level, tape, stage, &mut scratch.input);
-                stage.convolve(level, &scratch.input, &mut tape.raw[map]);
+                let mut raw = std::mem::take(&mut tape.raw[map]);
+                if let Some(pointwise) = &stage.pointwise {
+                    let input = self.source(tape, stage.layer.input);
+                    pointwise.convolve(level, input, &mut scratch.operands, &mut raw);
+                } else {
+                    self.load_input(level, tape, stage, &mut scratch.input);
+                    stage.convolve(level, &scratch.input, &mut raw);
+                }
+                tape.raw[map] = raw;
                 tape.sums.resize(2 * stage.layer.channels, 0.0);
                 if momentum.is_some() {
                     sums(level, &tape.raw[map], &tape.raw[map], None, &mut tape.sums);
@@ -134,9 +146,9 @@ impl Trained {
         for map in (self.frozen + 1..=last).rev() {
             let stage = &mut self.stages[map - self.frozen - 1];
             let samples = (uses_batch_statistics && !stage.is_output).then_some(tapes.len());
-            let [slopes, offsets] = stage.normalisation_gradient(&total_sums(tapes), samples);
+            let [factors, offsets] = stage.normalisation_gradient(&total_sums(tapes), samples);
             crew.each(scratch, tapes.iter_mut().enumerate(), |scratch, (sample, tape)| {
-                self.step_back(level, scratch, tape, map, [&slopes, &offsets]);
+                self.step_back(level, scratch, tape, map, [&factors, &offsets]);
                 if map - 1 > self.frozen {
                     start(self, sample, tape, map - 1);
                 }
@@ -155,40 +167,63 @@ impl Trained {
     fn step_back(
         &self,
         level: SimdLevel,
-        Scratch { input, spread }: &mut Scratch,
+        Scratch { input, spread, operands }: &mut Scratch,
         tape: &mut Tape,
         map: usize,
         corrections: [&[f32]; 2],
     ) {
         let stage = self.stage(map);
         let (layer, tables) = (stage.layer, &stage.tables);
-        let whole = std::mem::take(&mut tape.gradients[self.buffers[map]]);
-        let gradient = &whole[..tape.raw[map].len()];
+        let (mut gradients, mut of_weights) =
+            (std::mem::take(&mut tape.gradients), std::mem::take(&mut tape.weight_gradient));
+        let whole = std::mem::take(&mut gradients[self.buffers[map]]);
+        let (raw, gradient) = (&tape.raw[map][..], &whole[..tape.raw[map].len()]);
         // The last reader of a map is the first to write its gradient.
         let is_begun = |read: usize| self.graph.maps()[read].last_reader != Some(map - 1);
         if let Some(added) = layer.added.filter(|&added| added > self.frozen) {
-            let values = self.gradient(tape, added);
+            let values = &mut gradients[self.buffers[added]][..tape.raw[added].len()];
             if !is_begun(added) {
                 values.fill(0.0);
             }
             let out = Out { values, rows: &tables.added_pixels, adds: true };
-            activate(level, gradient, &Activation::identity(layer.channels), out);
+            activate(level, gradient, &self.identities[map], out);
         }
+        let adds = is_begun(layer.input) || layer.added == Some(layer.input);
+        let of_input = (layer.input > self.frozen)
+            .then(|| &mut gradients[self.buffers[layer.input]][..tape.raw[layer.input].len()]);
         spread.grow_to(tables.spread.length());
-        if layer.stride > 1 {
-            spread[..tables.spread.length()].fill(0.0);
+        if let Some(pointwise) = &stage.pointwise {
+            let (values, activation) = self.source(tape, layer.input);
+            let (own, read) = (BLOCK * layer.channels, BLOCK * tables.input.channels);
+            let mut of_input = of_input.map(|values| values.chunks_mut(read));
+            let blocks = gradient.chunks(own).zip(raw.chunks(own)).zip(values.chunks(read));
+            for (block, ((gradient, raw), values)) in blocks.enumerate() {
+                let out = Out { values: spread, rows: &tables.plain_output, adds: false };
+                deactivate(level, [gradient, raw], &stage.activation, corrections, out);
+                pointwise.step_back(
+                    level,
+                    (&spread[..raw.len()], (values, activation)),
+                    operands,
+                    Out { values: &mut of_weights, rows: &tables.weight_rows, adds: block > 0 },
+                    of_input.as_mut().and_then(Iterator::next).map(|values| (values, adds)),
+                );
+            }
         } else {
-            tables.spread.clear_border(spread);
+            if layer.stride > 1 {
+                spread[..tables.spread.length()].fill(0.0);
+            } else {
+                tables.spread.clear_border(spread);
+            }
+            let out = Out { values: spread, rows: &tables.spread_pixels, adds: false };
+            deactivate(level, [gradient, raw], &stage.activation, corrections, out);
+            self.load_input(level, tape, stage, input);
+            stage.weight_gradient(level, input, spread, &mut of_weights);
+            if let Some(values) = of_input {
+                stage.input_gradient(level, spread, values, adds);
+            }
         }
-        let out = Out { values: spread, rows: &tables.spread_pixels, adds: false };
-        deactivate(level, [gradient, &tape.raw[map]], &stage.activation, corrections, out);
-        tape.gradients[self.buffers[map]] = whole;
-        self.load_input(level, tape, stage, input);
-        stage.weight_gradient(level, input, spread, &mut tape.weight_gradient);
-        if layer.input > self.frozen {
-            let adds = is_begun(layer.input) || layer.added == Some(layer.input);
-            stage.input_gradient(level, spread, self.gradient(tape, layer.input), adds);
-        }
+        gradients[self.buffers[map]] = whole;
+        (tape.gradients, tape.weight_gradient) = (gradients, of_weights);
     }
 
     fn stage(&self, map: usize) -> &Stage {
@@ -234,11 +269,18 @@ impl Trained {
     }
 
     fn load(&self, level: SimdLevel, tape: &Tape, map: usize, out: Out<'_>) {
-        if map > self.frozen && !self.is_total(map) {
-            return activate(level, &tape.raw[map], &self.stage(map).activation, out);
+        let (values, activation) = self.source(tape, map);
+        activate(level, values, activation, out);
+    }
+
+    fn source<'a>(&'a self, tape: &'a Tape, map: usize) -> Source<'a> {
+        if map <= self.frozen {
+            (&tape.raw[map], &self.identities[map])
+        } else if self.is_total(map) {
+            (&tape.totals[map], &self.identities[map])
+        } else {
+            (&tape.raw[map], &self.stage(map).activation)
         }
-        let values = if map > self.frozen { &tape.totals[map] } else { &tape.raw[map] };
-        activate(level, values, &Activation::identity(self.graph.maps()[map].channels), out);
     }
 }
 

@@ -3,6 +3,7 @@ use rand::Rng;
 use super::Recipe;
 use super::assign::{Match, Prediction, assign};
 use super::loss::Loss;
+use super::pointwise::Pointwise;
 use super::samples::{Target, Truth};
 use super::stage::{Parameters, Stage};
 use super::tape::{Scratch, Tape, Trained};
@@ -16,14 +17,20 @@ use crate::simd::SimdLevel;
 const SIZE: Size = Size::new(24, 16);
 
 /// All but the first layer of a small network, three samples, and every map of the first by plain loops.
-fn batch() -> (Trained, Vec<Tape>, Vec<Vec<f64>>) {
+fn batch(size: Size, in_integers: bool) -> (Trained, Vec<Tape>, Vec<Vec<f64>>) {
     let network = random_network(small_graph());
-    let stage =
-        |layer| Stage::new(network.graph(), layer, SIZE, &network.weights()[layer].floats());
+    let stage = |layer: usize| {
+        let mut stage =
+            Stage::new(network.graph(), layer, size, &network.weights()[layer].floats());
+        stage.pointwise = (in_integers && stage.layer.kernel == 1)
+            .then(|| Pointwise::new(stage.tables.input.channels, stage.layer.channels));
+        stage.prepare(SimdLevel::best());
+        stage
+    };
     let trained = Trained::new(small_graph(), (1..11).map(stage).collect());
-    let maps = [0, 1, 2].map(|seed| naive_maps(&network, SIZE, &random_input(SIZE, seed)));
+    let maps = [0, 1, 2].map(|seed| naive_maps(&network, size, &random_input(size, seed)));
     let tapes = Vec::from_iter(maps.iter().map(|maps| {
-        let mut tape = trained.tape(SIZE);
+        let mut tape = trained.tape(size);
         tape.raw[1].iter_mut().zip(&maps[1]).for_each(|(out, &value)| *out = value as f32);
         tape
     }));
@@ -34,10 +41,54 @@ fn forward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape], momentum
     trained.forward(level, (&mut Crew::alone(), &mut [Scratch::default()]), tapes, momentum);
 }
 
+/// The loss is the sum of the outputs, each times this.
+fn factor(sample: usize, map: usize, at: usize) -> f32 {
+    ((sample + 3 * map + 7 * at) as f32).sin()
+}
+
+fn backward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape], is_batched: bool) {
+    let crew = (&mut Crew::alone(), &mut [Scratch::default()][..]);
+    trained.backward(level, crew, tapes, is_batched, |sample, map, out| {
+        out.iter_mut().enumerate().for_each(|(at, out)| *out = factor(sample, map, at));
+    });
+}
+
+#[test]
+fn integers_give_the_outputs_and_gradients_of_floats() {
+    // The finest map has several blocks of pixels, and the coarsest an odd number.
+    let size = Size::new(40, 24);
+    let length = |values: &[f32]| values.iter().map(|value| value * value).sum::<f32>().sqrt();
+    for level in SimdLevel::available() {
+        let outputs = [false, true].map(|in_integers| {
+            let (mut trained, mut tapes, _) = batch(size, in_integers);
+            forward(level, &mut trained, &mut tapes, Some(0.0));
+            [10, 11].map(|map| trained.read(level, &tapes[2], map)).to_vec()
+        });
+        // Both go forwards alike, since rounding moves some values across a ReLU's bend.
+        let gradients = [false, true].map(|in_integers| {
+            let (mut trained, mut tapes, _) = batch(size, true);
+            forward(level, &mut trained, &mut tapes, Some(0.0));
+            trained
+                .stages
+                .iter_mut()
+                .for_each(|stage| drop(stage.pointwise.take_if(|_| !in_integers)));
+            backward(level, &mut trained, &mut tapes, true);
+            Vec::from_iter(trained.stages.iter().map(|stage| stage.gradient.weights.to_vec()))
+        });
+        for [floats, integers] in [outputs, gradients] {
+            for (part, (wanted, got)) in floats.iter().zip(&integers).enumerate() {
+                let errors = Vec::from_iter(wanted.iter().zip(got).map(|(a, b)| a - b));
+                let error = length(&errors) / length(wanted);
+                assert!(0.0 < error && error < 0.015, "part {part} is off by {error}");
+            }
+        }
+    }
+}
+
 #[test]
 fn unfolding_and_folding_the_normalisation_change_nothing() {
     for level in SimdLevel::available() {
-        let (mut trained, mut tapes, expected) = batch();
+        let (mut trained, mut tapes, expected) = batch(SIZE, false);
         forward(level, &mut trained, &mut tapes, None);
         for map in [10, 11] {
             let values = trained.read(level, &tapes[0], map);
@@ -68,10 +119,9 @@ fn part(parameters: &mut Parameters, number: usize) -> &mut [f32] {
 
 #[test]
 fn gradients_match_finite_differences() {
-    let factor = |sample: usize, map: usize, at: usize| ((sample + 3 * map + 7 * at) as f32).sin();
     for level in SimdLevel::available() {
         for momentum in [Some(0.0), None] {
-            let (mut trained, mut tapes, _) = batch();
+            let (mut trained, mut tapes, _) = batch(SIZE, false);
             let mut loss = |trained: &mut Trained, is_learnt: bool| {
                 forward(level, trained, &mut tapes, momentum);
                 let mut total = 0.0;
@@ -82,18 +132,7 @@ fn gradients_match_finite_differences() {
                         .sum::<f64>();
                 }
                 if is_learnt {
-                    let crew = (&mut Crew::alone(), &mut [Scratch::default()][..]);
-                    trained.backward(
-                        level,
-                        crew,
-                        &mut tapes,
-                        momentum.is_some(),
-                        |sample, map, out| {
-                            out.iter_mut()
-                                .enumerate()
-                                .for_each(|(at, out)| *out = factor(sample, map, at));
-                        },
-                    );
+                    backward(level, trained, &mut tapes, momentum.is_some());
                 }
                 total
             };

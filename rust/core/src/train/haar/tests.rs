@@ -12,13 +12,13 @@ use crate::simd::SimdLevel;
 
 const WINDOW: Size = Size::new(10, 9);
 
-/// Noise; with `marked`, under a brighter square.
-fn windows(count: usize, marked: bool, seed: u64) -> Vec<u8> {
+/// Noise; with `has_square`, under a brighter square.
+fn windows(count: usize, has_square: bool, seed: u64) -> Vec<u8> {
     let mut rng = generator(seed);
-    let in_mark =
-        |at: usize| marked && (2..6).contains(&(at % 10)) && (3..7).contains(&(at / 10 % 9));
+    let in_square =
+        |at: usize| has_square && (2..6).contains(&(at % 10)) && (3..7).contains(&(at / 10 % 9));
     (0..count * WINDOW.area())
-        .map(|at| rng.random_range(0..150) + 50 * u8::from(in_mark(at)))
+        .map(|at| rng.random_range(0..150) + 50 * u8::from(in_square(at)))
         .collect()
 }
 
@@ -50,8 +50,9 @@ fn stages_generalise_and_are_the_same_on_any_runtime() {
             carried: true,
         })
         .unwrap();
-        let accepted = |marked| {
-            let verdicts = cascade.run_on_crops(runtime, &windows(500, marked, 2), 0.0).unwrap();
+        let accepted = |has_square| {
+            let verdicts =
+                cascade.run_on_crops(runtime, &windows(500, has_square, 2), 0.0).unwrap();
             verdicts.iter().map(|verdict| verdict.passed).sum::<usize>()
         };
         assert!(
@@ -173,7 +174,7 @@ fn mined_windows_are_the_ones_that_the_scan_accepted() {
 }
 
 #[test]
-fn mining_keeps_out_of_a_marked_region_in_every_orientation() {
+fn mining_keeps_out_of_a_labelled_region_in_every_orientation() {
     // The region is bright noise and the rest dark noise, so a window shows how much of it it covers.
     let (size, region) = (Size::new(170, 110), [100, 15, 55, 35]);
     let inside = |at: usize| {

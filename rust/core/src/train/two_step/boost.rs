@@ -9,7 +9,7 @@ use crate::random::{Lottery, generator};
 use crate::{Result, Runtime, ensure};
 
 const WINDOWS_PER_TASK: usize = 2048;
-/// No mark loses more than this share of the positives that reach it.
+/// No threshold loses more than this share of the positives that reach it.
 const MAX_LOSS: f64 = 0.03;
 
 /// How one round grows the cascade.
@@ -50,12 +50,12 @@ pub fn add_stages(
     let mut probes =
         survivors(runtime, before, visits.iter().map(|visit| (&visit.probes, share(visit))))?;
 
-    let (mut trees, mut marks) = (before.trees().to_vec(), before.marks().to_vec());
+    let (mut trees, mut thresholds) = (before.trees().to_vec(), before.thresholds().to_vec());
     let (mut rng, mut table) = (generator(growth.seed), SampleTable::default());
     for &pass_rate in &growth.pass_rates {
         if positives.is_empty() || negatives.is_empty() {
             ensure!(
-                !marks.is_empty(),
+                !thresholds.is_empty(),
                 "there are no windows of objects, or none of background, to learn from"
             );
             break;
@@ -85,13 +85,13 @@ pub fn add_stages(
             }
             trees.push(tree);
         }
-        let mark = mark(&positives, &mut probes, pass_rate);
+        let threshold = stage_threshold(&positives, &mut probes, pass_rate);
         for samples in [&mut positives, &mut negatives, &mut probes] {
-            samples.retain(|sample| sample.sum >= mark.into());
+            samples.retain(|sample| sample.sum >= threshold.into());
         }
-        marks.push(mark);
+        thresholds.push(threshold);
     }
-    Trees::new(trees, marks)
+    Trees::new(trees, thresholds)
 }
 
 fn survivors<'a>(
@@ -152,8 +152,8 @@ fn leaves(positives: &[Sample<'_>], negatives: &[Sample<'_>], shrinkage: f32) ->
     })
 }
 
-/// The mark that lets through the wanted share of background, or a lower one that spares positives.
-fn mark(positives: &[Sample<'_>], probes: &mut [Sample<'_>], pass_rate: f64) -> i16 {
+/// The threshold that lets through the wanted share of background, or a lower one that spares positives.
+fn stage_threshold(positives: &[Sample<'_>], probes: &mut [Sample<'_>], pass_rate: f64) -> i16 {
     probes.sort_by_key(|probe| -probe.sum);
     let least = probes.iter().chain(positives).map(|sample| sample.sum).min().unwrap_or(0);
     let mut passed = 0.0;

@@ -12,10 +12,10 @@ use crate::detect::Detection;
 use crate::detect::two_step::{Detector, PLACE_UNIT, Step, crop_frame, crop_side, encode_box};
 use crate::image::{Cropper, Frame, Picture, colour_crop_length};
 use crate::random::{generator, round_at_random, wobble};
-use crate::train::scene::{Marked, Scene};
+use crate::train::scene::{Labelled, Scene};
 use crate::{Result, Runtime};
 
-/// From this overlap with an object, a box is to be moved onto it. Under it, a box is background.
+/// From this IoU with an object, a box is to be moved onto it. Under it, a box is background.
 const NEAR: f64 = 0.3;
 /// An object this much smaller than the first level's cannot be proposed.
 const TOO_SMALL: f64 = 1.9;
@@ -43,12 +43,12 @@ pub fn cut_crops(
     let (tiles, _) = scene.tiles(model, visit.windows, &mut rng)?;
     let mut candidates = detector.propose(runtime, &picture, &tiles)?;
     if step == Step::Verifier {
-        candidates = detector.screen(runtime, &picture, &candidates, model.screen_mark)?;
+        candidates = detector.screen(runtime, &picture, &candidates, model.screen_threshold)?;
     }
     let (mut near, mut background) = (vec![Vec::new(); scene.objects.len()], Vec::new());
     for place in candidates {
         match scene.nearest(&place) {
-            Some((index, overlap)) if overlap >= NEAR => near[index].push(place),
+            Some((index, iou)) if iou >= NEAR => near[index].push(place),
             _ if scene.is_background(&place, NEAR) => background.push(place),
             _ => {}
         }
@@ -112,7 +112,7 @@ pub fn cut_crops(
     Ok(cutter.crops)
 }
 
-/// The screen's log odds for each proposal on background, from which its mark is set.
+/// The screen's log odds for each proposal on background, from which its threshold is set.
 pub fn false_proposal_scores(
     runtime: Runtime<'_>,
     detector: &Detector,
@@ -152,7 +152,7 @@ impl CropCutter<'_> {
     fn cut(&mut self, rng: &mut impl Rng, place: &Detection, weight: f64) {
         let degrees = if rng.random() { max_rotation(place) * wobble(rng) } else { 0.0 };
         let truth = match self.scene.nearest(place) {
-            Some((index, overlap)) if overlap >= NEAR => {
+            Some((index, iou)) if iou >= NEAR => {
                 Some(truth_of(&self.scene.objects[index], place, degrees))
             }
             _ if self.scene.is_background(place, NEAR) => None,
@@ -168,7 +168,7 @@ impl CropCutter<'_> {
 }
 
 /// The object as it appears in a crop of `place` that is rotated by `degrees`.
-fn truth_of(object: &Marked, place: &Detection, degrees: f64) -> Truth {
+fn truth_of(object: &Labelled, place: &Detection, degrees: f64) -> Truth {
     let frame = Frame { centre: place.centre, step: place.size, degrees };
     let size = [0, 1].map(|axis| object.place.size[axis] / place.size[axis]);
     let seen =

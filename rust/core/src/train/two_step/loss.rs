@@ -45,7 +45,7 @@ impl Truth {
         );
         // The verifier can still mend what the screen places badly.
         let [poor, good] = if step == Step::Screen { [0.25, 0.65] } else { [0.35, 0.75] };
-        ((placed.overlap(&right) - poor) / (good - poor)).clamp(0.0, 1.0) as f32
+        ((placed.iou(&right) - poor) / (good - poor)).clamp(0.0, 1.0) as f32
     }
 }
 

@@ -57,16 +57,16 @@ impl Scene {
 
     /// The index of the object that a box overlaps most, and by how much.
     pub(super) fn nearest(&self, place: &Detection) -> Option<(usize, f64)> {
-        let overlaps = self.objects.iter().map(|object| object.place.overlap(place)).enumerate();
-        overlaps.max_by(|a, b| a.1.total_cmp(&b.1))
+        let ious = self.objects.iter().map(|object| object.place.iou(place)).enumerate();
+        ious.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Whether a box overlaps no object by `limit`, and is clear of the ignored regions.
     pub(super) fn is_background(&self, place: &Detection, limit: f64) -> bool {
         let hides = |region: &Detection| {
-            region.overlap(place) >= limit || region.shared_area(place) >= 0.5 * place.area()
+            region.iou(place) >= limit || region.shared_area(place) >= 0.5 * place.area()
         };
-        self.objects.iter().all(|object| object.place.overlap(place) < limit)
+        self.objects.iter().all(|object| object.place.iou(place) < limit)
             && !self.ignored.iter().any(hides)
     }
 }

@@ -18,7 +18,7 @@ use crate::train::Scene;
 use crate::{Result, Runtime};
 
 /// A window that overlaps no object by this much is background.
-const BACKGROUND_OVERLAP: f64 = 0.25;
+const BACKGROUND_IOU: f64 = 0.25;
 /// A little more than the scan's grid may be off: in pixels of the level, and as a log of the scale.
 const MAX_SHIFT: f64 = 1.3;
 const MAX_LOG_SCALE: f64 = 0.14;
@@ -33,7 +33,7 @@ const PATCH_SIDE: usize = CELL * (WINDOW + 2 * PATCH_MARGIN);
 pub struct WindowSamples {
     pub(super) positives: Vec<Window>,
     pub(super) negatives: Vec<Window>,
-    /// A fair sample of the background that passes the trees, which is kept for setting marks.
+    /// A fair sample of the background that passes the trees, which is kept for setting thresholds.
     pub(super) probes: Vec<Window>,
     /// The scene's windows in all, and how many of them are background that passes the trees.
     pub(super) total: f64,
@@ -81,7 +81,7 @@ pub fn cut_windows(
         Detection { centre, size, angle: 0.0, score: hit.sum.into() }
     });
     let mut background =
-        Vec::from_iter(places.filter(|place| scene.is_background(place, BACKGROUND_OVERLAP)));
+        Vec::from_iter(places.filter(|place| scene.is_background(place, BACKGROUND_IOU)));
     let scanned: usize = tiles.iter().map(|tile| tile.windows.area()).sum();
     windows.total = total as f64;
     windows.passing = (hit_count * background.len()) as f64 / drawn.len().max(1) as f64

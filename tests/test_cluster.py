@@ -1,4 +1,4 @@
-"""Batch detection on a real Dask cluster, with worker processes on loopback."""
+"""Batch detection and the search on a real Dask cluster, with worker processes on loopback."""
 
 import os
 import subprocess
@@ -6,20 +6,31 @@ import sys
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
 from pictures import astronaut, resized
 from PIL import Image
+from scipy.stats import loguniform
+from sklearn.datasets import load_digits
+from sklearn.svm import SVC
 
 import haarwolf as hw
+from haarwolf.search import Stage
 
 
 @pytest.fixture(scope="module")
-def client():
+def cluster_client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with LocalCluster(**options) as cluster, Client(cluster) as connected:
         yield connected
+
+
+@pytest.fixture
+def client(cluster_client):
+    """With a new worker for any that an earlier test killed."""
+    cluster_client.wait_for_workers(2)
+    return cluster_client
 
 
 @pytest.fixture
@@ -67,3 +78,34 @@ def test_results_equal_the_local_ones_when_a_worker_is_killed(client, names):
     assert victim not in client.nthreads()
     for found, expected in zip(remote, cascade.detect_many(names), strict=True):
         np.testing.assert_equal(vars(found), vars(expected))
+
+
+@pytest.mark.parametrize("max_kernel_bytes", [2**30, 0], ids=["fast", "plain"])
+def test_a_search_equals_the_local_one_though_a_worker_dies(client, tmp_path, max_kernel_bytes):
+    class DieOnce(WorkerPlugin):
+        """Ends the first worker process that starts a third task."""
+
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            if self.started == 3 and not (tmp_path / "died").exists():
+                (tmp_path / "died").touch()
+                os._exit(1)
+
+    def run():
+        ranges = {"C": loguniform(0.1, 100), "gamma": loguniform(1e-5, 0.1)}
+        stages = [Stage(4, 2, share=0.5), Stage(4, 2)]
+        search = hw.GreyWolfSearchCV(
+            SVC(), ranges, stages=stages, random_state=0, max_kernel_bytes=max_kernel_bytes
+        )
+        return search.fit(*(part[:300] for part in load_digits(return_X_y=True))).cv_results_
+
+    client.register_plugin(DieOnce(), name="die-once")
+    with parallel_config(backend="dask"):
+        remote = run()
+    client.unregister_worker_plugin("die-once")
+    local = run()
+    assert (tmp_path / "died").exists()
+    assert remote["params"] == local["params"]
+    assert np.array_equal(remote["mean_test_score"], local["mean_test_score"])

@@ -1,0 +1,38 @@
+"""Naming the files that a command writes for its inputs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import count
+from pathlib import Path
+
+
+class OutputNames:
+    """Gives a source the first of NAME, NAME-2 and so on that is free, or holds its own earlier output.
+
+    ``owner_of`` says whose a file is, or None if its place counts as free.
+    """
+
+    def __init__(self, owner_of: Callable[[Path], str | None], reserved: Iterable[Path] = ()) -> None:
+        self._owner_of, self._taken = owner_of, set(map(identity, reserved))
+        self._numbers: defaultdict[Path, count[int]] = defaultdict(lambda: count(1))
+        # The files that were passed on the way to a free name, by the name that was wanted and their owner.
+        self._passed: defaultdict[tuple[Path, str], list[Path]] = defaultdict(list)
+
+    def take(self, wanted: Path, owner: str) -> Path:
+        while True:
+            if passed := self._passed.get((wanted, owner)):
+                path = passed.pop(0)
+            else:
+                number = next(self._numbers[wanted])
+                path = wanted if number == 1 else wanted.with_stem(f"{wanted.stem}-{number}")
+            if identity(path) in self._taken:
+                continue
+            if (other := self._owner_of(path)) is None or other == owner:
+                self._taken.add(identity(path))
+                return path
+            self._passed[wanted, other].append(path)
+
+
+def identity(path: Path) -> str:
+    """Case is folded, because many file systems do."""
+    return str(path.resolve()).casefold()
