@@ -52,6 +52,8 @@ class GreyWolfSearchCV(BaseSearchCV):
         For each parameter a SciPy distribution, or a list of choices with similar ones side by side.
     stages : sequence of Stage
         By default ``PAPER_STAGES``: 300 candidates, on a quarter, a half and all of the samples.
+        The folds never change. A share thins each class on both sides of a fold, to no fewer than ten
+        samples, and takes those with no weight last. No candidate is evaluated twice in a stage.
     scoring, n_jobs, refit, cv, error_score, return_train_score
         As in ``RandomizedSearchCV``. With several scorers, ``refit`` names the one to follow.
     verbose : int
