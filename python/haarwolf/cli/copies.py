@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from haarwolf._files import FILE_ERRORS
+from haarwolf._names import OutputNames, identity
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
-from haarwolf.cli.names import OutputNames, identity
 from haarwolf.covering.signature import origin_for, origin_in
 from haarwolf.images.folders import passed_over
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of

@@ -10,8 +10,8 @@ from pathlib import Path
 from PIL import Image, PngImagePlugin
 
 from haarwolf._files import atomic_write, mark_in
+from haarwolf._names import OutputNames
 from haarwolf.cli.console import Failures, input_files
-from haarwolf.cli.names import OutputNames
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind
 from haarwolf.video.painting import Writer
 

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +12,10 @@ from PIL import Image
 
 from haarwolf._files import StrPath, atomic_folder, atomic_write, open_input, write_text
 from haarwolf._messages import refuse
+from haarwolf._names import OutputNames
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
-from haarwolf.datasets.text import folded
 from haarwolf.detection import Detections
 from haarwolf.images import ImageLike, as_pixels, upright_size
 
@@ -106,14 +105,13 @@ def yaml_value(value: object) -> str:
 
 def _copy_photos(photos: Iterable[Photo], folder: Path) -> list[_Written]:
     folder.mkdir(parents=True)
-    written, taken = list[_Written](), set[str]()
+    written, names = list[_Written](), OutputNames(lambda _: None)
     for photo in photos:
         is_file = isinstance(photo.image, str | os.PathLike)
         stem = Path(str(photo.image)).stem.lstrip(".") if is_file else ""
-        stem = stem or f"{len(written):06}"
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        taken.add(folded(name := next(name for name in names if folded(name) not in taken)))
-        path = _copy(photo.image, folder, name)
+        # Photos that differ only in their suffix would share a label file.
+        label_file = names.take(folder / f"{stem or f'{len(written):06}'}.txt", "")
+        path = _copy(photo.image, folder, label_file.stem)
         written.append(_Written(photo, path, upright_size(path)))
     return written
 
@@ -153,10 +151,8 @@ def _keypoints(landmarks: Any) -> Any:
 
 
 def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> dict[str, Any]:
-    numbers, annotations = (
-        {name: number for number, name in enumerate(dataset.classes, 1)},
-        list[dict[str, Any]](),
-    )
+    numbers = {name: number for number, name in enumerate(dataset.classes, 1)}
+    annotations: list[dict[str, Any]] = []
 
     def add(image: int, label: str, box: list[float], is_crowd: bool, **more: Any) -> None:
         place = {"id": len(annotations) + 1, "image_id": image, "category_id": numbers[label], "bbox": box}

@@ -1,5 +1,6 @@
-"""Naming the files that a command writes for its inputs."""
+"""Naming the files that are written for some sources."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import count
@@ -34,5 +35,5 @@ class OutputNames:
 
 
 def identity(path: Path) -> str:
-    """Case is folded, because many file systems do."""
-    return str(path.resolve()).casefold()
+    """Case and the forms of a letter are folded, because many file systems do."""
+    return unicodedata.normalize("NFKC", str(path.resolve())).casefold()
