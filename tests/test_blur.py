@@ -421,7 +421,7 @@ def test_a_damaged_video_leaves_no_output():
 def test_a_stopped_run_leaves_nothing_that_looks_finished(stop):
     write_video("in.avi", pan(40) * 20, sound=False)
     with subprocess.Popen([*PROGRAM, "blur", "in.avi", "-o", "out"], stderr=subprocess.DEVNULL) as process:
-        while not any(path.stat().st_size for path in Path().glob("out/.*")) and process.poll() is None:
+        while not any(Path().glob("out/.*")) and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
     assert process.returncode

@@ -35,7 +35,7 @@ def arrays_of(detector):
 def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(
     kind, effort, learnt, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(dense_run, "_STEPS_PER_ROUND", 2)
+    monkeypatch.setattr(dense_run, "_SAMPLES_PER_ROUND", 16)
     # Half of the photos then take turns in memory.
     monkeypatch.setattr(dense_run, "CACHE_BYTES", 600_000)
     photos, checkpoint = discs(20, 0), tmp_path / "checkpoint"

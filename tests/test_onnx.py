@@ -34,7 +34,7 @@ def test_the_coarser_passes_are_in_the_file(runtime):
     for picture in data.astronaut(), data.astronaut()[40:200, 150:310]:
         (expected,), (found,) = (
             hw.load("face-accurate").detect(picture).boxes,
-            exported.detect(picture, 0.4).boxes,
+            exported.detect(picture, 0.6).boxes,
         )
         np.testing.assert_allclose(found, expected, atol=12)
 

@@ -22,9 +22,9 @@ from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.sources import VideoSource
 
 # Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
-_PHOTO_SHARES, _VIDEO_SHARES = (0.25, 0.36), (0.5, 0.8)
+_PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.45), (0.5, 0.8)
 # Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
-_VIDEO_MARGIN = 0.035
+_VIDEO_MARGIN = 0.03
 # Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
 _HOPEFUL_SHARE = 0.7
 

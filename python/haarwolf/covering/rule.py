@@ -11,7 +11,7 @@ from haarwolf.detection import Detections
 _USUAL_SIDE = 64
 # Padding makes up for a box that is not placed exactly: so many pixels for a sure box of the usual side, and
 # up to three times that for an unsure one. It grows slowly, as large boxes are placed well for their size.
-_PADDING, _PADDING_POWER = 6.0, 0.5
+_PADDING, _PADDING_POWER = 6.5, 0.5
 # The ellipse of a face's cover, against the one within its box.
 _ELLIPSE_SCALE = 1.08
 # A face that the picture's edge cuts is taken to go on beyond it for this share of its side.
