@@ -20,7 +20,7 @@ from haarwolf.labelling.learn import learn
 from haarwolf.labelling.store import Store
 
 # The photos that are done at each press of the training button, and at the end.
-ROUNDS = range(20, 121, 20)
+ROUNDS = (20, 60, 120)
 
 
 def finish(store, index, photo):

@@ -26,8 +26,6 @@ from haarwolf.training.trainer import train_and_validate
 
 _HELD_OUT_EVERY = 8
 _MAX_HELD_OUT = 200
-# The share of the work where training goes on from the folder's own model, which knows most of its photos.
-_REPEATED_EFFORT = 0.5
 
 
 def tell(**news: object) -> None:
@@ -49,7 +47,6 @@ class _Reporter(Monitor):
 def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
     check_destination(output, cascade=True)
     training, held_out = _photos(store)
-    effort *= _REPEATED_EFFORT if start == str(output) else 1
     settings = Settings("dense", effort, 0, True, None, None)
     detector, result = train_and_validate(
         training, held_out, None, settings, start, None, False, None, _Reporter(False)
