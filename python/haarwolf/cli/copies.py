@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from haarwolf._files import FILE_ERRORS
-from haarwolf._names import OutputNames, identity
+from haarwolf._names import OutputNames, folded_path
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
 from haarwolf.covering.signature import origin_for, origin_in
@@ -29,15 +30,17 @@ def plan_copies(inputs: Iterable[Path], output: Path, failures: Failures) -> Ite
             place = source.name if source == given else source.relative_to(given)
             places.setdefault(source.resolve(), (source, output / place))
     # Only the copies of other inputs are stepped round. Any other file there would pass for the result.
-    sources, names = set(map(identity, places)), OutputNames(origin_in)
+    sources, names = set(map(folded_path, places)), OutputNames(origin_in)
     for source, wanted in places.values():
         try:
             kind = kind_of(source)
             if not source.is_file():
                 source.stat()
                 raise ValueError(f"{source}: is not an ordinary file")
-            destination = names.take(wanted.with_suffix(output_suffix(source, kind)), origin_for(source))
-            if identity(destination) in sources:
+            destination = names.take(
+                wanted.with_suffix(output_suffix(source, kind)), partial(origin_for, source)
+            )
+            if folded_path(destination) in sources:
                 raise ValueError(f"{source}: its copy would replace an input; choose another output folder")
         except FILE_ERRORS as error:
             failures.report(error)

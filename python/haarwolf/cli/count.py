@@ -1,7 +1,7 @@
 """``haarwolf count``"""
 
 import math
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -101,8 +101,7 @@ def _count_video(
     on_frame: OnFrame,
 ) -> Counts:
     tally = Tally(detector.classes, line)
-    with ExitStack() as stack:
-        writer = stack.enter_context(drawings.video(path, kind, settings["n_jobs"])) if drawings else None
+    with drawings.video(path, kind, settings["n_jobs"]) if drawings else nullcontext() as writer:
         for frame in detect_video(detector, path, keep_images=True, **settings):
             assert frame.image is not None
             if line and not frame.index:

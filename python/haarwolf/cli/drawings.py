@@ -81,7 +81,7 @@ class Drawings:
         )
 
     def _take_name(self, source: Path, suffix: str) -> Path:
-        return self._names.take(self._folder / (source.stem + suffix), mark_for(source))
+        return self._names.take(self._folder / (source.stem + suffix), lambda: mark_for(source))
 
 
 def _owner_of(path: Path) -> str | None:

@@ -110,7 +110,7 @@ def _copy_photos(photos: Iterable[Photo], folder: Path) -> list[_Written]:
         is_file = isinstance(photo.image, str | os.PathLike)
         stem = Path(str(photo.image)).stem.lstrip(".") if is_file else ""
         # Photos that differ only in their suffix would share a label file.
-        label_file = names.take(folder / f"{stem or f'{len(written):06}'}.txt", "")
+        label_file = names.take(folder / f"{stem or f'{len(written):06}'}.txt")
         path = _copy(photo.image, folder, label_file.stem)
         written.append(_Written(photo, path, upright_size(path)))
     return written
