@@ -1,6 +1,5 @@
 """The dense detector's speed beside YOLO11n, ONNX Runtime and PyTorch. The peers are the extra `peers`."""
 
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,7 +11,7 @@ from varied_sets import HARD
 import haarwolf as hw
 from haarwolf.images import as_pixels
 from haarwolf.training.dense.prepare import STARTING_MODEL, run_for
-from haarwolf.training.dense.recipe import choose_recipe
+from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.scenes import Photos
 
@@ -83,7 +82,8 @@ def test_training(data, race, report):
     torch.set_flush_denormal(True)
     start, photos = hw.load(STARTING_MODEL), hw.read_dataset(data / "sets/potholes", "train")[:100]
     photos = Photos(photos, np.array([as_pixels(photo.image).shape[1::-1] for photo in photos]))
-    recipe = replace(choose_recipe(1, 1000, 640, int(start._to_state()["backbone_layers"])), steps=20)
+    # Nothing is dropped, so that both do every layer for every sample.
+    recipe = Recipe(20, int(start._to_state()["backbone_layers"]))
     run = run_for(photos, start, choose_sizing(photos, False, None, None), recipe, [], 0, 1)
 
     def our_steps():

@@ -201,6 +201,19 @@ def test_the_working_size_follows_the_objects_share_of_the_photo(photo, side, si
     assert choose_sizing(Photos(data, np.array([[photo, photo // 2]])), False, None, None).size == size
 
 
+def recipe_for(count, effort=1, classes=1, augment=()):
+    photo = hw.Photo("unread.jpg", [[0, 0, 40, 40]] * classes, [str(name) for name in range(classes)])
+    photos = Photos(hw.Dataset([photo] * count), np.tile([640, 480], (count, 1)))
+    return choose_recipe(effort, photos, choose_sizing(photos, False, None, None), 47, augment)
+
+
+def test_regularisation_grows_with_the_passes_for_each_class():
+    recipes = recipe_for(600, classes=26), recipe_for(600), recipe_for(600, effort=10)
+    assert 0 == recipes[0].perturbation < recipes[1].perturbation < recipes[2].perturbation
+    assert recipe_for(10).drop_path > recipe_for(60_000).drop_path == 0
+    assert recipe_for(10, augment=["rotate"]).rotation == 45
+
+
 def test_the_work_grows_much_more_slowly_than_the_data():
-    steps = [choose_recipe(1, photos, 640, 47).steps for photos in (6, 60, 600, 6000, 60_000)]
+    steps = [recipe_for(photos).steps for photos in (6, 60, 600, 6000, 60_000)]
     assert steps == sorted(steps) and all(more < 4 * fewer for fewer, more in pairwise(steps))

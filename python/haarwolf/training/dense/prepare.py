@@ -29,7 +29,7 @@ def prepare_run(
     any_scale = material.from_crops or "scale" in settings.augment
     sizing = choose_sizing(material.training, any_scale, settings.size, settings.min_size)
     backbone = int(field(start._to_state(), "backbone_layers", "i"))
-    recipe = choose_recipe(settings.effort, len(material.training), sizing.size, backbone, settings.augment)
+    recipe = choose_recipe(settings.effort, material.training, sizing, backbone, settings.augment)
     return run_for(material.training, start, sizing, recipe, pairs, settings.seed, threads)
 
 

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from haarwolf._state import State
+from haarwolf.training.dense.sizing import Sizing
+from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Augmentation
 
 # With samples of the full side, and an effort of 1.
@@ -18,8 +20,19 @@ _USUAL_PHOTOS = (100, 1000)
 # From this much work, two more of the first layers are trained, and batches are doubled, which spares half of
 # the optimizer's time.
 _LONG_WORK = 8
+# A network learns its photos by heart if it passes over them often, and later the more classes it must tell
+# apart. By the passes for each class, these settings go from their defaults to what prevents that.
+_PASSES = (3, 12, 48)
+_REGULARISED = {
+    "drop_path": (0.25, 0.25),
+    "perturbation": (0.5, 0.75),
+    "least_zoom": (0.65, 0.6),
+    "most_zoom": (1.55, 1.7),
+    "stretch": (1.5, 1.7),
+    "rotated_share": (0.15, 0.3),
+}
 _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
-    "rotate": {"rotated_share": 0.12, "turned_share": 0.18},
+    "rotate": {"rotation": 45.0, "rotated_share": 0.12, "turned_share": 0.18},
     "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
     "crop": {"cropped_share": 0.15},
     "light": {"tinted_share": 0.2},
@@ -42,7 +55,8 @@ class Recipe:
     momentum: float = 0.9
     warm_up: float = 0.03
     plateau: float = 0.0
-    settling: float = 0.0
+    drop_path: float = 0.0
+    perturbation: float = 0.0
     cells_per_object: int = 10
     iou_power: float = 6.0
     box_weight: float = 4.0
@@ -51,7 +65,7 @@ class Recipe:
     least_zoom: float = 0.7
     most_zoom: float = 1.4
     stretch: float = 1.3
-    rotation: float = 45.0
+    rotation: float = 20.0
     rotated_share: float = 0.0
     turned_share: float = 0.0
     shrunk_side: float = math.inf
@@ -68,12 +82,14 @@ class Recipe:
 
 
 def choose_recipe(
-    effort: float, photos: int, size: float, backbone: int, augment: Collection[Augmentation] = ()
+    effort: float, photos: Photos, sizing: Sizing, backbone: int, augment: Collection[Augmentation] = ()
 ) -> Recipe:
-    """``size`` is the working size. Smaller photos make smaller samples, of which the work buys more."""
-    side = min(32 * math.ceil(size / 32), _SIDE)
-    work = effort * min(photos / _USUAL_PHOTOS[0], 1) ** 0.3 * max(photos / _USUAL_PHOTOS[1], 1) ** 0.5
-    changes = {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
+    """Smaller photos make smaller samples, of which the work buys more."""
+    side, count = min(32 * math.ceil(sizing.size / 32), _SIDE), len(photos)
+    work = effort * min(count / _USUAL_PHOTOS[0], 1) ** 0.3 * max(count / _USUAL_PHOTOS[1], 1) ** 0.5
+    pixels = (photos.areas * sizing.scales(photos.sizes) ** 2).sum()
+    changes = _regularised(work * _STEPS * Recipe.batch * _SIDE**2 / pixels / len(photos.data.classes))
+    changes |= {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
     if work >= _LONG_WORK:
         changes |= {"frozen": 3, "batch": 2 * Recipe.batch}
         work /= 2
@@ -83,3 +99,10 @@ def choose_recipe(
     pace = max(work, 1) ** -0.2
     changes |= {"backbone_rate": pace * Recipe.backbone_rate, "head_rate": pace * Recipe.head_rate}
     return Recipe(steps, backbone, side=side, **changes)
+
+
+def _regularised(passes: float) -> dict[str, Any]:
+    return {
+        name: np.interp(np.log(passes), np.log(_PASSES), [getattr(Recipe, name), *values])
+        for name, values in _REGULARISED.items()
+    }

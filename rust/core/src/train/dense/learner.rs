@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::Recipe;
 use super::assign::{Prediction, assign};
+use super::dropout::{drop_branches, perturb};
 use super::loss::Loss;
 use super::optimizer::{Optimizer, Update};
 use super::samples::{Sampler, Truth};
 use super::stage::Stage;
 use super::tape::{Scratch, Tape, Trained, add};
-use crate::dense::{FloatWeights, Graph, Layer, Network, ONE, Painter, Weights, Workspace};
+use crate::dense::{FloatWeights, Graph, Layer, Network, Painter, Weights, Workspace};
 use crate::detect::dense::{Cell, Model, Outputs};
 use crate::image::Size;
 use crate::parallel::Crew;
@@ -109,14 +110,25 @@ impl Learner {
             let (mut outcomes, mut loss) = (vec![Outcome::default(); recipe.batch], 0.0);
             for step in steps.clone() {
                 runtime.check()?;
+                // Samples count their generators from the other end.
+                let rng = &mut numbered_generator(*seed, !(step as u64));
+                drop_branches(rng, &trained.graph, recipe.drop_path, tapes);
                 let samples = tapes.iter_mut().zip(&mut outcomes).enumerate();
                 crew.each(&mut easels, samples, |easel, (sample, (tape, outcome))| {
-                    let number = (step * recipe.batch + sample) as u64;
-                    outcome.truth = start_sample(&sampler, stem, easel, (*seed, number), tape);
+                    let rng = &mut numbered_generator(*seed, (step * recipe.batch + sample) as u64);
+                    let (painter, workspace): &mut (Painter, Workspace) = easel;
+                    let input = stem.prepare(workspace, Size::new(recipe.side, recipe.side));
+                    outcome.truth = sampler.paint(rng, painter, input);
+                    stem.run(level, &mut Crew::alone(), workspace);
+                    let (layout, map) = stem.map(workspace, recipe.frozen);
+                    perturb(
+                        rng,
+                        recipe.perturbation,
+                        (map, layout.channels),
+                        &mut tape.raw[recipe.frozen],
+                    );
                 });
-                let is_settling = step as f32 >= (1.0 - recipe.settling) * recipe.steps as f32;
                 let momentum = STATISTICS_MOMENTUM.max(1.0 / (step + 1) as f32);
-                let momentum = (!is_settling).then_some(momentum);
                 trained.forward(level, (crew, &mut scratch), tapes, momentum);
                 crew.for_each(tapes.iter().zip(&mut outcomes), |(tape, outcome)| {
                     outcome.judge(level, recipe, model.outputs, trained, tape);
@@ -124,16 +136,10 @@ impl Learner {
                 let total: f32 = outcomes.iter().map(|outcome| outcome.total_quality).sum();
                 let share = 1.0 / total.max(LEAST_TOTAL_QUALITY);
                 loss += share * outcomes.iter().map(|outcome| outcome.loss).sum::<f32>();
-                trained.backward(
-                    level,
-                    (crew, &mut scratch),
-                    tapes,
-                    !is_settling,
-                    |sample, map, out| {
-                        let gradient = &outcomes[sample].gradients[map];
-                        out.iter_mut().zip(gradient).for_each(|(out, value)| *out = share * value);
-                    },
-                );
+                trained.backward(level, (crew, &mut scratch), tapes, |sample, map, out| {
+                    let gradient = &outcomes[sample].gradients[map];
+                    out.iter_mut().zip(gradient).for_each(|(out, value)| *out = share * value);
+                });
                 update(level, crew, recipe, step, trained, optimizers);
             }
             Ok(loss / steps.len().max(1) as f32)
@@ -181,24 +187,6 @@ impl Learner {
         }
         parts
     }
-}
-
-/// Paints the sample of this number, and takes it through the frozen layers.
-fn start_sample(
-    sampler: &Sampler<'_>,
-    stem: &Network,
-    (painter, workspace): &mut (Painter, Workspace),
-    (seed, number): (u64, u64),
-    tape: &mut Tape,
-) -> Truth {
-    let Recipe { side, frozen, .. } = *sampler.recipe;
-    let input = stem.prepare(workspace, Size::new(side, side));
-    let truth = sampler.paint(&mut numbered_generator(seed, number), painter, input);
-    stem.run(sampler.level, &mut Crew::alone(), workspace);
-    for (out, &value) in tape.raw[frozen].iter_mut().zip(stem.map(workspace, frozen).1) {
-        *out = f32::from(value) / f32::from(ONE);
-    }
-    truth
 }
 
 impl Outcome {

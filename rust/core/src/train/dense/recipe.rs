@@ -40,11 +40,13 @@ recipe! {
     normalisation_rate: f32 = 0.0..=100.0;
     output_rate: f32 = 0.0..=100.0;
     momentum: f32 = 0.0..=0.99;
-    /// Shares of the steps: while the rate rises, while it stays, and at the end, when layers are
-    /// normalised as they will be in the finished model.
+    /// Shares of the steps: while the rate rises, and while it stays.
     warm_up: f32 = 0.0..=1.0;
     plateau: f32 = 0.0..=0.99;
-    settling: f32 = 0.0..=1.0;
+    /// The share of the samples that skip each residual branch.
+    drop_path: f64 = 0.0..=0.75;
+    /// The most that the logarithm of a channel's gain varies, after the frozen layers.
+    perturbation: f64 = 0.0..=4.0;
     /// The cells that each object takes, and the power of the IoU in choosing them.
     cells_per_object: usize = 1.0..=100.0;
     iou_power: f32 = 0.0..=12.0;

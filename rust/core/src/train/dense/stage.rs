@@ -158,8 +158,9 @@ impl Stage {
         }
     }
 
-    /// To be called whenever the weights have changed.
+    /// To be called whenever the parameters have changed.
     pub fn prepare(&mut self, level: SimdLevel) {
+        self.activation = self.activation_for(&self.running);
         let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
         if self.layer.is_depthwise {
             return self.transposed.copy_from_slice(&self.parameters.weights);
@@ -174,34 +175,27 @@ impl Stage {
     }
 
     /// Sets the activation from the batch's sums of raw values and of their squares, and moves the
-    /// running statistics that way. With no sums, it uses the running ones.
-    pub fn normalise(&mut self, batch: Option<(&[f32], usize)>, momentum: f32) {
-        self.used = self.running.clone();
-        if let Some((sums, samples)) = batch {
-            let count = (samples * self.tables.plain_output.len()) as f32;
-            let (firsts, seconds) = sums.split_at(self.layer.channels);
-            for channel in 0..self.layer.channels {
-                let mean = firsts[channel] / count;
-                let variance = (seconds[channel] / count - mean * mean).max(0.0);
-                (self.used.means[channel], self.used.variances[channel]) = (mean, variance);
-                self.running.means[channel] += momentum * (mean - self.running.means[channel]);
-                self.running.variances[channel] +=
-                    momentum * (variance - self.running.variances[channel]);
-            }
+    /// running statistics that way.
+    pub fn normalise(&mut self, sums: &[f32], samples: usize, momentum: f32) {
+        let count = (samples * self.tables.plain_output.len()) as f32;
+        let (firsts, seconds) = sums.split_at(self.layer.channels);
+        for channel in 0..self.layer.channels {
+            let mean = firsts[channel] / count;
+            let variance = (seconds[channel] / count - mean * mean).max(0.0);
+            (self.used.means[channel], self.used.variances[channel]) = (mean, variance);
+            self.running.means[channel] += momentum * (mean - self.running.means[channel]);
+            self.running.variances[channel] +=
+                momentum * (variance - self.running.variances[channel]);
         }
         self.activation = self.activation_for(&self.used);
     }
 
     /// From the batch's sums of the map's gradient, alone and times the raw values: sets the gradient
     /// of the gains and biases, and gives the factors and offsets for `operators::deactivate`.
-    pub fn normalisation_gradient(
-        &mut self,
-        sums: &[f32],
-        samples: Option<usize>,
-    ) -> [Vec<f32>; 2] {
+    pub fn normalisation_gradient(&mut self, sums: &[f32], samples: usize) -> [Vec<f32>; 2] {
         let channels = self.layer.channels;
-        let share =
-            samples.map_or(0.0, |samples| 1.0 / (samples * self.tables.plain_output.len()) as f32);
+        let count = (samples * self.tables.plain_output.len()) as f32;
+        let share = if self.is_output { 0.0 } else { count.recip() };
         let (mut factors, mut offsets) = (vec![0.0; channels], vec![0.0; channels]);
         for channel in 0..channels {
             let (mean, scale) = (self.used.means[channel], self.activation.scales[channel]);

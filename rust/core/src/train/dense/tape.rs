@@ -25,6 +25,14 @@ pub struct Tape {
     gradients: Vec<Aligned<f32>>,
     weight_gradient: Aligned<f32>,
     sums: Vec<f32>,
+    /// What each map's layer counts for in this sample. At 0 it is skipped.
+    pub gates: Vec<f32>,
+}
+
+impl Tape {
+    fn has(&self, map: usize) -> bool {
+        self.gates[map] > 0.0
+    }
 }
 
 /// One thread's memory.
@@ -72,22 +80,25 @@ impl Trained {
             gradients,
             weight_gradient: Aligned::zeros(weights.max().unwrap_or(0)),
             sums: Vec::new(),
+            gates: vec![1.0; maps.len()],
         }
     }
 
-    /// With no `momentum` for the running statistics, those are used in place of the batch's.
+    /// `momentum` is how far the batch moves the running statistics.
     pub fn forward(
         &mut self,
         level: SimdLevel,
         (crew, scratch): (&mut Crew<'_>, &mut [Scratch]),
         tapes: &mut [Tape],
-        momentum: Option<f32>,
+        momentum: f32,
     ) {
         for map in self.frozen + 1..self.graph.maps().len() {
             let stage = self.stage(map);
-            let momentum = momentum.filter(|_| !stage.is_output);
             crew.each(scratch, tapes.iter_mut(), |scratch, tape| {
                 self.add_up(level, tape, map - 1);
+                if !tape.has(map) {
+                    return;
+                }
                 let mut raw = std::mem::take(&mut tape.raw[map]);
                 if let Some(pointwise) = &stage.pointwise {
                     let input = self.source(tape, stage.layer.input);
@@ -98,13 +109,14 @@ impl Trained {
                 }
                 tape.raw[map] = raw;
                 tape.sums.resize(2 * stage.layer.channels, 0.0);
-                if momentum.is_some() {
+                if !stage.is_output {
                     sums(level, &tape.raw[map], &tape.raw[map], None, &mut tape.sums);
                 }
             });
-            let total = total_sums(tapes);
-            let batch = momentum.map(|_| (&total[..], tapes.len()));
-            self.stages[map - self.frozen - 1].normalise(batch, momentum.unwrap_or(0.0));
+            if !stage.is_output {
+                let (total, samples) = total_sums(tapes, map);
+                self.stages[map - self.frozen - 1].normalise(&total, samples, momentum);
+            }
         }
     }
 
@@ -127,10 +139,12 @@ impl Trained {
         level: SimdLevel,
         (crew, scratch): (&mut Crew<'_>, &mut [Scratch]),
         tapes: &mut [Tape],
-        uses_batch_statistics: bool,
         seed: impl Fn(usize, usize, &mut [f32]) + Sync,
     ) {
         let start = |trained: &Self, sample: usize, tape: &mut Tape, map: usize| {
+            if !tape.has(map) {
+                return;
+            }
             let stage = trained.stage(map);
             if stage.is_output {
                 seed(sample, map, trained.gradient(tape, map));
@@ -138,6 +152,7 @@ impl Trained {
             let gradient = &tape.gradients[trained.buffers[map]][..tape.raw[map].len()];
             tape.sums.resize(2 * stage.layer.channels, 0.0);
             sums(level, gradient, &tape.raw[map], Some(&stage.activation), &mut tape.sums);
+            tape.sums.iter_mut().for_each(|sum| *sum *= tape.gates[map]);
         };
         let last = self.graph.layers().len();
         crew.for_each(tapes.iter_mut().enumerate(), |(sample, tape)| {
@@ -145,10 +160,13 @@ impl Trained {
         });
         for map in (self.frozen + 1..=last).rev() {
             let stage = &mut self.stages[map - self.frozen - 1];
-            let samples = (uses_batch_statistics && !stage.is_output).then_some(tapes.len());
-            let [factors, offsets] = stage.normalisation_gradient(&total_sums(tapes), samples);
+            let (total, samples) = total_sums(tapes, map);
+            let [factors, offsets] = stage.normalisation_gradient(&total, samples);
             crew.each(scratch, tapes.iter_mut().enumerate(), |scratch, (sample, tape)| {
-                self.step_back(level, scratch, tape, map, [&factors, &offsets]);
+                self.step_past(level, tape, map);
+                if tape.has(map) {
+                    self.step_back(level, scratch, tape, map, [&factors, &offsets]);
+                }
                 if map - 1 > self.frozen {
                     start(self, sample, tape, map - 1);
                 }
@@ -157,11 +175,30 @@ impl Trained {
             let parts = stage.gradient.weights.chunks_mut(WEIGHTS_PER_TASK).enumerate();
             crew.for_each(parts, |(part, total)| {
                 total.fill(0.0);
-                for tape in tapes {
+                for tape in tapes.iter().filter(|tape| tape.has(map)) {
                     add(level, &tape.weight_gradient[part * WEIGHTS_PER_TASK..], total);
                 }
             });
         }
+    }
+
+    /// The last reader of a map is the first to write its gradient.
+    fn is_begun(&self, read: usize, map: usize) -> bool {
+        self.graph.maps()[read].last_reader != Some(map - 1)
+    }
+
+    /// Hands a sum's gradient to the map that was added.
+    fn step_past(&self, level: SimdLevel, tape: &mut Tape, map: usize) {
+        let stage = self.stage(map);
+        let Some(added) = stage.layer.added.filter(|&added| added > self.frozen) else { return };
+        let buffers = tape.gradients.get_disjoint_mut([self.buffers[map], self.buffers[added]]);
+        let [gradient, values] = buffers.expect("both maps are needed at once");
+        let values = &mut values[..tape.raw[added].len()];
+        if !self.is_begun(added, map) {
+            values.fill(0.0);
+        }
+        let out = Out { values, rows: &stage.tables.added_pixels, adds: true };
+        activate(level, &gradient[..tape.raw[map].len()], &self.identities[map], out);
     }
 
     fn step_back(
@@ -178,31 +215,22 @@ impl Trained {
             (std::mem::take(&mut tape.gradients), std::mem::take(&mut tape.weight_gradient));
         let whole = std::mem::take(&mut gradients[self.buffers[map]]);
         let (raw, gradient) = (&tape.raw[map][..], &whole[..tape.raw[map].len()]);
-        // The last reader of a map is the first to write its gradient.
-        let is_begun = |read: usize| self.graph.maps()[read].last_reader != Some(map - 1);
-        if let Some(added) = layer.added.filter(|&added| added > self.frozen) {
-            let values = &mut gradients[self.buffers[added]][..tape.raw[added].len()];
-            if !is_begun(added) {
-                values.fill(0.0);
-            }
-            let out = Out { values, rows: &tables.added_pixels, adds: true };
-            activate(level, gradient, &self.identities[map], out);
-        }
-        let adds = is_begun(layer.input) || layer.added == Some(layer.input);
+        let activation = stage.activation.times(tape.gates[map]);
+        let adds = self.is_begun(layer.input, map) || layer.added == Some(layer.input);
         let of_input = (layer.input > self.frozen)
             .then(|| &mut gradients[self.buffers[layer.input]][..tape.raw[layer.input].len()]);
         spread.grow_to(tables.spread.length());
         if let Some(pointwise) = &stage.pointwise {
-            let (values, activation) = self.source(tape, layer.input);
+            let (values, of_values) = self.source(tape, layer.input);
             let (own, read) = (BLOCK * layer.channels, BLOCK * tables.input.channels);
             let mut of_input = of_input.map(|values| values.chunks_mut(read));
             let blocks = gradient.chunks(own).zip(raw.chunks(own)).zip(values.chunks(read));
             for (block, ((gradient, raw), values)) in blocks.enumerate() {
                 let out = Out { values: spread, rows: &tables.plain_output, adds: false };
-                deactivate(level, [gradient, raw], &stage.activation, corrections, out);
+                deactivate(level, [gradient, raw], &activation, corrections, out);
                 pointwise.step_back(
                     level,
-                    (&spread[..raw.len()], (values, activation)),
+                    (&spread[..raw.len()], (values, of_values)),
                     operands,
                     Out { values: &mut of_weights, rows: &tables.weight_rows, adds: block > 0 },
                     of_input.as_mut().and_then(Iterator::next).map(|values| (values, adds)),
@@ -215,7 +243,7 @@ impl Trained {
                 tables.spread.clear_border(spread);
             }
             let out = Out { values: spread, rows: &tables.spread_pixels, adds: false };
-            deactivate(level, [gradient, raw], &stage.activation, corrections, out);
+            deactivate(level, [gradient, raw], &activation, corrections, out);
             self.load_input(level, tape, stage, input);
             stage.weight_gradient(level, input, spread, &mut of_weights);
             if let Some(values) = of_input {
@@ -252,12 +280,10 @@ impl Trained {
                 &mut total,
             );
         }
-        activate(
-            level,
-            &tape.raw[map],
-            &stage.activation,
-            Out { values: &mut total, rows, adds: true },
-        );
+        if tape.has(map) {
+            let out = Out { values: &mut total, rows, adds: true };
+            activate(level, &tape.raw[map], &stage.activation.times(tape.gates[map]), out);
+        }
         tape.totals[map] = total;
     }
 
@@ -284,12 +310,15 @@ impl Trained {
     }
 }
 
-fn total_sums(tapes: &[Tape]) -> Vec<f32> {
-    let mut total = vec![0.0; tapes[0].sums.len()];
-    for tape in tapes {
+/// Over the samples that have this map, and their number.
+fn total_sums(tapes: &[Tape], map: usize) -> (Vec<f32>, usize) {
+    let (mut total, mut samples) = (Vec::new(), 0);
+    for tape in tapes.iter().filter(|tape| tape.has(map)) {
+        total.resize(tape.sums.len(), 0.0);
         total.iter_mut().zip(&tape.sums).for_each(|(total, sum)| *total += sum);
+        samples += 1;
     }
-    total
+    (total, samples)
 }
 
 pub fn add(level: SimdLevel, values: &[f32], total: &mut [f32]) {

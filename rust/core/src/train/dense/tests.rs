@@ -2,12 +2,14 @@ use rand::Rng;
 
 use super::Recipe;
 use super::assign::{Match, Prediction, assign};
+use super::dropout::drop_branches;
 use super::loss::Loss;
 use super::pointwise::Pointwise;
 use super::samples::{Target, Truth};
 use super::stage::{Parameters, Stage};
 use super::tape::{Scratch, Tape, Trained};
-use crate::dense::tests::{naive_maps, random_input, random_network, small_graph};
+use crate::dense::tests::{naive_maps, random_input, random_network};
+use crate::dense::{Graph, Layer, Network};
 use crate::detect::dense::{Cell, Outputs};
 use crate::image::Size;
 use crate::parallel::Crew;
@@ -16,8 +18,17 @@ use crate::simd::SimdLevel;
 
 const SIZE: Size = Size::new(24, 16);
 
-/// All but the first layer of a small network, three samples, and every map of the first by plain loops.
-fn batch(size: Size, in_integers: bool) -> (Trained, Vec<Tape>, Vec<Vec<f64>>) {
+/// With a residual branch of two layers as well as one of a single layer.
+fn small_graph() -> Graph {
+    let mut layers = crate::dense::tests::small_graph().layers().to_vec();
+    layers[3].has_relu = true;
+    layers[4] = Layer { channels: 64, has_relu: false, added: Some(3), ..layers[4] };
+    layers[5].channels = 64;
+    Graph::new(layers).unwrap()
+}
+
+/// All but the first layer of a small network, and three samples.
+fn batch(size: Size, in_integers: bool) -> (Trained, Vec<Tape>) {
     let network = random_network(small_graph());
     let stage = |layer: usize| {
         let mut stage =
@@ -34,11 +45,11 @@ fn batch(size: Size, in_integers: bool) -> (Trained, Vec<Tape>, Vec<Vec<f64>>) {
         tape.raw[1].iter_mut().zip(&maps[1]).for_each(|(out, &value)| *out = value as f32);
         tape
     }));
-    (trained, tapes, maps[0].clone())
+    (trained, tapes)
 }
 
-fn forward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape], momentum: Option<f32>) {
-    trained.forward(level, (&mut Crew::alone(), &mut [Scratch::default()]), tapes, momentum);
+fn forward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape]) {
+    trained.forward(level, (&mut Crew::alone(), &mut [Scratch::default()]), tapes, 1.0);
 }
 
 /// The loss is the sum of the outputs, each times this.
@@ -46,9 +57,9 @@ fn factor(sample: usize, map: usize, at: usize) -> f32 {
     ((sample + 3 * map + 7 * at) as f32).sin()
 }
 
-fn backward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape], is_batched: bool) {
+fn backward(level: SimdLevel, trained: &mut Trained, tapes: &mut [Tape]) {
     let crew = (&mut Crew::alone(), &mut [Scratch::default()][..]);
-    trained.backward(level, crew, tapes, is_batched, |sample, map, out| {
+    trained.backward(level, crew, tapes, |sample, map, out| {
         out.iter_mut().enumerate().for_each(|(at, out)| *out = factor(sample, map, at));
     });
 }
@@ -60,19 +71,19 @@ fn integers_give_the_outputs_and_gradients_of_floats() {
     let length = |values: &[f32]| values.iter().map(|value| value * value).sum::<f32>().sqrt();
     for level in SimdLevel::available() {
         let outputs = [false, true].map(|in_integers| {
-            let (mut trained, mut tapes, _) = batch(size, in_integers);
-            forward(level, &mut trained, &mut tapes, Some(0.0));
+            let (mut trained, mut tapes) = batch(size, in_integers);
+            forward(level, &mut trained, &mut tapes);
             [10, 11].map(|map| trained.read(level, &tapes[2], map)).to_vec()
         });
         // Both go forwards alike, since rounding moves some values across a ReLU's bend.
         let gradients = [false, true].map(|in_integers| {
-            let (mut trained, mut tapes, _) = batch(size, true);
-            forward(level, &mut trained, &mut tapes, Some(0.0));
+            let (mut trained, mut tapes) = batch(size, true);
+            forward(level, &mut trained, &mut tapes);
             trained
                 .stages
                 .iter_mut()
                 .for_each(|stage| drop(stage.pointwise.take_if(|_| !in_integers)));
-            backward(level, &mut trained, &mut tapes, true);
+            backward(level, &mut trained, &mut tapes);
             Vec::from_iter(trained.stages.iter().map(|stage| stage.gradient.weights.to_vec()))
         });
         for [floats, integers] in [outputs, gradients] {
@@ -87,25 +98,31 @@ fn integers_give_the_outputs_and_gradients_of_floats() {
 
 #[test]
 fn unfolding_and_folding_the_normalisation_change_nothing() {
+    let stages = batch(SIZE, false).0.stages;
+    for (stage, weights) in stages.iter().zip(&random_network(small_graph()).weights()[1..]) {
+        let (after, before) = (stage.folded(), weights.floats());
+        let mut pairs = after
+            .weights
+            .iter()
+            .zip(&before.weights)
+            .chain(after.biases.iter().zip(&before.biases));
+        assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-4));
+    }
+}
+
+#[test]
+fn the_folded_network_gives_what_training_saw() {
     for level in SimdLevel::available() {
-        let (mut trained, mut tapes, expected) = batch(SIZE, false);
-        forward(level, &mut trained, &mut tapes, None);
+        let (mut trained, mut tapes) = batch(SIZE, false);
+        forward(level, &mut trained, &mut tapes);
+        let mut weights = random_network(small_graph()).weights()[..1].to_vec();
+        weights.extend(trained.stages.iter().map(|stage| stage.folded().quantised()));
+        let network = Network::new(small_graph(), weights).unwrap();
+        let expected = naive_maps(&network, SIZE, &random_input(SIZE, 0));
         for map in [10, 11] {
-            let values = trained.read(level, &tapes[0], map);
-            assert!(
-                values.iter().zip(&expected[map]).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-3)
-            );
-        }
-        for (stage, weights) in
-            trained.stages.iter().zip(&random_network(small_graph()).weights()[1..])
-        {
-            let (after, before) = (stage.folded(), weights.floats());
-            let pairs = after
-                .weights
-                .iter()
-                .zip(&before.weights)
-                .chain(after.biases.iter().zip(&before.biases));
-            assert!(pairs.into_iter().all(|(a, b)| (a - b).abs() < 1e-4));
+            for (&value, wanted) in trained.read(level, &tapes[0], map).iter().zip(&expected[map]) {
+                assert!((f64::from(value) - wanted).abs() < 0.02, "{value} for {wanted}");
+            }
         }
     }
 }
@@ -120,10 +137,13 @@ fn part(parameters: &mut Parameters, number: usize) -> &mut [f32] {
 #[test]
 fn gradients_match_finite_differences() {
     for level in SimdLevel::available() {
-        for momentum in [Some(0.0), None] {
-            let (mut trained, mut tapes, _) = batch(SIZE, false);
+        for dropped_share in [0.0, 1.0 / 3.0] {
+            let (mut trained, mut tapes) = batch(SIZE, false);
+            drop_branches(&mut generator(1), &trained.graph, dropped_share, &mut tapes);
+            let skipped = (0..12).filter(|&map| tapes.iter().any(|tape| tape.gates[map] == 0.0));
+            assert!(dropped_share == 0.0 || skipped.eq([4, 5, 8]));
             let mut loss = |trained: &mut Trained, is_learnt: bool| {
-                forward(level, trained, &mut tapes, momentum);
+                forward(level, trained, &mut tapes);
                 let mut total = 0.0;
                 for (sample, map) in (0..3).flat_map(|sample| [(sample, 10), (sample, 11)]) {
                     let values = trained.read(level, &tapes[sample], map).into_iter().enumerate();
@@ -132,7 +152,7 @@ fn gradients_match_finite_differences() {
                         .sum::<f64>();
                 }
                 if is_learnt {
-                    backward(level, trained, &mut tapes, momentum.is_some());
+                    backward(level, trained, &mut tapes);
                 }
                 total
             };
@@ -157,6 +177,7 @@ fn gradients_match_finite_differences() {
                 let [up, down, _] = [1.0, -2.0, 1.0].map(|times| {
                     let values = part(&mut trained.stages[stage].parameters, number);
                     values.iter_mut().zip(&step).for_each(|(value, step)| *value += times * step);
+                    trained.stages[stage].prepare(level);
                     loss(&mut trained, false)
                 });
                 let expected: f32 = gradient.iter().zip(&step).map(|(a, b)| 2.0 * a * b).sum();
