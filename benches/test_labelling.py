@@ -18,9 +18,10 @@ from haarwolf.images import as_pixels, upright_size
 from haarwolf.labelling.assistant import MODEL_NAME, uncertainty
 from haarwolf.labelling.learn import learn
 from haarwolf.labelling.store import Store
+from haarwolf.labelling.suggestions import suggest
 
 # The photos that are done at each press of the training button, and at the end.
-ROUNDS = (20, 60, 120)
+ROUNDS = (20, 40, 70, 120)
 
 
 def finish(store, index, photo):
@@ -69,7 +70,7 @@ def test_simulated_user(name, data, kept, report, tmp_path):
         )
         for _ in range(until - done):
             photo = photos[index := waiting.pop(0)]
-            found = detector.detect(photo.image)
+            found = suggest(detector, as_pixels(photo.image))
             spent, drawn = (
                 spent + [actions(found, photo, iou) for iou in (0.5, 0.7)],
                 drawn + len(photo.boxes),

@@ -15,6 +15,7 @@ import haarwolf as hw
 from haarwolf.labelling.learn import _photos
 from haarwolf.labelling.preparing import folder_to_label
 from haarwolf.labelling.store import Store
+from haarwolf.labelling.suggestions import fused
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 BOX, OTHER = "0 0.5 0.5 0.25 0.25", "0 0.25 0.25 0.1 0.1"
@@ -150,3 +151,17 @@ def test_a_full_disk_refuses_the_change_and_keeps_the_rest():
         many = [f"0 0.{at} 0.5 0.1 0.1" for at in range(10, 40)]
         assert server.request("api/photos/0/labels", {"removed": [BOX], "added": many})[0] == 507
         assert server.api("photos/0/labels") == {"lines": [BOX], "state": "done"}
+
+
+def test_suggestions_are_the_mean_of_the_views():
+    def view(*rows):
+        boxes, scores, labels = zip(*rows, strict=True) if rows else ([], [], [])
+        return hw.Detections(boxes, scores, labels=labels, classes=["cat", "dog"])
+
+    first = view(([10, 10, 40, 40], 0.6, "cat"), ([200, 10, 40, 40], 0.75, "cat"))
+    second = view(([16, 10, 40, 40], 0.3, "cat"), ([10, 10, 40, 40], 0.3, "dog"))
+    found = fused([first, second, view()])
+    assert found.boxes.tolist() == [[12, 10, 40, 40], [200, 10, 40, 40], [10, 10, 40, 40]]
+    assert found.scores == pytest.approx([0.3, 0.25, 0.1])
+    assert found.labels.tolist() == ["cat", "cat", "dog"]
+    assert fused([view(), view()]).counts() == {"cat": 0, "dog": 0}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._types import Floats
+from haarwolf.detection.iou import ious
 
 # The box is x, y, width and height. All of it is hidden, or all of the ellipse within it. A kept row is
 # not painted.
@@ -65,7 +66,7 @@ class Covers:
         painted = list(self.by_frame())
 
         def is_known(row: np.void) -> bool:
-            return bool((_ious(row["box"], painted[row["frame"]]["box"]) >= _SAME_COVER_IOU).any())
+            return bool((ious(row["box"], painted[row["frame"]]["box"]) >= _SAME_COVER_IOU).any())
 
         news = [track for track in other.by_track() if not all(map(is_known, track))]
         return joined([*self.by_track(), *news], self.frame_count)
@@ -104,10 +105,3 @@ def _filled(track: Rows) -> Rows:
     for column in "is_ellipse", "is_kept":
         before[column] &= after[column]
     return before
-
-
-def _ious(box: NDArray[np.int32], others: NDArray[np.int32]) -> Floats:
-    own, others_ = box.astype(float), others.astype(float)
-    ends = np.minimum(own[:2] + own[2:], others_[:, :2] + others_[:, 2:])
-    shared = (ends - np.maximum(own[:2], others_[:, :2])).clip(0).prod(axis=1)
-    return np.asarray(shared / (own[2:].prod() + others_[:, 2:].prod(axis=1) - shared))

@@ -14,6 +14,7 @@ from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
 from haarwolf.formats import load_detector, save
 from haarwolf.labelling.server import as_text
 from haarwolf.labelling.store import Store
+from haarwolf.labelling.suggestions import suggest
 
 MODEL_NAME = "haarwolf-model.npz"
 # Each model ranks at most so many photos, spread over the folder.
@@ -49,7 +50,7 @@ class Assistant:
         if (model := self._model) is None:
             return []
         pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
-        found, size = model.detect(pixels, n_jobs=1), np.tile(pixels.shape[1::-1], 2)
+        found, size = suggest(model, pixels), np.tile(pixels.shape[1::-1], 2)
         boxes = np.hstack([found.boxes[:, :2] + found.boxes[:, 2:] / 2, found.boxes[:, 2:]]) / size
         names = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
         return [

@@ -1,0 +1,50 @@
+"""The boxes that a model suggests. Here a wrong one costs more than a slow one."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from haarwolf.detection import BaseDetector, Detections, Detector
+from haarwolf.detection.iou import ious
+from haarwolf.images import Pixels
+from haarwolf.training.settings import SIZES
+
+# Of the working size. A model from few photos makes other mistakes at each.
+_ZOOMS = (0.8, 1.0, 1.25)
+_SAME_OBJECT_IOU = 0.47
+# Of the lowest threshold. A weaker box has no vote.
+_VOTING_SHARE = 0.25
+
+
+def suggest(model: BaseDetector, pixels: Pixels) -> Detections:
+    if not (isinstance(model, Detector) and model.kind == "dense"):
+        return model.detect(pixels, n_jobs=1)
+    least = _VOTING_SHARE * min(model.min_scores.values())
+    found = fused([_zoomed(model, zoom).detect(pixels, min_score=least, n_jobs=1) for zoom in _ZOOMS])
+    return found[found.scores >= model.thresholds(found)]
+
+
+def fused(views: list[Detections]) -> Detections:
+    """Weighted boxes fusion: each object's mean box, and its mean score with 0 for a view that missed it."""
+    votes = Detections.concatenate(views)
+    view_of = np.repeat(np.arange(len(views)), [len(view) for view in views])
+    class_ids, is_free = votes.class_ids, np.ones(len(votes), bool)
+    leaders, boxes, scores = [], [], []
+    for best in np.argsort(-votes.scores, kind="stable").tolist():
+        if is_free[best]:
+            is_near = ious(votes.frames[best], votes.frames) >= _SAME_OBJECT_IOU
+            same = np.flatnonzero(is_free & is_near & (class_ids == class_ids[best]))
+            is_free[same] = False
+            by_view = np.zeros(len(views))
+            np.maximum.at(by_view, view_of[same], votes.scores[same])
+            leaders.append(best)
+            boxes.append(np.average(votes.boxes[same], axis=0, weights=votes.scores[same]))
+            scores.append(by_view.mean())
+    found = Detections(boxes, scores, labels=votes[leaders].labels, classes=votes.classes)
+    return found[np.argsort(-found.scores, kind="stable")]
+
+
+@lru_cache(len(_ZOOMS))
+def _zoomed(model: Detector, zoom: float) -> Detector:
+    state = model._to_state()
+    return Detector(state | {"size": np.array(np.clip(zoom * state["size"], *SIZES))})
