@@ -120,9 +120,10 @@ def test_drawing_overwrites_only_its_own_pictures():
         assert len(rows(run("detect", "a", "--draw", "a/out"))) == 1
 
 
-def test_detect_imports_no_heavy_package():
+@pytest.mark.parametrize("arguments", [["detect", "photo.png"], ["--help"]])
+def test_no_heavy_package_is_imported(arguments):
     result = subprocess.run(
-        [sys.executable, "-X", "importtime", *PROGRAM[1:], "detect", "photo.png"],
+        [sys.executable, "-X", "importtime", *PROGRAM[1:], *arguments],
         capture_output=True,
         text=True,
     )

@@ -17,13 +17,14 @@ from haarwolf._parallel import thread_count
 from haarwolf._progress import requested_progress
 from haarwolf._state import State, field, part_of, prefixed
 from haarwolf._types import Floats, Seed
+from haarwolf._view_names import NAMES
 from haarwolf.classifier.chance import beats_chance
 from haarwolf.classifier.framing import Framer, checked_boxes, mean_picture
 from haarwolf.classifier.head import Answers, Head
 from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per_class, group_copies
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.training import Training
-from haarwolf.classifier.views import NAMES, name_of, prepare, working_size
+from haarwolf.classifier.views import name_of, prepare, working_size
 from haarwolf.detection import SupportsDetect, as_detector
 from haarwolf.features.histograms import Images, Prepared, View
 from haarwolf.images import ImageLike, as_grey, as_pixels, each_image

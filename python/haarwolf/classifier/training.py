@@ -19,12 +19,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from haarwolf._progress import requested_progress
+from haarwolf._view_names import CHOSEN_AMONG
 from haarwolf.classifier.bounds import measure_bounds
 from haarwolf.classifier.fitting import Fitter
 from haarwolf.classifier.head import Head
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.tuning import choose_describer, colour_options, tune
-from haarwolf.classifier.views import CHOSEN_AMONG, Describer, Size, named_views
+from haarwolf.classifier.views import Describer, Size, named_views
 from haarwolf.features.histograms import View
 from haarwolf.search import Stage
 

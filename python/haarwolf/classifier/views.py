@@ -11,6 +11,7 @@ from PIL import Image
 
 from haarwolf import _core
 from haarwolf._state import State, field
+from haarwolf._view_names import NAMES
 from haarwolf.features.histograms import Features, Prepared, View, describe, descriptor
 from haarwolf.images import ImageLike, Pixels, as_grey, as_pixels
 
@@ -21,8 +22,6 @@ MAX_PIXELS = 200 * 200
 MAX_SIDE = 1024
 # A kernel matrix's worth of rows this long takes about 2 GB.
 MAX_FEATURES = 2**16
-CHOSEN_AMONG = ("texture", "coarse", "layout")
-NAMES = (*CHOSEN_AMONG, "paper")
 
 _CENTRE = (0.2, 0.2, 0.8, 0.8)
 _COARSE = (View(128, 2), View(96, 4, radius=2, smooth=True), View(48, 4, radius=2, smooth=True))

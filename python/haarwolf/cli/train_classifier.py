@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from haarwolf._progress import progress, say
-from haarwolf.classifier import LBPClassifier
-from haarwolf.classifier.views import NAMES
+from haarwolf._view_names import NAMES
 from haarwolf.cli.console import Failures, jobs_option, seed_option
 from haarwolf.cli.options import PATH, unknown_option
 from haarwolf.datasets import Request
@@ -59,6 +58,8 @@ def train_classifier(
     images = crops.to_lists()[0]
     _check_images(images)
     mirror, colour = (False if is_off else "auto" for is_off in (no_mirror, no_colour))
+    from haarwolf.classifier import LBPClassifier  # Only now, so that --help is quick.
+
     model = LBPClassifier(
         views, mirror=mirror, colour=colour, unknown=not no_unknown, compress=not no_compress,
         random_state=seed, n_jobs=jobs, verbose=sys.stderr.isatty(),

@@ -4,8 +4,9 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from PIL import Image
@@ -13,6 +14,7 @@ from PIL import Image
 from haarwolf._files import StrPath, atomic_folder, atomic_write, open_input, write_text
 from haarwolf._messages import refuse
 from haarwolf._names import OutputNames
+from haarwolf._parallel import thread_count
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
@@ -23,6 +25,8 @@ from haarwolf.images import ImageLike, as_pixels, upright_size
 MODEL_LABELLED = "model_labelled"
 # Other programs read these too. Any other image is written as PNG.
 _COPIED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+# Each file waits for the disk, which takes many at once nearly as fast as one.
+_WRITERS = 16
 
 
 class _Written(NamedTuple):
@@ -83,9 +87,7 @@ def write_yolo(
     for split, photos in splits.items():
         labelled = list(photos)
         written = _copy_photos(labelled + waiting * (split == TRAIN), root / "images" / split)
-        (root / "labels" / split).mkdir(parents=True)
-        for each in written[: len(labelled)]:
-            write_text(root / "labels" / split / f"{each.path.stem}.txt", _yolo_rows(each, like.classes))
+        _write_labels(written[: len(labelled)], like.classes, root / "labels" / split)
     # Ultralytics insists on the first two.
     keys: dict[str, Any] = dict.fromkeys((TRAIN, VAL), f"images/{TRAIN}" if TRAIN in splits else None)
     keys |= {**{split: f"images/{split}" for split in splits}, "names": list(like.classes)}
@@ -105,19 +107,36 @@ def yaml_value(value: object) -> str:
 
 def _copy_photos(photos: Iterable[Photo], folder: Path) -> list[_Written]:
     folder.mkdir(parents=True)
-    written, names = list[_Written](), OutputNames(lambda _: None)
+    names, jobs = OutputNames(lambda _: None), list[tuple[Photo, str]]()
     for photo in photos:
         is_file = isinstance(photo.image, str | os.PathLike)
         stem = Path(str(photo.image)).stem.lstrip(".") if is_file else ""
         # Photos that differ only in their suffix would share a label file.
-        label_file = names.take(folder / f"{stem or f'{len(written):06}'}.txt")
-        path = _copy(photo.image, folder, label_file.stem)
-        written.append(_Written(photo, path, upright_size(path)))
-    return written
+        jobs.append((photo, names.take(folder / f"{stem or f'{len(jobs):06}'}.txt").stem))
+
+    def write(job: tuple[Photo, str]) -> _Written:
+        path = _copy(job[0].image, folder, job[1])
+        return _Written(job[0], path, upright_size(path))
+
+    # A photo that is converted takes a core, and much memory.
+    are_copied = all(_is_copied(photo.image) for photo, _ in jobs)
+    with ThreadPoolExecutor(_WRITERS if are_copied else thread_count(None)) as pool:
+        return list(pool.map(write, jobs))
+
+
+def _write_labels(written: list[_Written], classes: Sequence[str], folder: Path) -> None:
+    folder.mkdir(parents=True)
+    paths = [folder / f"{each.path.stem}.txt" for each in written]
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        list(pool.map(write_text, paths, [_yolo_rows(each, classes) for each in written]))
+
+
+def _is_copied(image: ImageLike) -> TypeGuard[StrPath]:
+    return isinstance(image, str | os.PathLike) and Path(image).suffix.lower() in _COPIED_SUFFIXES
 
 
 def _copy(image: ImageLike, folder: Path, name: str) -> Path:
-    if isinstance(image, str | os.PathLike) and Path(image).suffix.lower() in _COPIED_SUFFIXES:
+    if _is_copied(image):
         with (
             open_input(image) as source,
             atomic_write(path := folder / f"{name}{Path(image).suffix}") as file,

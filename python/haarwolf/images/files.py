@@ -5,6 +5,7 @@ import os
 import struct
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache, partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from PIL import Image, ImageFile
 
 from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
-from haarwolf.images.deep_colour import deep_colours, scaled_by_depth
+from haarwolf.images.deep_colour import Read, deep_colours, scaled_by_depth
 from haarwolf.images.plugins import identify
 from haarwolf.images.tiff import Tiff
 
@@ -39,9 +40,9 @@ class Original(NamedTuple):
 
 def decode_file(path: StrPath) -> tuple[Image.Image, int]:
     """A file's one picture as it is stored, and its EXIF orientation."""
-    with _opened(path) as (picture, file):
+    with _opened(path) as (picture, read):
         if (count := len(_page_numbers(picture))) == 1:
-            return _decode_page(picture, file, 0, os.fspath(path))
+            return _decode_page(picture, read, 0, os.fspath(path))
     raise ValueError(
         f"{path}: has {count} pages or frames; use detect_video for them all, or open the file with "
         "Pillow and seek to the one that you mean"
@@ -50,16 +51,16 @@ def decode_file(path: StrPath) -> tuple[Image.Image, int]:
 
 def decode_pages(path: StrPath) -> Generator[tuple[Image.Image, int]]:
     """The same for each page or frame. A picture holds good until the next is taken."""
-    with _opened(path) as (picture, file):
+    with _opened(path) as (picture, read):
         for number in _page_numbers(picture):
-            yield _decode_page(picture, file, number, os.fspath(path))
+            yield _decode_page(picture, read, number, os.fspath(path))
 
 
 def decode_originals(path: StrPath) -> Generator[Original]:
     """Each page or frame, to make a copy of. One holds good until the next is taken."""
-    with _opened(path) as (picture, file):
+    with _opened(path) as (picture, read):
         for number in _page_numbers(picture):
-            yield _original(picture, file, number)
+            yield _original(picture, read, number)
 
 
 def may_be_transparent(path: StrPath) -> bool:
@@ -91,12 +92,21 @@ def upright_size(path: StrPath) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: StrPath) -> Iterator[tuple[ImageFile.ImageFile, IO[bytes]]]:
+def _opened(path: StrPath) -> Iterator[tuple[ImageFile.ImageFile, Read]]:
     with open_input(path) as source, _naming(os.fspath(path)):
         file = source if source.seekable() else io.BytesIO(source.read())
         picture = identify(file)
         _check_size(picture)
-        yield picture, file
+        yield picture, cache(partial(_read, file))
+
+
+def _read(file: IO[bytes], length: int) -> bytes:
+    """From the start, and without moving the place at which Pillow goes on."""
+    place = file.tell()
+    file.seek(0)
+    content = file.read(length)
+    file.seek(place)
+    return content
 
 
 def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
@@ -108,15 +118,13 @@ def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
     return [number for number in numbers if number == 0 or picture.is_page(number)]
 
 
-def _decode_page(
-    picture: ImageFile.ImageFile, file: IO[bytes], number: int, name: str
-) -> tuple[Image.Image, int]:
-    _, orientation, deep = _original(picture, file, number)
+def _decode_page(picture: ImageFile.ImageFile, read: Read, number: int, name: str) -> tuple[Image.Image, int]:
+    _, orientation, deep = _original(picture, read, number)
     return picture if deep is None else scaled_by_depth(deep, name), orientation
 
 
-def _original(picture: ImageFile.ImageFile, file: IO[bytes], number: int) -> Original:
-    if (deep := deep_colours(_turned_to(picture, number), file)) is None:
+def _original(picture: ImageFile.ImageFile, read: Read, number: int) -> Original:
+    if (deep := deep_colours(_turned_to(picture, number), read)) is None:
         picture.load()  # This turns a TIFF upright, and takes its orientation away.
     return Original(picture, _orientation(picture), deep)
 
