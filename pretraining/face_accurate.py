@@ -1,62 +1,76 @@
 """Trains the bundled `face-accurate` with the public trainer, after choosing its photos."""
 
-from functools import partial
-from itertools import product
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 import haarwolf as hw
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor
 from haarwolf.images import as_pixels
+from haarwolf.training.material import gather_material
 from haarwolf.training.settings import AUGMENTATIONS
+from pretraining.averaging import averaged, renormalised
 
 # COCO's class 0.
 _PERSON = "0"
 # A person whose box is this tall for its width stands upright, and the head is in this upper share of it.
 _UPRIGHT, _HEAD_SHARE = 2.2, 0.45
 _LENSES = 200
-_EFFORTS = (5.0, 2.5)
+_EFFORTS = (5.0, 2.5, 1.25)
 # The scores of the boxes that are mined. Most of the surer ones are on faces that nobody labelled.
-_MINED_SCORES = (0.12, 0.6)
+_MINED_SCORES = (0.12, 0.7)
 # The longer sides at which each photo is searched.
 _MINED_SIZES = (288, 576)
+_DECOYS_PER_PHOTO, _DECOY_SIDE = 5, 224
 # The trainer's own would balance false boxes against the many faces that are too small to see.
-_THRESHOLD = 0.5
+_THRESHOLD = 0.55
 
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("output", type=click.Path(path_type=Path))
-@click.option("--effort", default=1.0, show_default=True, help="Scales both trainings.")
+@click.option("--effort", default=1.0, show_default=True, help="Scales every training.")
 @click.option("--jobs", type=int)
 def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
-    """Trains a model, and goes on from it with its own false boxes. A stopped run goes on where it was."""
-    first, checkpoint = (
-        output.with_name(f"{output.name}.{ending}") for ending in ("first.npz", "checkpoint")
-    )
-    scenery = backgrounds(data)
-    train = partial(
-        hw.train_detector,
-        faces(data / "wild"),
-        size=1024,
-        augment=AUGMENTATIONS,
-        checkpoint=checkpoint,
-        resume=True,
-        n_jobs=jobs,
-        verbose=True,
-    )
-    if not first.exists():
-        hw.save(train(scenery, _EFFORTS[0] * effort), first)
-        checkpoint.unlink()
-    mined = hard_negatives(hw.load(first), faceless(data), jobs)
-    detector = train(scenery[::3] + mined, _EFFORTS[1] * effort, start=first)
+    """Trains a model, twice goes on with its own false boxes, and averages those two. It can be resumed."""
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    stages = [output.with_name(f"{output.name}.{stage}.npz") for stage in range(len(_EFFORTS))]
+    scenery, start = backgrounds(data), None
+    for stage, (path, own_effort) in enumerate(zip(stages, _EFFORTS, strict=True)):
+        if not path.exists():
+            negatives = scenery
+            if start:
+                rng, photos = np.random.default_rng(stage), faceless(data)
+                pictures = chain(_turned(rng, photos), _decoys(rng, photos))
+                negatives = scenery[stage::3] + hard_negatives(hw.load(start), pictures, jobs)
+            detector = hw.train_detector(
+                faces(data / "wild"),
+                negatives,
+                own_effort * effort,
+                start=start,
+                size=1024,
+                augment=AUGMENTATIONS,
+                checkpoint=checkpoint,
+                resume=True,
+                n_jobs=jobs,
+                verbose=True,
+            )
+            hw.save(detector, path)
+            checkpoint.unlink()
+        start = path
+    threads = thread_count(jobs)
+    photos = gather_material(faces(data / "wild")[::9], None, scenery[::9], 0, threads, Monitor(False))
+    mean = averaged([hw.load(path)._to_state() for path in stages[1:]])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
-    hw.save(hw.Detector({**detector._to_state(), **thresholds}), output)
-    checkpoint.unlink()
-    first.unlink()
+    hw.save(hw.Detector(renormalised(mean, photos.training, threads) | thresholds), output)
+    for path in stages:
+        path.unlink()
 
 
 def faces(wild: Path) -> hw.Dataset:
@@ -87,12 +101,10 @@ def faceless(data: Path) -> list[hw.Photo]:
     return [*_scenes(data), *(photo for photo in coco if _PERSON not in photo.labels)]
 
 
-def hard_negatives(detector: Any, photos: list[hw.Photo], jobs: int | None) -> hw.Dataset:
-    """The surroundings of each photo's surest false box at each size, with the photo turned at random."""
-    rng, crops = np.random.default_rng(0), []
-    for photo, size in product(photos, _MINED_SIZES):
-        picture = Image.fromarray(as_pixels(photo.image)).rotate(90 * int(rng.integers(4)), expand=True)
-        picture = ImageOps.contain(picture, (size, size))
+def hard_negatives(detector: Any, pictures: Iterable[Image.Image], jobs: int | None) -> hw.Dataset:
+    """The surroundings of each picture's surest false box."""
+    crops = []
+    for picture in pictures:
         found = detector.detect(picture, min_score=_MINED_SCORES[0], n_jobs=jobs)
         if len(found) and found.scores[0] < _MINED_SCORES[1]:
             x, y, width, height = found.frames[0]
@@ -100,6 +112,40 @@ def hard_negatives(detector: Any, photos: list[hw.Photo], jobs: int | None) -> h
             edges = np.hstack([(centre - reach).clip(0), np.minimum(centre + reach, picture.size)])
             crops.append(hw.Photo(np.asarray(picture.crop(tuple(edges))), ()))
     return hw.Dataset(crops)
+
+
+def _turned(rng: np.random.Generator, photos: list[hw.Photo]) -> Iterator[Image.Image]:
+    for photo in photos:
+        picture = Image.fromarray(as_pixels(photo.image))
+        for size in _MINED_SIZES:
+            yield ImageOps.contain(picture.rotate(90 * int(rng.integers(4)), expand=True), (size, size))
+
+
+def _decoys(rng: np.random.Generator, photos: list[hw.Photo]) -> Iterator[Image.Image]:
+    """Rounded things on a plain ground, often symmetric or cut by the edge.
+
+    Among the photos, nearly everything of that outline is a head.
+    """
+    ground = Image.new("RGB", (32, 32))
+    for photo in photos:
+        picture = Image.fromarray(as_pixels(photo.image)).convert("RGB")
+        boxes = photo.boxes if len(photo.boxes) else np.array([[0.15, 0.15, 0.7, 0.7]]) * (2 * picture.size)
+        areas = boxes[:, 2:].prod(axis=1)
+        for x, y, width, height in rng.choice(boxes, _DECOYS_PER_PHOTO, p=areas / areas.sum()):
+            sides = (rng.uniform(40, 160) * np.exp(rng.uniform(-0.2, 0.35)) ** np.array([-1, 1])).astype(int)
+            thing = picture.crop((x, y, x + width + 1, y + height + 1)).resize(sides.tolist())
+            if rng.random() < 0.5:
+                thing.paste(ImageOps.mirror(thing).crop((0, 0, sides[0] // 2, sides[1])))
+            mask = Image.new("L", thing.size)
+            radius = sides.min() * rng.uniform(0.15, 0.5)
+            ImageDraw.Draw(mask).rounded_rectangle((2, 2, *(sides - 3)), radius, 255)
+            part = rng.uniform(0.01, 0.1) * min(ground.size)
+            left, top = rng.uniform(0, np.array(ground.size) - part)
+            decoy = ground.resize((_DECOY_SIDE, _DECOY_SIDE), box=(left, top, left + part, top + part))
+            corner = (_DECOY_SIDE - sides[0]) // 2, int(sides[1] * rng.uniform(-0.6, 0.3))
+            decoy.paste(thing, corner, mask.filter(ImageFilter.GaussianBlur(rng.uniform(0.5, 2))))
+            yield decoy.rotate(90 * int(rng.choice(4, p=[0.55, 0.1, 0.25, 0.1])))
+        ground = picture
 
 
 def _scenes(data: Path) -> list[hw.Photo]:

@@ -13,7 +13,7 @@ from haarwolf._types import Mask
 from haarwolf.covering.covers import Covers, joined, new_track
 from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.covering.timeline import covers_of
-from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
+from haarwolf.detection import BaseDetector, Detections, Detector, SupportsDetect, as_detector
 from haarwolf.detection.arguments import threshold
 from haarwolf.images import ImageLike
 from haarwolf.images.editable import has_faint_parts, unveiled_pages
@@ -22,7 +22,9 @@ from haarwolf.video.kinds import MediaKind, kind_of
 from haarwolf.video.sources import VideoSource
 
 # Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
-_PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.45), (0.5, 0.8)
+_PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.6), (0.5, 0.8)
+# In a photo, a dense detector's small boxes are worth covering from here, however strict its own threshold.
+_DENSE_PHOTO_SCORE = 0.075
 # Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
 _VIDEO_MARGIN = 0.03
 # Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
@@ -60,11 +62,13 @@ class Finder:
         given, each = threshold(min_score), detector.min_scores
         own = min((each[name] for name in labels or each if name in each), default=detector.min_score)
 
-        def rule(shares: tuple[float, float], margin: float) -> Rule:
-            low, high = (min(share * own, own) if given is None else given for share in shares)
-            return Rule(low, high, margin, detector.uncertainties)
+        cap = _DENSE_PHOTO_SCORE if isinstance(detector, Detector) and detector.kind == "dense" else own
 
-        rules = rule(_PHOTO_SHARES, margin), rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN)
+        def rule(shares: tuple[float, float], cap: float, margin: float) -> Rule:
+            low, high = (min(share * own, own) if given is None else given for share in shares)
+            return Rule(min(low, cap) if given is None else low, high, margin, detector.uncertainties)
+
+        rules = rule(_PHOTO_SHARES, cap, margin), rule(_VIDEO_SHARES, own, margin + _VIDEO_MARGIN)
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)
 
     def in_file(self, source: Path, threads: int, on_frame: Callable[[], object] = int) -> Covers:

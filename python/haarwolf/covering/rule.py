@@ -8,12 +8,12 @@ import numpy as np
 from haarwolf._types import Floats, Mask
 from haarwolf.detection import Detections
 
-_USUAL_SIDE = 64
+_USUAL_SIDE, _LARGE_SIDE = 64, 160
 # Padding makes up for a box that is not placed exactly: so many pixels for a sure box of the usual side, and
 # up to three times that for an unsure one. It grows slowly, as large boxes are placed well for their size.
-_PADDING, _PADDING_POWER = 6.5, 0.5
+_PADDING, _PADDING_POWER = 6.5, 0.4
 # The ellipse of a face's cover, against the one within its box.
-_ELLIPSE_SCALE = 1.08
+_ELLIPSE_SCALE = 1.05
 # A face that the picture's edge cuts is taken to go on beyond it for this share of its side.
 _BEYOND_EDGE = 0.8
 
@@ -21,15 +21,15 @@ _BEYOND_EDGE = 0.8
 @dataclass(frozen=True)
 class Rule:
     min_score: float
-    # A large weak box is seldom an object and would hide much, so its threshold may rise as far as this.
+    # A large weak box is seldom an object and would hide much, so its threshold rises to this.
     min_score_if_large: float
     margin: float
     # How unsure the detector is of each box, from 0 to 1.
     uncertainties: Callable[[Detections], Floats] = lambda found: np.ones(len(found))
 
     def passes(self, found: Detections) -> Mask:
-        rise = np.sqrt(np.maximum(_sides(found) / _USUAL_SIDE, 1))
-        thresholds = np.clip(self.min_score * rise, self.min_score, self.min_score_if_large)
+        ends = self.min_score, self.min_score_if_large
+        thresholds = np.interp(_sides(found), (_USUAL_SIDE, _LARGE_SIDE), ends)
         passing: Mask = found.scores >= thresholds
         return passing
 
