@@ -23,6 +23,8 @@ _PERSON = "0"
 _UPRIGHT, _HEAD_SHARE = 2.2, 0.45
 _LENSES = 200
 _EFFORTS = (5.0, 2.5, 1.25)
+# The last training has the fewest false boxes, and the one before it places boxes best.
+_AVERAGED = (1, 2, 2)
 # The scores of the boxes that are mined. Most of the surer ones are on faces that nobody labelled.
 _MINED_SCORES = (0.12, 0.7)
 # The longer sides at which each photo is searched.
@@ -66,7 +68,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
         start = path
     threads = thread_count(jobs)
     photos = gather_material(faces(data / "wild")[::9], None, scenery[::9], 0, threads, Monitor(False))
-    mean = averaged([hw.load(path)._to_state() for path in stages[1:]])
+    mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
     hw.save(hw.Detector(renormalised(mean, photos.training, threads) | thresholds), output)
     for path in stages:
