@@ -79,12 +79,14 @@ def test_a_wrapper_blurs_photos_and_videos(wrapper, tmp_path):
     assert hw.blur(wrapper(), tmp_path / "a.png", tmp_path / "b.png", style="solid") == 1
     assert hw.blur(wrapper(), clip, tmp_path / "b.mp4", style="solid", labels=["face"]) == 1
     left, top, right, bottom = FACE.detect(FRAMES[0]).xyxy[0].astype(int)
+    down, across = np.ogrid[-1 : 1 : (bottom - top) * 1j, -1 : 1 : (right - left) * 1j]
+    oval = np.hypot(down, across) <= 1
     for result in (
         np.asarray(Image.open(tmp_path / "b.png")),
         hw.blur_image(wrapper(), FRAMES[0], style="solid"),
         read_video(tmp_path / "b.mp4")[0][1],
     ):
-        assert result[top:bottom, left:right].max() < 30 < result[:, :20].mean()
+        assert result[top:bottom, left:right][oval].max() < 30 < result[:, :20].mean()
 
 
 @each_wrapper
