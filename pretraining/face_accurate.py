@@ -67,10 +67,10 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
             checkpoint.unlink()
         start = path
     threads = thread_count(jobs)
-    photos = gather_material(faces(data / "wild")[::9], None, scenery[::9], 0, threads, Monitor(False))
+    material = gather_material(faces(data / "wild")[::9], None, scenery[::9], 0, threads, Monitor(False))
     mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
-    hw.save(hw.Detector(renormalised(mean, photos.training, threads) | thresholds), output)
+    hw.save(hw.Detector(renormalised(mean, material.training, threads) | thresholds), output)
     for path in stages:
         path.unlink()
 
