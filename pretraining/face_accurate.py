@@ -43,7 +43,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
     """Trains a model, twice goes on with its own false boxes, and averages those two. It can be resumed."""
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     stages = [output.with_name(f"{output.name}.{stage}.npz") for stage in range(len(_EFFORTS))]
-    scenery, start = backgrounds(data), None
+    labelled, scenery, start = faces(data / "wild"), backgrounds(data), None
     for stage, (path, own_effort) in enumerate(zip(stages, _EFFORTS, strict=True)):
         if not path.exists():
             negatives = scenery
@@ -52,7 +52,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
                 pictures = chain(_turned(rng, photos), _decoys(rng, photos))
                 negatives = scenery[stage::3] + hard_negatives(hw.load(start), pictures, jobs)
             detector = hw.train_detector(
-                faces(data / "wild"),
+                labelled,
                 negatives,
                 own_effort * effort,
                 start=start,
@@ -67,7 +67,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
             checkpoint.unlink()
         start = path
     threads = thread_count(jobs)
-    material = gather_material(faces(data / "wild")[::9], None, scenery[::9], 0, threads, Monitor(False))
+    material = gather_material(labelled[::9], None, scenery[::9], 0, threads, Monitor(False))
     mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
     hw.save(hw.Detector(renormalised(mean, material.training, threads) | thresholds), output)

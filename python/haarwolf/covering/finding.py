@@ -61,14 +61,18 @@ class Finder:
             raise ValueError(f"the classes to cover must be among the model's: {', '.join(detector.classes)}")
         given, each = threshold(min_score), detector.min_scores
         own = min((each[name] for name in labels or each if name in each), default=detector.min_score)
+        is_dense = isinstance(detector, Detector) and detector.kind == "dense"
 
-        cap = _DENSE_PHOTO_SCORE if isinstance(detector, Detector) and detector.kind == "dense" else own
+        def rule(shares: tuple[float, float], margin: float, cap: float = math.inf) -> Rule:
+            if given is not None:
+                return Rule(given, given, margin, detector.uncertainties)
+            low, high = (min(share * own, own) for share in shares)
+            return Rule(min(low, cap), high, margin, detector.uncertainties)
 
-        def rule(shares: tuple[float, float], cap: float, margin: float) -> Rule:
-            low, high = (min(share * own, own) if given is None else given for share in shares)
-            return Rule(min(low, cap) if given is None else low, high, margin, detector.uncertainties)
-
-        rules = rule(_PHOTO_SHARES, cap, margin), rule(_VIDEO_SHARES, own, margin + _VIDEO_MARGIN)
+        rules = (
+            rule(_PHOTO_SHARES, margin, _DENSE_PHOTO_SCORE if is_dense else math.inf),
+            rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN),
+        )
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)
 
     def in_file(self, source: Path, threads: int, on_frame: Callable[[], object] = int) -> Covers:
