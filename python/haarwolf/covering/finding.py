@@ -13,7 +13,7 @@ from haarwolf._types import Mask
 from haarwolf.covering.covers import Covers, joined, new_track
 from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.covering.timeline import covers_of
-from haarwolf.detection import BaseDetector, Detections, Detector, SupportsDetect, as_detector
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector, is_dense
 from haarwolf.detection.arguments import threshold
 from haarwolf.images import ImageLike
 from haarwolf.images.editable import has_faint_parts, unveiled_pages
@@ -61,7 +61,6 @@ class Finder:
             raise ValueError(f"the classes to cover must be among the model's: {', '.join(detector.classes)}")
         given, each = threshold(min_score), detector.min_scores
         own = min((each[name] for name in labels or each if name in each), default=detector.min_score)
-        is_dense = isinstance(detector, Detector) and detector.kind == "dense"
 
         def rule(shares: tuple[float, float], margin: float, cap: float = math.inf) -> Rule:
             if given is not None:
@@ -70,7 +69,7 @@ class Finder:
             return Rule(min(low, cap), high, margin, detector.uncertainties)
 
         rules = (
-            rule(_PHOTO_SHARES, margin, _DENSE_PHOTO_SCORE if is_dense else math.inf),
+            rule(_PHOTO_SHARES, margin, _DENSE_PHOTO_SCORE if is_dense(detector) else math.inf),
             rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN),
         )
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)

@@ -3,7 +3,16 @@
 from haarwolf.detection.adapter import as_detector
 from haarwolf.detection.cascade import Cascade
 from haarwolf.detection.detections import UNNAMED, Detections
-from haarwolf.detection.detector import Detector
+from haarwolf.detection.detector import Detector, is_dense
 from haarwolf.detection.interface import BaseDetector, SupportsDetect
 
-__all__ = ["UNNAMED", "BaseDetector", "Cascade", "Detections", "Detector", "SupportsDetect", "as_detector"]
+__all__ = [
+    "UNNAMED",
+    "BaseDetector",
+    "Cascade",
+    "Detections",
+    "Detector",
+    "SupportsDetect",
+    "as_detector",
+    "is_dense",
+]

@@ -1,7 +1,7 @@
 """Detecting with any of the core's families that name classes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -106,3 +106,7 @@ class Detector(NativeDetector):
 
     def __repr__(self) -> str:
         return "<Detector: {classes}>".format(**self._summary())
+
+
+def is_dense(model: object) -> TypeGuard[Detector]:
+    return isinstance(model, Detector) and model.kind == "dense"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
+from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector, is_dense
 from haarwolf.formats import load_detector, save
 from haarwolf.labelling.server import as_text
 from haarwolf.labelling.store import Store
@@ -85,8 +85,8 @@ class Assistant:
         with self._lock:
             if self.training.is_running:
                 return
-            is_dense = isinstance(self._model, Detector) and self._model.kind == "dense"
-            arguments = [self._store.folder, self._output, self.source if is_dense else "", self._effort]
+            start = self.source if is_dense(self._model) else ""
+            arguments = [self._store.folder, self._output, start, self._effort]
             command = [sys.executable, "-P", "-m", "haarwolf.labelling.learn", *map(str, arguments)]
             self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
             self.training = Training(is_running=True)

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from haarwolf.detection import BaseDetector, Detections, Detector
+from haarwolf.detection import BaseDetector, Detections, Detector, is_dense
 from haarwolf.detection.iou import ious
 from haarwolf.images import Pixels
 from haarwolf.training.settings import SIZES
@@ -17,7 +17,7 @@ _VOTING_SHARE = 0.25
 
 
 def suggest(model: BaseDetector, pixels: Pixels) -> Detections:
-    if not (isinstance(model, Detector) and model.kind == "dense"):
+    if not is_dense(model):
         return model.detect(pixels, n_jobs=1)
     least = _VOTING_SHARE * min(model.min_scores.values())
     found = fused([_zoomed(model, zoom).detect(pixels, min_score=least, n_jobs=1) for zoom in _ZOOMS])

@@ -14,7 +14,7 @@ from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
-from haarwolf.detection import Detector
+from haarwolf.detection import Detector, is_dense
 from haarwolf.formats import load
 from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
@@ -182,6 +182,6 @@ def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -
 
 def _dense_model(start: Detector | StrPath) -> Detector:
     model = start if isinstance(start, Detector) else load(start)
-    if not (isinstance(model, Detector) and model.kind == "dense"):
+    if not is_dense(model):
         raise ValueError(f"training can go on only from a dense detector, and {start} is not one")
     return model

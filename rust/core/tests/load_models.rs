@@ -89,9 +89,12 @@ fn detect(
     Ok(found.iter().map(|found| found.pixel_box).collect())
 }
 
-/// A pale oval with eyes, brows, a nose and a mouth.
+/// Shoulders, a neck and hair, and a pale oval with eyes, brows, a nose and a mouth.
 fn drawn_face(size: Size) -> Vec<u8> {
     let parts = [
+        ([60.0, 112.0, 48.0, 26.0], [40, 70, 130]),
+        ([60.0, 82.0, 11.0, 12.0], [195, 150, 120]),
+        ([60.0, 42.0, 27.0, 30.0], [35, 25, 20]),
         ([60.0, 50.0, 23.0, 31.0], [225, 180, 150]),
         ([50.0, 44.0, 5.0, 2.5], [50, 35, 30]),
         ([70.0, 44.0, 5.0, 2.5], [50, 35, 30]),

@@ -54,11 +54,20 @@ pub fn random_input(size: Size, seed: u64) -> Vec<i16> {
 
 /// Every map, by plain loops in 64-bit floats.
 pub fn naive_maps(network: &Network, size: Size, input: &[i16]) -> Vec<Vec<f64>> {
-    let graph = network.graph();
+    let layers = Vec::from_iter(network.weights().iter().map(Weights::floats));
+    naive_maps_of_floats(network.graph(), &layers, size, input)
+}
+
+pub fn naive_maps_of_floats(
+    graph: &Graph,
+    layers: &[FloatWeights],
+    size: Size,
+    input: &[i16],
+) -> Vec<Vec<f64>> {
     let mut maps =
         vec![Vec::from_iter(input.iter().map(|&value| f64::from(value) / f64::from(ONE)))];
     for (index, layer) in graph.layers().iter().enumerate() {
-        let FloatWeights { weights, biases, .. } = network.weights()[index].floats();
+        let FloatWeights { weights, biases, .. } = &layers[index];
         let (from, to) = (graph.maps()[layer.input], graph.maps()[index + 1]);
         let Size { width, height } = from.size(size);
         let value = |at: usize| {

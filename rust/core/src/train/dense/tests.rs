@@ -8,8 +8,8 @@ use super::pointwise::Pointwise;
 use super::samples::{Target, Truth};
 use super::stage::{Parameters, Stage};
 use super::tape::{Scratch, Tape, Trained};
-use crate::dense::tests::{naive_maps, random_input, random_network};
-use crate::dense::{Graph, Layer, Network};
+use crate::dense::tests::{naive_maps, naive_maps_of_floats, random_input, random_network};
+use crate::dense::{Graph, Layer};
 use crate::detect::dense::{Cell, Outputs};
 use crate::image::Size;
 use crate::parallel::Crew;
@@ -115,13 +115,12 @@ fn the_folded_network_gives_what_training_saw() {
     for level in SimdLevel::available() {
         let (mut trained, mut tapes) = batch(SIZE, false);
         forward(level, &mut trained, &mut tapes);
-        let mut weights = random_network(small_graph()).weights()[..1].to_vec();
-        weights.extend(trained.stages.iter().map(|stage| stage.folded().quantised()));
-        let network = Network::new(small_graph(), weights).unwrap();
-        let expected = naive_maps(&network, SIZE, &random_input(SIZE, 0));
+        let mut weights = vec![random_network(small_graph()).weights()[0].floats()];
+        weights.extend(trained.stages.iter().map(Stage::folded));
+        let expected = naive_maps_of_floats(&small_graph(), &weights, SIZE, &random_input(SIZE, 0));
         for map in [10, 11] {
             for (&value, wanted) in trained.read(level, &tapes[0], map).iter().zip(&expected[map]) {
-                assert!((f64::from(value) - wanted).abs() < 0.02, "{value} for {wanted}");
+                assert!((f64::from(value) - wanted).abs() < 1e-3, "{value} for {wanted}");
             }
         }
     }
