@@ -80,7 +80,7 @@ impl Layout {
     }
 
     /// The pixels of a window, from its corner.
-    pub fn taps(self, kernel: usize) -> impl DoubleEndedIterator<Item = u32> {
+    pub fn taps(self, kernel: usize) -> impl Iterator<Item = u32> {
         (0..kernel * kernel)
             .map(move |tap| (tap / kernel * self.row_length() + tap % kernel * self.pitch) as u32)
     }

@@ -7,6 +7,8 @@ use crate::{Result, Runtime};
 
 /// Small enough for threads to share a picture, and even.
 const ROWS_PER_TASK: usize = 128;
+/// Fewer are converted in less time than a thread takes to start.
+const PIXELS_PER_THREAD: usize = 400_000;
 /// The chroma of grey.
 pub const NEUTRAL: u8 = 128;
 
@@ -41,10 +43,14 @@ impl YCbCr {
         let bands =
             pixels.chunks(3 * ROWS_PER_TASK * width).zip(luma.chunks_mut(ROWS_PER_TASK * width));
         let chroma = blue.chunks_mut(chroma_band).zip(red.chunks_mut(chroma_band));
-        runtime.map(bands.zip(chroma), |((pixels, luma), (blue, red))| {
-            dispatch!(runtime.simd, _simd => convert(pixels, width, luma, [blue, red]));
-            Ok(())
-        })?;
+        let threads = runtime.threads.min(size.area().div_ceil(PIXELS_PER_THREAD));
+        Runtime { threads, ..runtime }.map(
+            bands.zip(chroma),
+            |((pixels, luma), (blue, red))| {
+                dispatch!(runtime.simd, _simd => convert(pixels, width, luma, [blue, red]));
+                Ok(())
+            },
+        )?;
         Ok(Self {
             luma: Image::new(luma, size)?,
             chroma: Some([Image::new(blue, half)?, Image::new(red, half)?]),

@@ -15,6 +15,7 @@ const ADAM_SHARE: f32 = 0.04;
 /// Repeated, the odd polynomial with these coefficients takes every value in (0, 1] near to 1.
 const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
 const REPEATS: usize = 4;
+const STRIP: usize = 2 * PANEL;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Update {
@@ -78,40 +79,74 @@ pub fn flushed(value: f32) -> f32 {
 pub fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned<f32> {
     let (rows, columns) = (steps(matrix.len() / width, width), steps(width, 1));
     let transposed = Left { values: matrix, rows: &columns, columns: &rows };
-    let mut gram = multiplied(simd, transposed, Right { values: matrix, rows: &rows, width });
+    let mut gram =
+        symmetric_product(simd, transposed, Right { values: matrix, rows: &rows, width });
     // This bounds the largest singular value's square, and more tightly than the trace does.
     let bound =
         gram.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt() as f32 + 1e-20;
     gram.iter_mut().for_each(|value| *value /= bound);
-    let mut transform = Aligned::zeros(width * width);
-    transform.iter_mut().step_by(width + 1).for_each(|value| *value = bound.sqrt().recip());
+    // Each square matrix is a polynomial of the first, so all their products are symmetric.
+    let square_rows = steps(width, width);
+    let times = |left: &[f32], right: &[f32]| {
+        let left = Left { values: left, rows: &square_rows, columns: &columns };
+        symmetric_product(simd, left, Right { values: right, rows: &square_rows, width })
+    };
+    let mut transform = Aligned::default();
     for repeat in 0..REPEATS {
-        let mut factor = times_square(simd, &gram, &gram, width);
+        let mut factor = times(&gram, &gram);
         for (value, &first_power) in factor.iter_mut().zip(gram.iter()) {
             *value = POLYNOMIAL[2] * *value + POLYNOMIAL[1] * first_power;
         }
         factor.iter_mut().step_by(width + 1).for_each(|value| *value += POLYNOMIAL[0]);
-        transform = times_square(simd, &transform, &factor, width);
         if repeat + 1 < REPEATS {
-            let half = times_square(simd, &factor, &gram, width);
-            gram = times_square(simd, &half, &factor, width);
+            gram = times(&times(&factor, &gram), &factor);
+        }
+        transform = if repeat == 0 { factor } else { times(&transform, &factor) };
+    }
+    let scale = bound.sqrt().recip();
+    transform.iter_mut().for_each(|value| *value *= scale);
+    let mut result = Aligned::zeros(matrix.len());
+    let left = Left { values: matrix, rows: &rows, columns: &columns };
+    multiply(
+        simd,
+        left,
+        Right { values: &transform, rows: &square_rows, width },
+        &mut result,
+        width,
+    );
+    result
+}
+
+/// Works out the lower half, in strips of columns, and mirrors it.
+#[inline(never)]
+fn symmetric_product<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligned<f32> {
+    let side = right.width;
+    let mut result = Aligned::zeros(side * side);
+    for first in (0..side).step_by(STRIP) {
+        let width = STRIP.min(side - first);
+        let left = Left { rows: &left.rows[first..], ..left };
+        let right = Right { values: &right.values[first..], width, ..right };
+        multiply(simd, left, right, &mut result[first * side + first..], side);
+        let (strip, below) = result[first * side..].split_at_mut(width * side);
+        for (column, out) in (first..).zip(strip.chunks_exact_mut(side)) {
+            for (out, row) in out[first + width..].iter_mut().zip(below.chunks_exact(side)) {
+                *out = row[column];
+            }
         }
     }
-    times_square(simd, matrix, &transform, width)
+    result
 }
 
-#[inline(always)]
-fn times_square<S: Simd>(simd: S, matrix: &[f32], square: &[f32], width: usize) -> Aligned<f32> {
-    let (rows, columns) = (steps(matrix.len() / width, width), steps(width, 1));
-    let left = Left { values: matrix, rows: &rows, columns: &columns };
-    multiplied(simd, left, Right { values: square, rows: &steps(width, width), width })
-}
-
-/// Compiled once for each instruction set, however many places call it.
+/// The rows of `out` lie `pitch` apart. Compiled once for each instruction set, however many places
+/// call it.
 #[inline(never)]
-fn multiplied<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligned<f32> {
-    let mut result = Aligned::zeros(left.rows.len() * right.width);
-    let out = &mut result[..];
+fn multiply<S: Simd>(
+    simd: S,
+    left: Left<'_, f32>,
+    right: Right<'_>,
+    out: &mut [f32],
+    pitch: usize,
+) {
     simd.vectorize(
         #[inline(always)]
         || {
@@ -120,11 +155,8 @@ fn multiplied<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligne
                 left,
                 right,
                 #[inline(always)]
-                |row, column, sums| {
-                    sums.store_slice(&mut out[row * right.width + column..][..PANEL]);
-                },
+                |row, column, sums| sums.store_slice(&mut out[row * pitch + column..][..PANEL]),
             );
         },
     );
-    result
 }

@@ -160,14 +160,24 @@ fn training_learns_and_does_not_depend_on_threads_or_restarts() {
 
 #[test]
 fn orthogonalising_evens_out_singular_values() {
-    // Columns with no row in common are orthogonal, so their lengths are the singular values.
-    let mut matrix = vec![0.0; 32 * 16];
-    (0..32).for_each(|row| matrix[row * 16 + row % 16] = 0.8f32.powi(row as i32 % 16));
+    // The rows are cosine waves, which are orthogonal, so their lengths are the singular values.
+    const WIDTH: usize = 80;
+    let wave = |row: usize, column: usize| {
+        let angle =
+            std::f32::consts::PI * (row as f32 + 0.5) * (column as f32 + 0.5) / WIDTH as f32;
+        angle.cos() * (2.0 / WIDTH as f32).sqrt()
+    };
+    let value = |at: usize| 0.96f32.powi((at / WIDTH) as i32) * wave(at / WIDTH, at % WIDTH);
+    let matrix = Vec::from_iter((0..WIDTH * WIDTH).map(value));
     for level in SimdLevel::available() {
-        let result = dispatch!(level, simd => orthogonalised(simd, &matrix, 16));
-        for (&before, &after) in matrix.iter().zip(result.iter()) {
-            let range = if before == 0.0 { 0.0..=0.0 } else { 0.6..=1.25 };
-            assert!(range.contains(&(after * 2f32.sqrt())), "{before} became {after}");
+        let result = dispatch!(level, simd => orthogonalised(simd, &matrix, WIDTH));
+        for (row, values) in result.chunks(WIDTH).enumerate() {
+            for other in 0..WIDTH {
+                let share: f32 =
+                    values.iter().enumerate().map(|(at, value)| value * wave(other, at)).sum();
+                let range = if other == row { 0.6..=1.25 } else { -1e-3..=1e-3 };
+                assert!(range.contains(&share), "row {row} has {share} of wave {other}");
+            }
         }
     }
 }

@@ -70,6 +70,9 @@ impl Learner {
             output_layers.iter().all(is_like_first)
                 && !layers[frozen..].iter().any(reads_stem)
                 && !layers.iter().enumerate().any(enlarges_stem)
+                && layers[frozen..]
+                    .iter()
+                    .all(|layer| !layer.is_depthwise || [3, 5].contains(&layer.kernel))
                 && recipe.side.is_multiple_of(graph.coarsest_stride()),
             "this network is not one that haarwolf can train"
         );

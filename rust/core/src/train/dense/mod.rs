@@ -2,6 +2,7 @@
 //! the network forwards and backwards, and changes its weights.
 
 mod assign;
+mod depthwise;
 mod dropout;
 mod learner;
 mod loss;

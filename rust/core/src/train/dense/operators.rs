@@ -39,94 +39,19 @@ impl Activation {
     }
 }
 
-/// `left` x `right`. With `is_depthwise`, each element of `left` is a whole row of channels, which
-/// are kept apart.
 #[inline(never)]
-pub fn multiply(
-    level: SimdLevel,
-    is_depthwise: bool,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    out: Out<'_>,
-) {
-    if is_depthwise {
-        dispatch!(level, simd => by_channel(simd, left, right, out));
-    } else {
-        dispatch!(level, simd => plain(simd, left, right, out));
-    }
-}
-
-#[inline(always)]
-fn plain<S: Simd>(
-    simd: S,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    Out { values, rows, adds }: Out<'_>,
-) {
-    Left { values, rows, columns: &[] }.check(right.width);
-    assert!(rows.len() == left.rows.len());
-    product(
+pub fn multiply(level: SimdLevel, left: Left<'_, f32>, right: Right<'_>, out: Out<'_>) {
+    let Out { values, rows, adds } = out;
+    dispatch!(level, simd => product(
         simd,
         left,
         right,
         #[inline(always)]
         |row, column, sums| {
-            // SAFETY: `product` gives rows of `left` and whole panels of `right`, as checked above.
-            let out = unsafe {
-                let first = *rows.get_unchecked(row) as usize + column;
-                values.get_unchecked_mut(first..first + PANEL)
-            };
+            let out = &mut values[rows[row] as usize + column..][..PANEL];
             if adds { sums + f32x16::from_slice(simd, out) } else { sums }.store_slice(out);
         },
-    );
-}
-
-#[inline(always)]
-fn by_channel<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>, out: Out<'_>) {
-    left.check(right.width);
-    Left { values: right.values, rows: right.rows, columns: &[] }.check(right.width);
-    assert!(left.columns.len() == right.rows.len() && right.width.is_multiple_of(PANEL));
-    // The rows are pixels, or for the weights' gradient 9 or 25 taps.
-    if left.rows.len().is_multiple_of(8) {
-        by_channel_in_blocks::<S, 8>(simd, left, right, out);
-    } else {
-        by_channel_in_blocks::<S, 9>(simd, left, right, out);
-    }
-}
-
-#[inline(always)]
-fn by_channel_in_blocks<S: Simd, const ROWS: usize>(
-    simd: S,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    out: Out<'_>,
-) {
-    let lanes = S::f32s::LEN;
-    for (rows, out_rows) in left.rows.chunks(ROWS).zip(out.rows.chunks(ROWS)) {
-        let starts = left.block::<ROWS>(rows);
-        for channel in (0..right.width).step_by(lanes) {
-            let mut sums = [S::f32s::splat(simd, 0.0); ROWS];
-            for (&across, &down) in left.columns.iter().zip(right.rows) {
-                let (across, down) = (across as usize + channel, down as usize + channel);
-                // SAFETY: `by_channel` checked every channel of the largest row of `right`.
-                let factors = unsafe { right.values.get_unchecked(down..down + lanes) };
-                let factors = S::f32s::from_slice(simd, factors);
-                for row in 0..ROWS {
-                    // SAFETY: and every channel of the largest row and column of `left`.
-                    let values = unsafe { starts[row].get_unchecked(across..across + lanes) };
-                    sums[row] = S::f32s::from_slice(simd, values).mul_add(factors, sums[row]);
-                }
-            }
-            for (row, sums) in sums.into_iter().enumerate() {
-                if let Some(&start) = out_rows.get(row) {
-                    let values = &mut out.values[start as usize + channel..][..lanes];
-                    let sums =
-                        if out.adds { sums + S::f32s::from_slice(simd, values) } else { sums };
-                    sums.store_slice(values);
-                }
-            }
-        }
-    }
+    ));
 }
 
 fn panels(values: &[f32]) -> &[[f32; PANEL]] {
@@ -188,10 +113,12 @@ pub fn sums(
                     scale = f32x16::from_slice(simd, &panels(&relu.scales)[panel]);
                     shift = f32x16::from_slice(simd, &panels(&relu.shifts)[panel]);
                 }
-                for (factors, raw) in factors.chunks_exact(count).zip(raw.chunks_exact(count)) {
-                    let raw = f32x16::from_slice(simd, &raw[panel]);
+                let mut at = panel;
+                while at < raw.len() {
+                    let raw = f32x16::from_slice(simd, &raw[at]);
                     let passes = raw.mul_add(scale, shift).simd_gt(zero);
-                    let factor = passes.select(f32x16::from_slice(simd, &factors[panel]), zero);
+                    let factor = passes.select(f32x16::from_slice(simd, &factors[at]), zero);
+                    at += count;
                     (first, second) = (first + factor, factor.mul_add(raw, second));
                 }
                 (first + f32x16::from_slice(simd, &firsts[panel])).store_slice(&mut firsts[panel]);

@@ -198,10 +198,12 @@ fn round(level: SimdLevel, (values, activation): Source<'_>, out: &mut [i16]) {
         for channel in (0..channels).step_by(2 * PANEL) {
             let first = Rounding::new(simd, activation, channel);
             let second = Rounding::new(simd, activation, channel + PANEL);
-            for (pixel, out) in values.chunks_exact(channels).zip(out.chunks_exact_mut(channels)) {
-                let (low, high) = pixel[channel..][..2 * PANEL].split_at(PANEL);
+            let mut at = channel;
+            while at < values.len() {
+                let (low, high) = values[at..][..2 * PANEL].split_at(PANEL);
                 let both = first.of(simd, low).narrow(second.of(simd, high));
-                both.store_slice(&mut out[channel..][..2 * PANEL]);
+                both.store_slice(&mut out[at..][..2 * PANEL]);
+                at += channels;
             }
         }
     });

@@ -1,5 +1,6 @@
 //! One layer as it is trained: a convolution and a batch normalisation, with its tables of offsets.
 
+use super::depthwise::{Task, Windows, depthwise};
 use super::operators::{Activation, Out, multiply};
 use super::pointwise::{BLOCK, Pointwise};
 use crate::aligned::Aligned;
@@ -36,7 +37,7 @@ pub struct Stage {
     /// Those that the present step uses, and the activation that follows from them.
     used: Statistics,
     pub activation: Activation,
-    /// By tap, output channel and input channel.
+    /// By tap from the last, output channel and input channel.
     transposed: Aligned<f32>,
     pub tables: Tables,
     /// Where there is one, it takes the place of the products in floats.
@@ -70,10 +71,8 @@ impl Tables {
         let (from, size) = (graph.maps()[layer.input], graph.maps()[index + 1].size(sample));
         let [input, spread] = [from.channels, layer.channels]
             .map(|channels| Layout::new(from.size(sample), channels, layer.kernel / 2));
-        let expand = |layout: Layout, taps: Vec<u32>| {
-            if layer.is_depthwise { taps } else { layout.channels_of(taps.into_iter(), 1) }
-        };
-        let back_taps = expand(spread, spread.taps(layer.kernel).rev().collect());
+        let [taps, back_taps] =
+            [input, spread].map(|map| map.channels_of(map.taps(layer.kernel), 1));
         let windows = |layout: Layout, kernel, stride| {
             let mut table = Vec::new();
             layout.windows(kernel, stride, 0..layout.size.height / stride, &mut table);
@@ -93,7 +92,7 @@ impl Tables {
             plain_output: steps(size.area(), layer.channels),
             added_pixels,
             windows: windows(input, layer.kernel, layer.stride),
-            taps: expand(input, input.taps(layer.kernel).collect()),
+            taps,
             weight_rows: steps(graph.fan_in(index), layer.channels),
             back_windows: windows(spread, layer.kernel, 1),
             transposed_rows: steps(back_taps.len(), from.channels),
@@ -162,12 +161,14 @@ impl Stage {
     pub fn prepare(&mut self, level: SimdLevel) {
         self.activation = self.activation_for(&self.running);
         let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
-        if self.layer.is_depthwise {
-            return self.transposed.copy_from_slice(&self.parameters.weights);
-        }
-        let taps = self.parameters.weights.chunks(inputs * outputs);
-        for (tap, out) in taps.zip(self.transposed.chunks_mut(inputs * outputs)) {
-            transpose(tap, outputs, out);
+        let length = if self.layer.is_depthwise { outputs } else { inputs * outputs };
+        let taps = self.parameters.weights.chunks(length);
+        for (tap, out) in taps.zip(self.transposed.rchunks_mut(length)) {
+            if self.layer.is_depthwise {
+                out.copy_from_slice(tap)
+            } else {
+                transpose(tap, outputs, out)
+            }
         }
         if let Some(pointwise) = &mut self.pointwise {
             pointwise.set_weights(level, &self.parameters.weights, &self.transposed);
@@ -220,11 +221,19 @@ impl Stage {
         Activation { shifts: shifts.collect(), scales, has_relu: self.layer.has_relu }
     }
 
+    fn windows<'a>(&self, values: &'a [f32]) -> Windows<'a> {
+        let Layer { kernel, stride, .. } = self.layer;
+        Windows { values, layout: self.tables.input, kernel, stride }
+    }
+
     pub fn convolve(&self, level: SimdLevel, input: &[f32], raw: &mut [f32]) {
+        if self.layer.is_depthwise {
+            let task = Task::Convolve { weights: &self.parameters.weights, out: raw, adds: false };
+            return depthwise(level, self.windows(input), task);
+        }
         let Tables { windows, taps, weight_rows, plain_output, .. } = &self.tables;
         multiply(
             level,
-            self.layer.is_depthwise,
             Left { values: input, rows: windows, columns: taps },
             Right {
                 values: &self.parameters.weights,
@@ -243,11 +252,15 @@ impl Stage {
         out: &mut [f32],
     ) {
         let Tables { windows, taps, weight_rows, spread_pixels, .. } = &self.tables;
+        if self.layer.is_depthwise {
+            out[..self.parameters.weights.len()].fill(0.0);
+            let task = Task::WeightGradient { gradient: spread, pixels: spread_pixels, out };
+            return depthwise(level, self.windows(input), task);
+        }
         let parts = windows.chunks(BLOCK).zip(spread_pixels.chunks(BLOCK));
         for (part, (windows, pixels)) in parts.enumerate() {
             multiply(
                 level,
-                self.layer.is_depthwise,
                 Left { values: input, rows: taps, columns: windows },
                 Right { values: spread, rows: pixels, width: self.layer.channels },
                 Out { values: out, rows: weight_rows, adds: part > 0 },
@@ -256,11 +269,18 @@ impl Stage {
     }
 
     pub fn input_gradient(&self, level: SimdLevel, spread: &[f32], out: &mut [f32], adds: bool) {
+        if self.layer.is_depthwise {
+            let windows = Windows { layout: self.tables.spread, stride: 1, ..self.windows(spread) };
+            return depthwise(
+                level,
+                windows,
+                Task::Convolve { weights: &self.transposed, out, adds },
+            );
+        }
         let Tables { back_windows, back_taps, transposed_rows, plain_input, input, .. } =
             &self.tables;
         multiply(
             level,
-            self.layer.is_depthwise,
             Left { values: spread, rows: back_windows, columns: back_taps },
             Right { values: &self.transposed, rows: transposed_rows, width: input.channels },
             Out { values: out, rows: plain_input, adds },

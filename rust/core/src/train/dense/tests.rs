@@ -2,6 +2,7 @@ use rand::Rng;
 
 use super::Recipe;
 use super::assign::{Match, Prediction, assign};
+use super::depthwise::{Task, Windows, depthwise};
 use super::dropout::drop_branches;
 use super::loss::Loss;
 use super::pointwise::Pointwise;
@@ -9,9 +10,10 @@ use super::samples::{Target, Truth};
 use super::stage::{Parameters, Stage};
 use super::tape::{Scratch, Tape, Trained};
 use crate::dense::tests::{naive_maps, naive_maps_of_floats, random_input, random_network};
-use crate::dense::{Graph, Layer};
+use crate::dense::{Graph, Layer, Layout};
 use crate::detect::dense::{Cell, Outputs};
 use crate::image::Size;
+use crate::net::product::steps;
 use crate::parallel::Crew;
 use crate::random::generator;
 use crate::simd::SimdLevel;
@@ -92,6 +94,48 @@ fn integers_give_the_outputs_and_gradients_of_floats() {
                 let error = length(&errors) / length(wanted);
                 assert!(0.0 < error && error < 0.015, "part {part} is off by {error}");
             }
+        }
+    }
+}
+
+#[test]
+fn depthwise_kernels_match_plain_loops() {
+    // A row is taken eight pixels at a time, then two, then one.
+    let (size, channels) = (Size::new(11, 3), 32);
+    let noise =
+        |length: usize, seed| Vec::from_iter((0..length).map(|at| factor(seed, 0, at * at % 997)));
+    for (kernel, stride) in [(3, 1), (3, 2), (5, 1), (5, 2)] {
+        let layout =
+            Layout::new(Size::new(stride * size.width, stride * size.height), channels, kernel / 2);
+        let (values, weights) = (noise(layout.length(), 0), noise(kernel * kernel * channels, 1));
+        let gradient = noise(size.area() * channels, 2);
+        let (mut map, mut of_weights) = (vec![1.0; gradient.len()], vec![1.0; weights.len()]);
+        for (at, sum) in map.iter_mut().enumerate() {
+            let (x, y, channel) =
+                (at / channels % size.width, at / channels / size.width, at % channels);
+            for tap in 0..kernel * kernel {
+                let (x, y) = (stride * x + tap % kernel, stride * y + tap / kernel);
+                let value = values[y * layout.row_length() + x * layout.pitch + channel];
+                *sum += value * weights[tap * channels + channel];
+                of_weights[tap * channels + channel] += value * gradient[at];
+            }
+        }
+        let (windows, pixels) =
+            (Windows { values: &values, layout, kernel, stride }, &steps(size.area(), channels));
+        for level in SimdLevel::available() {
+            let (mut first, mut second) = (vec![1.0; map.len()], vec![1.0; weights.len()]);
+            depthwise(
+                level,
+                windows,
+                Task::Convolve { weights: &weights, out: &mut first, adds: true },
+            );
+            depthwise(
+                level,
+                windows,
+                Task::WeightGradient { gradient: &gradient, pixels, out: &mut second },
+            );
+            let mut pairs = first.iter().zip(&map).chain(second.iter().zip(&of_weights));
+            assert!(pairs.all(|(got, wanted)| (got - wanted).abs() < 1e-4), "{kernel} by {stride}");
         }
     }
 }
