@@ -110,6 +110,16 @@ def test_unsure_boxes_get_more_padding_and_large_ones_a_higher_threshold():
     assert unsure < sure < 99 - 0.5 * 163
 
 
+def test_a_weak_small_face_is_covered_however_strict_a_dense_detector_is():
+    state = hw.load("face-accurate")._to_state()
+    strict = hw.Detector(state | {"min_score": np.array(1.0), "min_scores": np.ones(1)})
+    small = Image.fromarray(portrait()).reduce(6)
+    found = strict.detect(small, min_score=0.05)
+    assert len(found) == 1 and found.scores[0] < 0.3
+    x, y, width, height = found.boxes[0]
+    assert not hw.blur_image(strict, np.asarray(small), style="solid")[y + height // 2, x : x + width].any()
+
+
 @pytest.mark.parametrize("model", ["face-accurate", "face-wild", "face"])
 def test_a_covered_face_is_no_longer_a_face(model):
     detector = hw.load(model)

@@ -215,5 +215,11 @@ def test_regularisation_grows_with_the_passes_for_each_class():
 
 
 def test_the_work_grows_much_more_slowly_than_the_data():
-    steps = [recipe_for(photos).steps for photos in (6, 60, 600, 6000, 60_000)]
+    steps = [recipe_for(photos).steps for photos in (60, 600, 6000, 60_000)]
     assert steps == sorted(steps) and all(more < 4 * fewer for fewer, more in pairwise(steps))
+
+
+def test_few_photos_are_not_passed_over_without_end():
+    two, ten, twenty = (recipe_for(photos).steps for photos in (2, 10, 20))
+    assert 200 < two < ten and twenty == pytest.approx(2 * ten, abs=2)
+    assert recipe_for(10, effort=3).steps == pytest.approx(3 * ten, abs=3)

@@ -17,6 +17,8 @@ _STEPS = 1800
 _SIDE = 256
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
+# More passes over the photos bring nothing, unless there are too few steps to learn at all.
+_MOST_PASSES, _LEAST_WORK = 250, 0.15
 # From this much work, two more of the first layers are trained, and batches are doubled, which spares half of
 # the optimizer's time.
 _LONG_WORK = 8
@@ -86,9 +88,11 @@ def choose_recipe(
 ) -> Recipe:
     """Smaller photos make smaller samples, of which the work buys more."""
     side, count = min(32 * math.ceil(sizing.size / 32), _SIDE), len(photos)
-    work = effort * min(count / _USUAL_PHOTOS[0], 1) ** 0.3 * max(count / _USUAL_PHOTOS[1], 1) ** 0.5
     pixels = (photos.areas * sizing.scales(photos.sizes) ** 2).sum()
-    changes = _regularised(work * _STEPS * Recipe.batch * _SIDE**2 / pixels / len(photos.data.classes))
+    passes_per_work = _STEPS * Recipe.batch * _SIDE**2 / pixels
+    work = min(count / _USUAL_PHOTOS[0], 1) ** 0.3 * max(count / _USUAL_PHOTOS[1], 1) ** 0.5
+    work = effort * min(work, max(_MOST_PASSES / passes_per_work, _LEAST_WORK))
+    changes = _regularised(work * passes_per_work / len(photos.data.classes))
     changes |= {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
     if work >= _LONG_WORK:
         changes |= {"frozen": 3, "batch": 2 * Recipe.batch}
