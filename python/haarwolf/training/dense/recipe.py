@@ -91,7 +91,7 @@ def choose_recipe(
     pixels = (photos.areas * sizing.scales(photos.sizes) ** 2).sum()
     passes_per_work = _STEPS * Recipe.batch * _SIDE**2 / pixels
     work = min(count / _USUAL_PHOTOS[0], 1) ** 0.3 * max(count / _USUAL_PHOTOS[1], 1) ** 0.5
-    work = effort * min(work, max(_MOST_PASSES / passes_per_work, _LEAST_WORK))
+    work = min(effort * work, max(effort, 1) * max(_MOST_PASSES / passes_per_work, _LEAST_WORK))
     changes = _regularised(work * passes_per_work / len(photos.data.classes))
     changes |= {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
     if work >= _LONG_WORK:
