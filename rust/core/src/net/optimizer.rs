@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::PANEL;
 use super::network::MAX_WEIGHT;
-use super::product::{Left, Right, product, steps};
+use super::product::{Left, Right, add_product, steps};
 use crate::aligned::Aligned;
 
 const MOMENTUM: f32 = 0.85;
@@ -112,7 +112,7 @@ pub fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned
         left,
         Right { values: &transform, rows: &square_rows, width },
         &mut result,
-        width,
+        &rows,
     );
     result
 }
@@ -121,12 +121,12 @@ pub fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned
 #[inline(never)]
 fn symmetric_product<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) -> Aligned<f32> {
     let side = right.width;
-    let mut result = Aligned::zeros(side * side);
+    let (mut result, rows) = (Aligned::zeros(side * side), steps(side, side));
     for first in (0..side).step_by(STRIP) {
         let width = STRIP.min(side - first);
         let left = Left { rows: &left.rows[first..], ..left };
         let right = Right { values: &right.values[first..], width, ..right };
-        multiply(simd, left, right, &mut result[first * side + first..], side);
+        multiply(simd, left, right, &mut result[first..], &rows[first..]);
         let (strip, below) = result[first * side..].split_at_mut(width * side);
         for (column, out) in (first..).zip(strip.chunks_exact_mut(side)) {
             for (out, row) in out[first + width..].iter_mut().zip(below.chunks_exact(side)) {
@@ -137,26 +137,17 @@ fn symmetric_product<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) ->
     result
 }
 
-/// The rows of `out` lie `pitch` apart. Compiled once for each instruction set, however many places
-/// call it.
+/// [`add_product`], compiled once for each instruction set, however many places call it.
 #[inline(never)]
 fn multiply<S: Simd>(
     simd: S,
     left: Left<'_, f32>,
     right: Right<'_>,
     out: &mut [f32],
-    pitch: usize,
+    rows: &[u32],
 ) {
     simd.vectorize(
         #[inline(always)]
-        || {
-            product(
-                simd,
-                left,
-                right,
-                #[inline(always)]
-                |row, column, sums| sums.store_slice(&mut out[row * pitch + column..][..PANEL]),
-            );
-        },
+        || add_product(simd, left, right, out, rows),
     );
 }
