@@ -215,8 +215,10 @@ def test_regularisation_grows_with_the_passes_for_each_class():
 
 
 def test_the_work_grows_much_more_slowly_than_the_data():
-    steps = [recipe_for(photos).steps for photos in (60, 600, 6000, 60_000)]
-    assert steps == sorted(steps) and all(more < 4 * fewer for fewer, more in pairwise(steps))
+    steps = [recipe_for(photos).steps for photos in (6, 60, 600, 6000, 60_000)]
+    # Six photos reach the limit on passes.
+    assert steps == sorted(steps) and steps[1] < 5 * steps[0]
+    assert all(more < 4 * fewer for fewer, more in pairwise(steps[1:]))
 
 
 def test_few_photos_are_not_passed_over_without_end():
