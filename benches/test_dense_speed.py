@@ -18,11 +18,8 @@ from haarwolf.training.scenes import Photos
 _PHOTOS = 30
 
 
-@cache
-def detector_and_photos(data, name):
-    """A short training gives the default's network and working size, and no fewer boxes to merge."""
-    detector = hw.train_detector(hw.read_dataset(data / "sets" / name, "train"), effort=0.05)
-    test = hw.read_dataset(data / "sets" / name, "test")
+def detector_and_photos(name, data, trained):
+    detector, test = hw.load(trained(name)[0]), hw.read_dataset(data / "sets" / name, "test")
     return detector, [as_pixels(photo.image) for photo in test[:: len(test) // _PHOTOS][:_PHOTOS]]
 
 
@@ -33,7 +30,7 @@ def padded_input(pixels, size):
     return np.pad(small, [(0, -shape[0] % 32), (0, -shape[1] % 32), (0, 0)], constant_values=114)
 
 
-def test_detecting(data, race, report, tmp_path, monkeypatch):
+def test_detecting(data, trained, race, report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("YOLO_OFFLINE", "1")
     yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml").export(format="onnx", simplify=False)
@@ -44,7 +41,7 @@ def test_detecting(data, race, report, tmp_path, monkeypatch):
     jobs = [
         (detector, pixels)
         for name in HARD
-        for detector, photos in [detector_and_photos(data, name)]
+        for detector, photos in [detector_and_photos(name, data, trained)]
         for pixels in photos
     ]
     session, same = cache(onnx_session), []
@@ -63,8 +60,8 @@ def test_detecting(data, race, report, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["aquarium", "potholes", "asl"])
-def test_two_threads(name, data, race, report):
-    detector, photos = detector_and_photos(data, name)
+def test_two_threads(name, data, trained, race, report):
+    detector, photos = detector_and_photos(name, data, trained)
     two, one = race(
         lambda: [detector.detect(pixels, n_jobs=2) for pixels in photos],
         lambda: [detector.detect(pixels, n_jobs=1) for pixels in photos],

@@ -12,8 +12,8 @@ from haarwolf.images import as_pixels, find_images
 from haarwolf.training.two_step.run import core_detector
 
 
-def test_detecting_blood_cells(data, race, report):
-    detector = hw.train_detector(hw.read_dataset(data / "bccd", "trainval"), kind="two-step")
+def test_detecting_blood_cells(data, trained, race, report):
+    detector = hw.load(trained("bccd", "--kind", "two-step")[0])
     test = hw.read_dataset(data / "bccd", "test")
     photos, yunet = [as_pixels(photo.image) for photo in test], YuNet(data)
     bgr = list(map(as_bgr, photos))

@@ -15,6 +15,8 @@ from haarwolf.training.settings import Augmentation
 # With samples of the full side, and an effort of 1.
 _STEPS = 1800
 _SIDE = 256
+# The optimizer's share of such a step, which does not shrink with the sample.
+_OPTIMIZER_SHARE = 0.2
 # Between these numbers of photos the work is the same.
 _USUAL_PHOTOS = (100, 1000)
 # More passes over the photos bring nothing, unless there are too few steps to learn at all.
@@ -94,11 +96,11 @@ def choose_recipe(
     work = min(effort * work, max(effort, 1) * max(_MOST_PASSES / passes_per_work, _LEAST_WORK))
     changes = _regularised(work * passes_per_work / len(photos.data.classes))
     changes |= {name: value for kind in augment for name, value in _AUGMENTED[kind].items()}
+    fixed_share = _OPTIMIZER_SHARE
     if work >= _LONG_WORK:
         changes |= {"frozen": 3, "batch": 2 * Recipe.batch}
-        work /= 2
-    # The optimizer's share of a step does not shrink with the sample.
-    steps = math.ceil(work * _STEPS / (0.1 + 0.9 * (side / _SIDE) ** 2))
+        work, fixed_share = work / 2, fixed_share / 2
+    steps = math.ceil(work * _STEPS / (fixed_share + (1 - fixed_share) * (side / _SIDE) ** 2))
     # More steps need not be as long to get as far.
     pace = max(work, 1) ** -0.2
     changes |= {"backbone_rate": pace * Recipe.backbone_rate, "head_rate": pace * Recipe.head_rate}
