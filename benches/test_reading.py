@@ -31,9 +31,9 @@ def write_set(folder, format, count):
         (folder / name).mkdir(parents=True)
     for index in range(count):
         (folder / f"images/{index}.jpg").write_bytes(photo.getvalue())
-    marks = [(index, part) for index in range(count) for part in range(BOXES_EACH)]
+    boxes = [(index, part) for index in range(count) for part in range(BOXES_EACH)]
     if format == "table":
-        rows = (f"{index}.jpg,64,48,c{part},{part},2,30,40\n" for index, part in marks)
+        rows = (f"{index}.jpg,64,48,c{part},{part},2,30,40\n" for index, part in boxes)
         (folder / "boxes.csv").write_text("filename,width,height,class,xmin,ymin,xmax,ymax\n" + "".join(rows))
     elif format == "coco":
         content = {
@@ -41,7 +41,7 @@ def write_set(folder, format, count):
                 {"id": at, "file_name": f"{at}.jpg", "width": 64, "height": 48} for at in range(count)
             ],
             "annotations": [
-                {"image_id": at, "category_id": part, "bbox": [part, 2, 30, 40]} for at, part in marks
+                {"image_id": at, "category_id": part, "bbox": [part, 2, 30, 40]} for at, part in boxes
             ],
         }
         (folder / "labels/all.json").write_text(json.dumps(content))

@@ -9,7 +9,6 @@ from peers import YuNet, as_bgr
 import haarwolf as hw
 from haarwolf import _core
 from haarwolf.images import as_pixels, find_images
-from haarwolf.training.two_step.run import core_detector
 
 
 def test_detecting_blood_cells(data, trained, race, report):
@@ -49,8 +48,8 @@ def test_crops_trained_a_second(cells, layers, target, data, report):
         "verifier",
         (200, 0.05, 0.1, 0, 0),
     )
-    detector = core_detector(arrays | learner.arrays())
-    marks = {
+    detector = _core.TwoStep(arrays | learner.arrays())
+    labels = {
         "boxes": np.array([[10.0, 10, 44, 44]]),
         "classes": np.zeros(1, np.int64),
         "weights": np.ones(1),
@@ -59,7 +58,7 @@ def test_crops_trained_a_second(cells, layers, target, data, report):
         "ignored": np.empty((0, 4)),
     }
     scenes = [
-        _core.Scene(np.atleast_3d(as_pixels(path)), marks, 1)
+        _core.Scene(np.atleast_3d(as_pixels(path)), labels, 1)
         for path in list(find_images(data / "faces"))[:1000]
     ]
     crops = [

@@ -9,12 +9,12 @@ import numpy as np
 import haarwolf as hw
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
+from haarwolf.datasets.survey import digest_photos, survey_photos
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.dense.prepare import run_for
 from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.dense.sizing import Sizing
 from haarwolf.training.scenes import Photos
-from haarwolf.training.survey import digest_photos, survey_photos
 from haarwolf.training.trainer import finish
 from pretraining.network import untrained_detector
 from pretraining.synthetic import SHAPES, SIDE, make_scene

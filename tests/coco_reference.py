@@ -9,7 +9,7 @@ from pycocotools.cocoeval import COCOeval
 
 
 def coco_precisions(classes, truth, found):
-    """AP for each overlap and class, NaN for a class with no objects, with no limit on detections.
+    """AP for each IoU and class, NaN for a class with no objects, with no limit on detections.
 
     ``truth`` has rows of photo, class name, box and iscrowd; ``found`` of photo, class name, box and score.
     """

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from marked import assert_holds, coco, each, labelme, photos, put, read, table, voc, yolo
+from labelled import assert_holds, coco, each, labelme, photos, put, read, table, voc, yolo
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -78,8 +78,8 @@ def test_pose_rows_without_their_shape_are_not_taken_for_polygons():
 def test_rough_landmarks_and_tables_with_none():
     rows = "image,x,y,w,h,eye_x,eye_y,model_labelled\nd.png,1,1,9,9,3,3,landmarks\nd.png,9,9,9,9,12,12,box"
     put(photos(".", "ad") | {"1.csv": rows, "2.csv": table("a")})
-    marked, plain = read(".")
-    assert marked.rough_landmarks.tolist() == [True, False]
+    labelled, plain = read(".")
+    assert labelled.rough_landmarks.tolist() == [True, False]
     assert_array_equal(plain.landmarks, np.full((2, 1, 2), np.nan))
 
 

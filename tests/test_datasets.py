@@ -120,14 +120,14 @@ def test_voc(folder):
 
 
 def test_coco(folder):
-    marks = [
+    annotations = [
         {"image_id": 7 + at, "category_id": 1, "bbox": box}
         for at, boxes in enumerate(BOXES.values())
         for box in boxes
     ]
     content = {
         "images": [{"id": 7 + at, "file_name": name} for at, name in enumerate(BOXES)],
-        "annotations": marks,
+        "annotations": annotations,
         "categories": [{"id": 1, "name": "cat"}],
     }
     assert_reads(write(folder / "annotations/train.json", json.dumps(content)), folder)

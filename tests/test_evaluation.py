@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from coco_reference import coco_precisions
-from marked import put
+from labelled import put
 from pictures import astronaut
 from PIL import Image
 from sklearn.metrics import average_precision_score, confusion_matrix
@@ -27,7 +27,7 @@ def found(*rows, labels=None):
     return Found(boxes=table[:, :4].astype(np.int32), scores=table[:, 4], labels=labels)
 
 
-def marked(truth):
+def labelled(truth):
     return hw.Dataset.from_lists(["photo.png"] * len(truth), truth)
 
 
@@ -40,7 +40,7 @@ def test_a_worked_example():
         [474, -26, 152, 152, 6],  # Too large.
         [475, -25, 150, 150, 5],  # Right, but tied with the other image's.
     )
-    report = score_detections([first, found([0, 0, 100, 100, 5])], marked(truth), min_score=7)
+    report = score_detections([first, found([0, 0, 100, 100, 5])], labelled(truth), min_score=7)
     assert report.false_counts.tolist() == [0, 0, 1, 2, 3, 4]
     assert (3 * report.recalls).tolist() == [0, 1, 1, 1, 1, 2]
     assert (report.recall_at(3), report.recall_at(4), report.at_cut_off) == (1 / 3, 2 / 3, (1 / 3, 2))
@@ -52,12 +52,12 @@ def test_average_precision_equals_scikit_learns():
     rng = np.random.default_rng(0)
     right, scores = rng.random(200) < 0.4, rng.integers(50, size=200)
     truth = [np.array([[0, 0, 9, 9]] * int(is_right), float).reshape(-1, 4) for is_right in right]
-    report = score_detections([found([0, 0, 9, 9, score]) for score in scores], marked(truth), 0)
+    report = score_detections([found([0, 0, 9, 9, score]) for score in scores], labelled(truth), 0)
     assert report.average_precision == pytest.approx(average_precision_score(right, scores))
 
 
 def test_no_detections():
-    report = score_detections([found()], marked([[0, 0, 9, 9]]), 1)
+    report = score_detections([found()], labelled([[0, 0, 9, 9]]), 1)
     assert (report.recall_at(99), report.average_precision, report.at_cut_off) == (0, 0, (0, 0))
     assert (report.ap50, report.precision, report.missed_objects.tolist()) == (0, 0, [[0, 0]])
 
@@ -124,7 +124,7 @@ def test_mistakes_at_the_threshold():
         (2, 52, 4, 4, 0.7): "cat",  # Within the difficult object, but not it.
         (0, 50, 10, 10, 0.8): "dog",  # The difficult object.
         (60, 60, 5, 5, 0.8): "dog",  # In the crowd.
-        (90, 0, 9, 9, 0.8): "ox",  # Oxen are not marked.
+        (90, 0, 9, 9, 0.8): "ox",  # Oxen are not labelled.
         (20, 0, 10, 10, 0.2): "cat",
     }
     detections = [found(labels=[]), found(*rows, labels=list(rows.values()))]

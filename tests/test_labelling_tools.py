@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from marked import OBJECTS, assert_holds, cvat, label_studio, photos, put, read, yolo
+from labelled import OBJECTS, assert_holds, cvat, label_studio, photos, put, read, yolo
 from numpy.testing import assert_allclose
 from PIL import Image, ImageDraw
 

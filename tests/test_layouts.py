@@ -4,8 +4,7 @@ import warnings
 from pathlib import Path
 
 import pytest
-from lists import read_labels
-from marked import (
+from labelled import (
     OBJECTS,
     assert_holds,
     coco,
@@ -22,6 +21,7 @@ from marked import (
     yolo,
     yolo_turned,
 )
+from lists import read_labels
 
 import haarwolf as hw
 from haarwolf.datasets import Request

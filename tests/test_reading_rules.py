@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from commands import run
-from marked import assert_holds, coco, each, labelme, photos, put, read, table, voc, yolo
+from labelled import assert_holds, coco, each, labelme, photos, put, read, table, voc, yolo
 
 import haarwolf as hw
 from haarwolf.datasets import Request

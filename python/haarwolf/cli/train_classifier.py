@@ -5,14 +5,15 @@ from pathlib import Path
 
 import click
 
-from haarwolf._progress import progress, say
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor, say
 from haarwolf._view_names import NAMES
 from haarwolf.cli.console import Failures, jobs_option, seed_option
 from haarwolf.cli.options import PATH, unknown_option
 from haarwolf.datasets import Request
 from haarwolf.datasets.labels import groups_of, labelled_splits
+from haarwolf.datasets.survey import fingerprints_or_faults
 from haarwolf.formats import check_destination, save
-from haarwolf.images import ImageLike, as_grey
 from haarwolf.training.splits import training_split
 
 
@@ -55,8 +56,11 @@ def train_classifier(
     splits = labelled_splits(Request(source, split))
     crops = training_split(splits)
     say(f"Read {crops.summary()}.")
-    images = crops.to_lists()[0]
-    _check_images(images)
+    failures = Failures()
+    for result in fingerprints_or_faults(crops, thread_count(jobs), Monitor(verbose=True), "checking images"):
+        if isinstance(result, str):
+            failures.report(ValueError(result))
+    failures.exit_if_any()
     mirror, colour = (False if is_off else "auto" for is_off in (no_mirror, no_colour))
     from haarwolf.classifier import LBPClassifier  # Only now, so that --help is quick.
 
@@ -65,23 +69,10 @@ def train_classifier(
         random_state=seed, n_jobs=jobs, verbose=sys.stderr.isatty(),
     )  # fmt: skip
     try:
-        model.fit(images, [str(crop.labels[0]) for crop in crops], groups_of(crops, splits))
+        model.fit(crops.to_lists()[0], [str(crop.labels[0]) for crop in crops], groups_of(crops, splits))
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from error
     save(model, output)
     for name, value in model._summary().items():
         say(f"{name}: {value}")
     say(f"Saved {output}.")
-
-
-def _check_images(paths: list[ImageLike]) -> None:
-    """Name every unreadable image in one run, rather than train on fewer than were given."""
-    failures = Failures()
-    with progress(len(paths), "image", "Checking") as bar:
-        for path in paths:
-            try:
-                as_grey(path)
-            except (OSError, ValueError) as error:
-                failures.report(error)
-            bar.update()
-    failures.exit_if_any()

@@ -10,15 +10,17 @@ from typing import Any, Protocol, overload
 import numpy as np
 
 from haarwolf._files import StrPath
-from haarwolf._messages import listed, refuse
+from haarwolf._messages import listed
+from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
 from haarwolf.datasets.labels import labelled_splits
+from haarwolf.datasets.survey import survey_photos
 from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
-from haarwolf.images import ImageLike, as_grey, as_pixels, image_list
+from haarwolf.images import ImageLike, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
 
@@ -112,7 +114,8 @@ def _evaluate_detector(
     try:
         found = detector.detect_many(images, **{"min_score": -math.inf, **settings})
     except (OSError, ValueError):
-        _refuse_unreadable(dataset)
+        # This names all the unreadable images. A figure from only the others would be a different figure.
+        survey_photos(dataset, thread_count(settings.get("n_jobs")), monitor)
         raise
     if not detector.classes:
         # An object that finds nothing shows no classes, and scores 0 on all.
@@ -135,17 +138,6 @@ def _compares_labels(classes: tuple[str, ...], dataset: Dataset) -> bool:
         return False
     check_labels([name for name, count in dataset.counts().items() if count], classes)
     return True
-
-
-def _refuse_unreadable(dataset: Dataset) -> None:
-    """Names them all at once. A figure from only the readable images would be a different figure."""
-    faults = []
-    for photo in dataset:
-        try:
-            as_grey(photo.image, "the image")
-        except (OSError, ValueError) as error:
-            faults.append(str(error) if photo.origin in str(error) else f"{photo.origin}: {error}")
-    refuse(faults, len(dataset), "images cannot be read")
 
 
 def _evaluate_classifier(

@@ -9,9 +9,9 @@ from haarwolf._files import StrPath
 from haarwolf._messages import refuse, warn
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, as_backgrounds, read_dataset
+from haarwolf.datasets.survey import Fingerprint, fingerprints_or_faults
 from haarwolf.detection import UNNAMED
 from haarwolf.images import ImageLike
-from haarwolf.training.survey import Fingerprint, fingerprints_or_faults
 
 BackgroundSource = Dataset | Iterable[ImageLike] | StrPath | None
 

@@ -6,6 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _MAX_RUN = 50
+_MIN_OBJECTS = 10
+
+
+def check_enough(count: int, what: str) -> None:
+    """Whether there are enough to learn from some, and to hold out others."""
+    if count < _MIN_OBJECTS:
+        raise ValueError(
+            f"training needs at least {_MIN_OBJECTS} {what}, and a few hundred to work well; got {count}"
+        )
 
 
 def hold_out_photos(

@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 from haarwolf._messages import listed, refuse, warn
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.survey import Fingerprint, digest_photos, survey_photos
 from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
 from haarwolf.training.collage import make_collages
-from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.training.hold_out import check_enough, hold_out_photos
 from haarwolf.training.scenes import Photos
 from haarwolf.training.seeds import seed_for
-from haarwolf.training.survey import Fingerprint, digest_photos, survey_photos
 
-MIN_OBJECTS = 10
 MIN_PER_CLASS = 5
 _HELD_OUT_SHARE = 0.1
 # More held-out objects than this would add little to the figures, and be missed in training.
@@ -103,11 +102,7 @@ def gather_material(
 
 def _check_counts(data: Dataset) -> None:
     counts = {name: count for name, count in data.counts().items() if count}
-    if sum(counts.values()) < MIN_OBJECTS:
-        raise ValueError(
-            f"training needs at least {MIN_OBJECTS} objects, and a few hundred to work well; "
-            f"got {sum(counts.values())}"
-        )
+    check_enough(sum(counts.values()), "objects")
     if few := [f"{name!r} has {count}" for name, count in counts.items() if count < MIN_PER_CLASS]:
         raise ValueError(
             f"each class needs at least {MIN_PER_CLASS} objects, but {listed(few)}; check the spelling, "

@@ -13,12 +13,11 @@ from haarwolf._messages import refuse, warn
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.survey import Fingerprint
 from haarwolf.images import Grey, as_grey
 from haarwolf.training.haar.recipe import Recipe
 from haarwolf.training.hold_out import hold_out_photos
-from haarwolf.training.survey import Fingerprint
 
-MIN_OBJECTS = 10
 _MIN_SHARE_INSIDE = 0.7
 _MAX_SHAPE_MISMATCH = 2.0
 

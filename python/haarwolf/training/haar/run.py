@@ -26,7 +26,6 @@ _KEPT_WHEN_SCARCE = 0.7
 _MISPLACED_SHARE = 0.2
 # The stages before this one see every window of an image, and are kept for the common ones.
 _MISPLACED_FROM_STAGE = 3
-# Sums are multiples of this, so a threshold half of it lower is beyond any rounding.
 
 
 class Run:
@@ -60,6 +59,7 @@ class Run:
         unbounded = self.stages.with_stage(trees, -1e9)
         held_out, pool = self._sums(unbounded, self._windows.held_out), self._sums(unbounded, self.pool)
         threshold = self._pass_threshold(held_out[np.isfinite(held_out)], pool)
+        # Sums are multiples of this unit, so a threshold half of it lower is beyond any rounding.
         self.stages = self.stages.with_stage(trees, threshold - _core.CARRIED_UNIT / 2)
         false_rate = float(np.mean(pool >= threshold))
         self.supply.rate *= max(false_rate, 1e-3)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf.datasets import Photo
+from haarwolf.datasets.survey import Fingerprint
 from haarwolf.images import ImageLike
 from haarwolf.training.haar.recipe import Recipe
-from haarwolf.training.survey import Fingerprint
 
 _MAX_HELD_OUT_PIXELS = 60e6
 # A photo with less background round its boxes than this many windows is a crop with a margin.

@@ -15,6 +15,7 @@ from haarwolf._files import StrPath
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
+from haarwolf.datasets.survey import digest_photos, survey_photos
 from haarwolf.detection import Cascade
 from haarwolf.images import ImageLike
 from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr, check_backgrounds
@@ -22,7 +23,6 @@ from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.haar.enhance import virtual_windows
 from haarwolf.training.haar.mining import Miner
 from haarwolf.training.haar.objects import (
-    MIN_OBJECTS,
     ObjectWindows,
     choose_window,
     cut_windows,
@@ -33,9 +33,9 @@ from haarwolf.training.haar.run import Run
 from haarwolf.training.haar.scenes import choose_scenes
 from haarwolf.training.haar.threshold import choose_threshold, report
 from haarwolf.training.haar.validation import score_held_out
+from haarwolf.training.hold_out import check_enough
 from haarwolf.training.seeds import checked_seed
 from haarwolf.training.splits import read_for_training
-from haarwolf.training.survey import digest_photos, survey_photos
 
 DEFAULT_STAGES = 26
 MAX_STAGES = 100
@@ -114,12 +114,12 @@ def train_cascade(
     if bgr:
         dataset, backgrounds = dataset.from_bgr(), backgrounds_from_bgr(backgrounds)
     dataset.check_one_class()
-    _check_enough(sum(dataset.counts().values()), "objects")
+    check_enough(sum(dataset.counts().values()), "objects")
 
     fingerprints = survey_photos(dataset, threads, monitor)
     photos = merge_copies(dataset, fingerprints)
     objects = sum(len(photo.labels) for photo in photos.values())
-    _check_enough(objects, "objects that are not copies of each other")
+    check_enough(objects, "objects that are not copies of each other")
     window = window or _checked_window(choose_window(photos))
     recipe = Recipe(window, features, stages, depth, float(false_rate), bool(mirror), seed, objects)
     extras, extra_prints = check_backgrounds(backgrounds, dataset, fingerprints, threads, monitor)
@@ -177,13 +177,6 @@ def _inputs(
         request = Request(images, window=window, has_backgrounds=backgrounds is not None)
         return read_for_training(request)[0], backgrounds
     return Dataset.from_lists(images, boxes), backgrounds
-
-
-def _check_enough(count: int, what: str) -> None:
-    if count < MIN_OBJECTS:
-        raise ValueError(
-            f"training needs at least {MIN_OBJECTS} {what}, and a few hundred to work well; got {count}"
-        )
 
 
 def _enhance(

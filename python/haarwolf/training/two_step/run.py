@@ -59,7 +59,7 @@ class Run:
         self.done += 1
 
     def _grow_trees(self, current: TreeRound) -> None:
-        detector = core_detector(self.arrays)
+        detector = _core.TwoStep(self.arrays)
         samples = self._visit(current, lambda scene, visit: detector.cut_windows(scene, visit))
         seed = seed_for(self._seed, "trees", self.done)
         self.arrays |= _core.add_stages(detector, samples, current, seed, self._threads)
@@ -67,7 +67,7 @@ class Run:
             self.arrays["marks"] = self.arrays["marks"] + round(self._plan.strictness / _core.LEAF_UNIT)
 
     def _train_network(self, current: NetworkRound, advance: Callable[[float], object]) -> None:
-        detector, learner = core_detector(self.arrays), self._learners[current.network]
+        detector, learner = _core.TwoStep(self.arrays), self._learners[current.network]
         samples = self._visit(current, lambda scene, visit: detector.cut_crops(scene, current.network, visit))
         for start in current.steps[::_STEPS_PER_CALL]:
             end = min(start + _STEPS_PER_CALL, current.steps.stop)
@@ -104,7 +104,7 @@ class Run:
 
     def _screen_threshold(self, arrays: State, share: float) -> NDArray[np.float64]:
         """The threshold that passes this share of the false proposals in the held-out photos."""
-        detector = core_detector(arrays)
+        detector = _core.TwoStep(arrays)
 
         def scores(index: int, _threads: int) -> list[float]:
             return detector.false_proposal_scores(self._held_out[index], (0, 0, 1_000_000, index))
@@ -123,11 +123,7 @@ class Run:
             name: field(state, name, array.dtype.kind, *[None] * array.ndim)
             for name, array in self.arrays.items()
         }
-        core_detector(self.arrays)
+        _core.TwoStep(self.arrays)
         for name, learner in self._learners.items():
             learner.restore(field(state, f"{name}_state", "f", None).astype(np.float32))
         self.done, self._waves.visited = field(state, "progress", "i", 2).tolist()
-
-
-def core_detector(arrays: State) -> _core.TwoStep:
-    return _core.TwoStep(arrays)

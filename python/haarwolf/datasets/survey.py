@@ -1,4 +1,4 @@
-"""Reading every picture once before training, to learn its size and to recognise its copies."""
+"""Reading every picture of a data set once, to name the damaged, and to learn sizes and copies."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from haarwolf._messages import refuse
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
-from haarwolf.datasets import Photo
+from haarwolf.datasets.photo import Photo
 from haarwolf.images import as_grey
 
 
