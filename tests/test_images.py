@@ -137,7 +137,8 @@ def test_cut_files_are_named(form, share, tmp_path):
         as_grey(tmp_path / "cut.img")
 
 
-@pytest.mark.parametrize("name", ["large.png", "large.tif"])
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("name", ["large.png", "large.tif", "large.jpg", "large.webp"])
 def test_pillows_limit_holds_with_no_warning_below_it(name, tmp_path, monkeypatch):
     Image.fromarray(GREY).save(tmp_path / name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", GREY.size // 2)
@@ -146,6 +147,12 @@ def test_pillows_limit_holds_with_no_warning_below_it(name, tmp_path, monkeypatc
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", GREY.size // 2 - 1)
     with pytest.raises(ValueError, match="limit"):
         as_grey(tmp_path / name)
+
+
+def test_an_avif_may_have_half_the_limit(tmp_path, monkeypatch):
+    Image.fromarray(GREY).save(tmp_path / "a.avif")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", GREY.size)
+    assert as_grey(tmp_path / "a.avif").shape == GREY.shape
 
 
 def test_folders_with_clutter(tmp_path):

@@ -163,6 +163,11 @@ def test_a_face_that_is_all_but_erased_is_covered(alpha, count):
         assert detail(page[FACE_PIXELS][..., :3]) < detail(PHOTO[FACE_PIXELS]) / 2.5
 
 
+def test_an_opaque_gif_keeps_its_colours():
+    Image.fromarray(PHOTO).quantize(256, Image.Quantize.MEDIANCUT).save("a.gif")
+    np.testing.assert_array_equal(pages_of(copied("a.gif", ".gif")), pages_of("a.gif"))
+
+
 @pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
 def test_each_frame_keeps_its_own_transparency(suffix):
     colours = Image.fromarray(PHOTO).quantize(200).convert("RGB")

@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 from skimage import data
 
 from haarwolf.images import as_grey, as_pixels, find_images, upright_size
+from haarwolf.labelling.pictures import thumbnail
 
 RGB = data.astronaut()[60:160, 170:290].copy()
 RGB[0, :2] = [[0], [255]]
@@ -282,18 +283,25 @@ def test_postscript_is_not_opened(tmp_path):
         upright_size(tmp_path / "a.jpg")
 
 
-def test_200_megapixels_are_read_and_pillows_limit_is_left_alone(tmp_path):
-    Image.new("1", (16320, 12240), 1).save(tmp_path / "a.tif", compression="packbits")
+@pytest.mark.parametrize(
+    ("name", "mode", "settings"), [("a.tif", "1", {"compression": "packbits"}), ("a.jpg", "L", {})]
+)
+def test_200_megapixels_are_read_and_pillows_limit_is_put_back(name, mode, settings, tmp_path):
+    Image.new(mode, (16320, 12240), 255).save(tmp_path / name, **settings)
     with warnings.catch_warnings(action="error"):
-        assert as_grey(tmp_path / "a.tif")[::1000, ::1000].all()
+        assert as_grey(tmp_path / name)[::1000, ::1000].all()
+        assert Image.open(io.BytesIO(thumbnail(tmp_path / name).content)).size == (160, 120)
     with pytest.raises(Image.DecompressionBombError):
-        Image.open(tmp_path / "a.tif")
+        Image.open(tmp_path / name)
 
 
-def test_a_larger_picture_is_refused_by_its_header(tmp_path):
-    file = io.BytesIO()
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("size", [(15000, 20000), (60000, 60000)])
+def test_a_larger_picture_is_refused_by_its_header(size, tmp_path):
+    file, pillows_limit = io.BytesIO(), Image.MAX_IMAGE_PIXELS
     Image.new("L", (48, 32)).save(file, "JPEG")
-    sizes = struct.pack(">HH", 32, 48), struct.pack(">HH", 15000, 20000)
+    sizes = struct.pack(">HH", 32, 48), struct.pack(">HH", *size)
     (tmp_path / "a.jpg").write_bytes(file.getvalue().replace(*sizes))
-    with pytest.raises(ValueError, match=r"a\.jpg.*20000x15000.*limit of 268"):
+    with pytest.raises(ValueError, match=r"a\.jpg.*limit of 268"):
         as_grey(tmp_path / "a.jpg")
+    assert pillows_limit == Image.MAX_IMAGE_PIXELS

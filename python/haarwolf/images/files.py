@@ -4,7 +4,7 @@ import io
 import os
 import struct
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from typing import IO, NamedTuple
 
@@ -15,11 +15,9 @@ from PIL import Image, ImageFile
 from haarwolf._files import StrPath, open_input
 from haarwolf._parallel import fork_safe_lock
 from haarwolf.images.deep_colour import Read, deep_colours, scaled_by_depth
-from haarwolf.images.plugins import identify
+from haarwolf.images.opening import check_size, open_picture, size_limit
 from haarwolf.images.tiff import Tiff
 
-MAX_PIXELS = 2**28
-_PILLOWS_DEFAULT = 2**30 // 12
 _ORIENTATION = 0x0112
 # A phone's JPEG carries previews and depth maps, and Photoshop's frames are layers.
 _EXTRAS_ARE_NOT_PAGES = ("MPO", "PSD")
@@ -95,9 +93,7 @@ def upright_size(path: StrPath) -> tuple[int, int]:
 def _opened(path: StrPath) -> Iterator[tuple[ImageFile.ImageFile, Read]]:
     with open_input(path) as source, _naming(os.fspath(path)):
         file = source if source.seekable() else io.BytesIO(source.read())
-        picture = identify(file)
-        _check_size(picture)
-        yield picture, cache(partial(_read, file))
+        yield open_picture(file), cache(partial(_read, file))
 
 
 def _read(file: IO[bytes], length: int) -> bytes:
@@ -109,6 +105,7 @@ def _read(file: IO[bytes], length: int) -> bytes:
     return content
 
 
+@size_limit()
 def _page_numbers(picture: ImageFile.ImageFile) -> Sequence[int]:
     if picture.format in _EXTRAS_ARE_NOT_PAGES or not getattr(picture, "is_animated", False):
         return [0]
@@ -125,29 +122,18 @@ def _decode_page(picture: ImageFile.ImageFile, read: Read, number: int, name: st
 
 def _original(picture: ImageFile.ImageFile, read: Read, number: int) -> Original:
     if (deep := deep_colours(_turned_to(picture, number), read)) is None:
-        picture.load()  # This turns a TIFF upright, and takes its orientation away.
+        # Pillow applies half of its setting while it decodes an AVIF, which would refuse 48 megapixels.
+        with size_limit() if picture.format == "AVIF" else nullcontext():
+            picture.load()  # This turns a TIFF upright, and takes its orientation away.
     return Original(picture, _orientation(picture), deep)
 
 
 def _turned_to(picture: ImageFile.ImageFile, number: int) -> ImageFile.ImageFile:
-    if picture.format not in _EXTRAS_ARE_NOT_PAGES and getattr(picture, "is_animated", False):
-        picture.seek(number)
-        _check_size(picture)
+    with size_limit() as limit:
+        if picture.format not in _EXTRAS_ARE_NOT_PAGES and getattr(picture, "is_animated", False):
+            picture.seek(number)
+            check_size(picture, limit)
     return picture
-
-
-def _check_size(picture: Image.Image) -> None:
-    if picture.width * picture.height > (limit := _pixel_limit()):
-        raise ValueError(
-            f"its {picture.width}x{picture.height} pixels are past the limit of {limit / 1e6:.4g} "
-            "megapixels; shrink it or cut it into tiles"
-        )
-
-
-def _pixel_limit() -> float:
-    """A program that has chosen a limit for Pillow, which refuses from twice its setting, has it here too."""
-    chosen = Image.MAX_IMAGE_PIXELS
-    return MAX_PIXELS if chosen is None or chosen == _PILLOWS_DEFAULT else 2 * chosen
 
 
 def _orientation(picture: Image.Image) -> int:

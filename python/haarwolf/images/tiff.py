@@ -28,6 +28,6 @@ class Tiff(TiffImagePlugin.TiffImageFile):
             self.tag_v2[PHOTOMETRIC_INTERPRETATION] = _WHITE_IS_ZERO
 
     def load_prepare(self) -> None:
-        # Pillow applies its own limit on size if it has to make the room itself.
+        # Before version 13, Pillow applies its own limit on size if it has to allocate the picture itself.
         self.im = Image.new(self.mode, (self.tag_v2[IMAGEWIDTH], self.tag_v2[IMAGELENGTH])).im
         super().load_prepare()

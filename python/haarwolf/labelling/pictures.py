@@ -9,9 +9,11 @@ from threading import Lock
 from PIL import Image, ImageOps
 
 from haarwolf.images import Pixels, as_pixels
+from haarwolf.images.opening import open_picture
 from haarwolf.labelling.server import Picture
 from haarwolf.video.sources import lazy_frames
 
+_JPEG = ("JPEG", "MPO")
 _THUMBNAIL = (160, 120)
 _MAX_CACHED_BYTES = 300e6
 # On the way to a frame, so many before it are kept, since people step back.
@@ -20,16 +22,18 @@ _KEPT_BEFORE = 30
 
 def whole_photo(path: Path) -> Picture:
     """A plain JPEG goes as it is, which spares decoding it. Browsers turn it by its EXIF."""
-    with suppress(OSError, ValueError), Image.open(path, formats=["JPEG"]) as picture:
-        if picture.mode in ("L", "RGB") and "xmp" not in picture.info:
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        picture = open_picture(file)
+        if picture.format in _JPEG and picture.mode in ("L", "RGB") and "xmp" not in picture.info:
             return Picture(path.read_bytes())
     return encoded(as_pixels(path))
 
 
 def thumbnail(path: Path) -> Picture:
-    with suppress(OSError, ValueError), Image.open(path, formats=["JPEG"]) as picture:
-        picture.draft("RGB", _THUMBNAIL)
-        return encoded(as_pixels(picture), _THUMBNAIL)
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        if (picture := open_picture(file)).format in _JPEG:
+            picture.draft("RGB", _THUMBNAIL)
+            return encoded(as_pixels(picture), _THUMBNAIL)
     return encoded(as_pixels(path), _THUMBNAIL)
 
 

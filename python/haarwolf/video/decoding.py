@@ -12,7 +12,7 @@ import av
 from av.stream import Disposition
 
 from haarwolf._files import open_input
-from haarwolf.images.files import MAX_PIXELS
+from haarwolf.images.opening import MAX_PIXELS
 from haarwolf.video.clock import Clock
 from haarwolf.video.cropping import Crop, matroska_crop, mp4_crop
 from haarwolf.video.deinterlacing import DecodedFrame, deinterlaced

@@ -17,7 +17,7 @@ def write_transparent_gif(
 ) -> None:
     """``frames`` are RGBA, and ``settings`` those of Pillow's ``save``."""
     for number, (frame, shown) in enumerate(zip(frames, milliseconds, strict=True)):
-        indexed = frame.convert("RGB").quantize(_TRANSPARENT)
+        indexed = frame.convert("RGB").quantize(_TRANSPARENT, Image.Quantize.MEDIANCUT)
         indexed.putpalette(bytes(indexed.getpalette() or ()).ljust(3 * 256, b"\0"))
         # A GIF knows no half-tones of alpha.
         indexed.paste(_TRANSPARENT, mask=frame.getchannel("A").point([255] * 128 + [0] * 128))

@@ -6,7 +6,7 @@ from pathlib import Path
 from haarwolf._files import open_input
 from haarwolf.images import IMAGE_SUFFIXES
 from haarwolf.images.files import describe_pages
-from haarwolf.images.plugins import starts_like_video
+from haarwolf.images.opening import starts_like_video
 
 _VIDEO_SUFFIXES = frozenset(
     (".264", ".265", ".3g2", ".3gp", ".3gpp", ".asf", ".avi", ".divx", ".dv", ".f4v", ".flv", ".h264",
