@@ -14,7 +14,7 @@ from haarwolf.training.dense.recipe import choose_recipe
 from haarwolf.training.dense.sizing import Sizing
 from haarwolf.training.mirroring import mirrored_landmarks
 from haarwolf.training.scenes import Photos
-from haarwolf.training.settings import AUGMENTATIONS
+from haarwolf.training.settings import Augmentation
 from haarwolf.training.trainer import finish
 
 _INPUT_CHANNELS = 4
@@ -30,10 +30,10 @@ def averaged(models: list[State]) -> State:
     return models[-1] | _core.quantise_network({"layers": models[-1]["layers"], **means})
 
 
-def renormalised(model: State, photos: Photos, threads: int) -> State:
+def renormalised(model: State, photos: Photos, augment: tuple[Augmentation, ...], threads: int) -> State:
     """Measures the activations' statistics anew. Averaging shrinks them, and so scores and boxes."""
     sizing = Sizing(float(model["size"]), float(model["max_scale"]), tuple(model["sides"]))
-    recipe = choose_recipe(0.1, photos, sizing, int(model["backbone_layers"]), AUGMENTATIONS)
+    recipe = choose_recipe(0.1, photos, sizing, int(model["backbone_layers"]), augment)
     recipe = replace(recipe, steps=_STEPS, batch=_BATCH, backbone_rate=0, head_rate=0)
     run = run_for(photos, hw.Detector(model), sizing, recipe, mirrored_landmarks(photos.data), 0, threads)
     return finish(run, None, False, Monitor(False))

@@ -14,7 +14,7 @@ from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.images import as_pixels
 from haarwolf.training.material import gather_material
-from haarwolf.training.settings import AUGMENTATIONS
+from haarwolf.training.settings import Augmentation
 from pretraining.averaging import averaged, renormalised
 
 # COCO's class 0.
@@ -22,6 +22,7 @@ _PERSON = "0"
 # A person whose box is this tall for its width stands upright, and the head is in this upper share of it.
 _UPRIGHT, _HEAD_SHARE = 2.2, 0.45
 _LENSES = 200
+_AUGMENT: tuple[Augmentation, ...] = ("rotate", "scale", "crop", "light", "bgr")
 _EFFORTS = (5.0, 2.5, 1.25)
 # The last training has the fewest false boxes, and the one before it places boxes best.
 _AVERAGED = (1, 2, 2)
@@ -57,7 +58,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
                 own_effort * effort,
                 start=start,
                 size=1024,
-                augment=AUGMENTATIONS,
+                augment=_AUGMENT,
                 checkpoint=checkpoint,
                 resume=True,
                 n_jobs=jobs,
@@ -70,7 +71,7 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
     material = gather_material(labelled[::9], None, scenery[::9], 0, threads, Monitor(False))
     mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
-    hw.save(hw.Detector(renormalised(mean, material.training, threads) | thresholds), output)
+    hw.save(hw.Detector(renormalised(mean, material.training, _AUGMENT, threads) | thresholds), output)
     for path in stages:
         path.unlink()
 

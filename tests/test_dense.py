@@ -15,6 +15,7 @@ import haarwolf as hw
 from haarwolf.training.dense.recipe import choose_recipe
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.scenes import Photos
+from haarwolf.training.settings import AUGMENTATIONS
 
 SAVED = MODELS / "detector-dense-v3.npz"
 
@@ -63,6 +64,14 @@ def test_it_goes_on_from_a_model_with_a_class_more(detector):
     later = hw.train_detector(photos, effort=0.003, start=detector)
     assert later.classes == ("a third", "green", "red")
     assert hw.evaluate(later, discs(20, 1)).ap50 > 0.9
+
+
+def test_each_augmentation_reaches_the_training(detector):
+    def weights(*augment):
+        later = hw.train_detector(discs(30, 2), effort=0.003, start=detector, augment=augment)
+        return later._to_state()["weights"].tobytes()
+
+    assert len({weights(), weights(), *map(weights, AUGMENTATIONS)}) == 1 + len(AUGMENTATIONS)
 
 
 @pytest.mark.parametrize("inset", [0, 3])

@@ -54,8 +54,8 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 )  # fmt: skip
 @click.option(
     "--augment", type=click.Choice(AUGMENTATIONS), multiple=True,
-    help="Also learn objects at any angle, of any size, cut by the edge, in coloured light, or with red and "
-    "blue swapped.",
+    help="Also learn objects at any angle, of any size, cut by the edge, in coloured light, softer or "
+    "sharper, or with red and blue swapped.",
 )  # fmt: skip
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")
 @click.option("--crops", is_flag=True, help="Each image in DATA is one object, cut out.")

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Literal, get_args
 
 Kind = Literal["dense", "two-step"]
-Augmentation = Literal["rotate", "scale", "crop", "light", "bgr"]
+Augmentation = Literal["rotate", "scale", "crop", "light", "focus", "bgr"]
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
 MAX_EFFORT = 1000

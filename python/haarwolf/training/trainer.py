@@ -79,10 +79,10 @@ def train_detector(
         A dense detector to go on from. It keeps what it knows of the classes that ``data`` has too.
     size : int
         The longer side to which a dense detector scales each photo. By default it follows the objects.
-    augment : collection of "rotate", "scale", "crop", "light" and "bgr"
+    augment : collection of "rotate", "scale", "crop", "light", "focus" and "bgr"
         What a dense detector is to cope with that its photos hardly show: objects at any angle, of any
-        size, or cut by the picture's edge, coloured light, and swapped red and blue. Each needs more
-        ``effort``.
+        size, or cut by the picture's edge, coloured light, softer or sharper pictures, and swapped red and
+        blue. Most need more ``effort``.
     validation : Dataset
         The photos that give the threshold and the closing figures. By default a tenth of ``data``.
     mirror : bool

@@ -40,6 +40,7 @@ _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
     "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
     "crop": {"cropped_share": 0.15},
     "light": {"tinted_share": 0.2},
+    "focus": {"refocused_share": 0.25},
     "bgr": {"swapped_share": 0.3},
 }
 
@@ -77,6 +78,7 @@ class Recipe:
     cropped_share: float = 0.0
     tinted_share: float = 0.0
     swapped_share: float = 0.0
+    refocused_share: float = 0.0
     mosaic: float = 0.7
     least_piece: float = 96.0
     anywhere: float = 0.2

@@ -4,6 +4,7 @@
 mod assign;
 mod depthwise;
 mod dropout;
+mod focus;
 mod learner;
 mod loss;
 mod operators;

@@ -72,6 +72,8 @@ recipe! {
     /// The shares of pieces that are in coloured light, and in which red and blue are swapped.
     tinted_share: f64 = 0.0..=1.0;
     swapped_share: f64 = 0.0..=1.0;
+    /// The share of samples that are softened or sharpened.
+    refocused_share: f64 = 0.0..=1.0;
     /// The chance that a sample is cut into pieces where its object leaves room, and their least side.
     mosaic: f64 = 0.0..=1.0;
     least_piece: f64 = 16.0..=1024.0;

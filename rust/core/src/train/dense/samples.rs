@@ -1,8 +1,11 @@
 //! Training samples: mosaics of pieces of photos, at varied scales and in varied colours.
 
+use std::ops::Range;
+
 use rand::Rng;
 
 use super::Recipe;
+use super::focus::refocus;
 use super::subject::Subject;
 use super::turn::turn_sample;
 use crate::dense::{Layout, Painter, Tone};
@@ -24,6 +27,7 @@ const GREY_SHARE: f64 = 0.05;
 /// The most that the logarithm of one primary's gain varies, in white and in coloured light.
 const USUAL_CAST: f32 = 0.06;
 const STRONG_CAST: f32 = 1.0;
+const SOFTNESS: Range<f32> = -0.2..0.25;
 
 /// Left, top, right and bottom, in a sample's pixels.
 pub type Edges = [f32; 4];
@@ -83,6 +87,9 @@ impl Sampler<'_> {
             let size = Size::new(shown.sides[0], shown.sides[1]);
             painter.paint(&picture, frame, self.tone(rng), size, (out, layout.row_length()));
             self.label(subject.scene, shown, frame, &mut truth);
+        }
+        if happens(rng, self.recipe.refocused_share) {
+            refocus(rng.random_range(SOFTNESS), (layout, input));
         }
         if happens(rng, self.recipe.turned_share) {
             turn_sample(rng.random_range(1..4), (layout, input), &mut truth);
