@@ -102,9 +102,8 @@ def test_links():
             assert linked.exists(), f"{page.name}: {target}"
             if anchor:
                 titles = re.findall(r"^#+ (.*)", linked.read_text(encoding="utf-8"), re.MULTILINE)
-                assert anchor in [title.lower().replace(" ", "-") for title in titles], (
-                    f"{page.name}: {anchor}"
-                )
+                anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+                assert anchor in anchors, f"{page.name}: {anchor}"
 
 
 def test_the_api_page_names_everything_public():
