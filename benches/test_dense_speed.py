@@ -1,6 +1,8 @@
 """The dense detector's speed beside YOLO11n, ONNX Runtime and PyTorch. The peers are the extra `peers`."""
 
+import os
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -32,8 +34,9 @@ def padded_input(pixels, size):
 
 def test_detecting(data, trained, race, report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("YOLO_OFFLINE", "1")
-    yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml").export(format="onnx", simplify=False)
+    # Ultralytics sets OMP_NUM_THREADS to 1, which would hold every later process to one core.
+    with patch.dict(os.environ, YOLO_OFFLINE="1"):
+        yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml").export(format="onnx", simplify=False)
     yolo, square = (
         one_thread_session(yolo),
         {"images": np.random.default_rng(0).random((1, 3, 640, 640), "f")},
