@@ -296,12 +296,14 @@ def test_200_megapixels_are_read_and_pillows_limit_is_put_back(name, mode, setti
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize("size", [(15000, 20000), (60000, 60000)])
-def test_a_larger_picture_is_refused_by_its_header(size, tmp_path):
+@pytest.mark.parametrize(
+    ("size", "named"), [((15000, 20000), "20000x15000"), ((60000, 60000), "its .*pixels")]
+)
+def test_a_larger_picture_is_refused_by_its_header(size, named, tmp_path):
     file, pillows_limit = io.BytesIO(), Image.MAX_IMAGE_PIXELS
     Image.new("L", (48, 32)).save(file, "JPEG")
     sizes = struct.pack(">HH", 32, 48), struct.pack(">HH", *size)
     (tmp_path / "a.jpg").write_bytes(file.getvalue().replace(*sizes))
-    with pytest.raises(ValueError, match=r"a\.jpg.*limit of 268"):
+    with pytest.raises(ValueError, match=rf"a\.jpg.*{named}.*limit of 268"):
         as_grey(tmp_path / "a.jpg")
     assert pillows_limit == Image.MAX_IMAGE_PIXELS
