@@ -134,11 +134,11 @@ def _decoys(rng: np.random.Generator, photos: list[hw.Photo]) -> Iterator[Image.
         picture = Image.fromarray(as_pixels(photo.image)).convert("RGB")
         boxes = photo.boxes if len(photo.boxes) else np.array([[0.15, 0.15, 0.7, 0.7]]) * (2 * picture.size)
         areas = boxes[:, 2:].prod(axis=1)
-        for x, y, width, height in rng.choice(boxes, _DECOYS_PER_PHOTO, p=areas / areas.sum()):
+        for x, y, width, height in rng.choice(boxes, _DECOYS_PER_PHOTO, p=areas / areas.sum()).tolist():
             sides = (rng.uniform(40, 160) * np.exp(rng.uniform(-0.2, 0.35)) ** np.array([-1, 1])).astype(int)
             thing = picture.crop((x, y, x + width + 1, y + height + 1)).resize(sides.tolist())
             if rng.random() < 0.5:
-                thing.paste(ImageOps.mirror(thing).crop((0, 0, sides[0] // 2, sides[1])))
+                thing.paste(ImageOps.mirror(thing).crop((0, 0, thing.width // 2, thing.height)))
             mask = Image.new("L", thing.size)
             radius = sides.min() * rng.uniform(0.15, 0.5)
             ImageDraw.Draw(mask).rounded_rectangle((2, 2, *(sides - 3)), radius, 255)
