@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from clips import Boxes, pan, read_sound, read_video, write_video
+from clips import Boxes, pan, read_sound, read_video, seconds_of, write_video
 
 import haarwolf as hw
 
@@ -237,3 +237,16 @@ def test_the_picture_keeps_its_shape(suffix, shape):
         assert stream.codec_context.width * float(stream.sample_aspect_ratio or 1) == pytest.approx(
             160 * shape, abs=1
         )
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(("name", "codec"), [("a.ts", "ac3"), ("a.mkv", "flac"), ("a.mp4", "aac")])
+def test_a_copy_s_clock_starts_at_zero_whatever_its_source_s_says(name, codec, suffix):
+    def is_loud(times):
+        return (times > 0.3) & (times < 0.7)
+
+    source = write_with_tone(name, codec, 48000, "stereo", is_loud, options={"output_ts_offset": "7200"})
+    assert read_video(source)[0][0] > 7199
+    copy = copied(source, suffix)
+    assert read_video(copy)[0][0] < 0.15 and seconds_of(copy) == pytest.approx(1, abs=0.15)
+    np.testing.assert_allclose(loud_times(copy)[0][[0, -1]], loud_times(source)[0][[0, -1]], atol=0.05)

@@ -29,7 +29,9 @@ _WARM_UP_PACKETS = 2
 class Sounds:
     """The sound streams of a copy. Give it all the packets of the source that are not the picture's."""
 
-    def __init__(self, source: Path, streams: Iterable[av.AudioStream], output: Any) -> None:
+    def __init__(self, source: Path, streams: Iterable[av.AudioStream], output: Any, start: Fraction) -> None:
+        """The copy's clock begins at the second ``start`` of the source's."""
+        self._start = start
         self._sounds: dict[int, _Copied | _Encoded] = {}
         surveys = _survey(source)
         for stream in streams:
@@ -46,10 +48,15 @@ class Sounds:
 
     def convert(self, packet: Any) -> list[Any]:
         sound = self._sounds.get(packet.stream_index)
-        return sound.convert(packet) if sound else []
+        return self._from_start(sound.convert(packet) if sound else [])
 
     def flush(self) -> list[Any]:
-        return [packet for sound in self._sounds.values() for packet in sound.flush()]
+        return self._from_start([packet for sound in self._sounds.values() for packet in sound.flush()])
+
+    def _from_start(self, packets: list[Any]) -> list[Any]:
+        for packet in packets:
+            packet.pts = packet.dts = packet.dts - round(self._start / packet.time_base)
+        return packets
 
 
 def _is_known(stream: av.AudioStream) -> bool:

@@ -1,4 +1,4 @@
-"""Writing a video again through PyAV: a new picture at the old timestamps, and the old sound."""
+"""Writing a video again through PyAV: a new picture with the old timing, and the old sound."""
 
 from contextlib import suppress
 from fractions import Fraction
@@ -86,8 +86,9 @@ class VideoWriter:
         if (frame := next(self._frames, None)) is None:
             raise changed_while_read(self._reader.path)
         if self._picture is None:
-            self._picture = _PictureStream(self._output, self._reader, frame, self._threads)
-            self._sounds = Sounds(self._reader.path, self._reader.container.streams.audio, self._output)
+            sounds, start = self._reader.container.streams.audio, _start_of(self._reader, frame)
+            self._picture = _PictureStream(self._output, self._reader, frame, start, self._threads)
+            self._sounds = Sounds(self._reader.path, sounds, self._output, start)
         return self._picture, frame
 
     def _write(self, packets: list[Any], is_last: bool = False) -> None:
@@ -105,10 +106,12 @@ class VideoWriter:
 
 
 class _PictureStream:
-    def __init__(self, output: Any, reader: VideoReader, first: DecodedFrame, threads: int) -> None:
+    def __init__(
+        self, output: Any, reader: VideoReader, first: DecodedFrame, start: Fraction, threads: int
+    ) -> None:
         self.layout = reader.layout(first.picture)
         encoder, self.pixel_format = _encoding(output.format.name, self.layout)
-        self._source_tick, self._tick, self._start = reader.tick, reader.tick, 0
+        self._source_tick, self._tick, self._start = reader.tick, reader.tick, round(start / reader.tick)
         if output.format.name == "avi":  # It has a slot for every tick, from the first frame on.
             self._tick, self._start = 1 / reader.rate, first.ticks
         self._clock = Clock(self._tick)
@@ -154,8 +157,8 @@ class _PictureStream:
     def flush(self) -> list[Any]:
         packets = [self._last_packet, *self._with_durations(self._stream.encode(None))]
         # Where MP4 reorders frames, the duration that it gives the last one is another's.
-        if self._stated_end is not None and self._stated_end > packets[-1].pts:
-            packets[-1].duration = self._stated_end - packets[-1].pts
+        if self._stated_end is not None and (rest := self._stated_end - self._start - packets[-1].pts) > 0:
+            packets[-1].duration = rest
         return [packet for packet in packets if packet is not None]
 
     def _with_durations(self, packets: list[Any]) -> list[Any]:
@@ -163,6 +166,17 @@ class _PictureStream:
         for packet in packets:
             packet.duration = self._durations.pop(packet.pts, packet.duration)
         return packets
+
+
+def _start_of(reader: VideoReader, first: DecodedFrame) -> Fraction:
+    """The second at which the picture or a sound begins. A broadcast's clock has run for hours by then."""
+    sounds = (
+        sound.start_time * tick
+        for sound in reader.container.streams.audio
+        if sound.start_time is not None and (tick := as_fraction(sound.time_base))
+    )
+    # What lies before zero is an encoder's warm-up, and stays there.
+    return max(min([first.ticks * reader.tick, *sounds]), Fraction(0))
 
 
 def _encoding(container: str, layout: FrameLayout) -> tuple[str, str]:
