@@ -357,6 +357,16 @@ def test_the_command_keeps_folders_apart_and_reports():
         assert Path(rows(run("blur", source, "-o", "flat"))[0]["output"]).name == name
 
 
+def test_large_sources_that_differ_only_near_their_end_each_have_a_copy():
+    pixels = np.zeros((1200, 1200), np.uint8)
+    for folder, name in ("a", "x.png"), ("b", "x-2.png"):
+        Path(folder).mkdir()
+        pixels[0, 0] += 1  # BMP has its top row last.
+        Image.fromarray(pixels).save(f"{folder}/x.bmp")
+        printed = rows(run("blur", folder, "-o", "out", "--model", "face", "--min-size", 600))
+        assert Path(printed[0]["output"]).name == name
+
+
 def test_neither_an_input_nor_a_user_s_file_is_replaced():
     Path("mine").mkdir()
     for name in ("x.png", "mine/x.png"):

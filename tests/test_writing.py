@@ -16,7 +16,7 @@ from pictures import ALT2, astronaut
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf._files import atomic_write
+from haarwolf._files import atomic_write, marks_in
 from haarwolf.cli import main
 
 MODELS = Path(__file__).parent / "models"
@@ -150,3 +150,12 @@ def test_a_pipe_that_is_closed_before_the_first_row(command):
 def test_closed_streams():
     command = f"'{sys.executable}' -m haarwolf detect photo.png --draw out >&- 2>&-"
     assert subprocess.run(command, shell=True).returncode == 0 and Path("out/photo.png").exists()
+
+
+def test_a_mark_is_found_once_wherever_it_lies_in_a_large_file(tmp_path):
+    places = [0, 2**20 - 8, 2**20, 2**21 - 3, 2**21 + 5, 3 * 2**20 - 1]
+    with (tmp_path / "large").open("w+b") as file:
+        for place in places:
+            file.seek(place)
+            file.write(b"mark 123")
+        assert list(marks_in(file, "mark [0-9]+")) == [(place, b"mark 123") for place in places]

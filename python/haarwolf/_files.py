@@ -1,7 +1,6 @@
 """Opening files, and writing them so that nothing of the user's is lost."""
 
 import io
-import mmap
 import os
 import re
 import shutil
@@ -16,6 +15,7 @@ StrPath = str | os.PathLike[str]
 FILE_ERRORS = (ImportError, OSError, ValueError)
 PLOT_MARK = "Plotted by haarwolf"
 _LONGEST_SHOWN = 300
+_BLOCK_BYTES, _LONGEST_MARK = 2**20, 256
 
 
 def describe(error: Exception) -> str:
@@ -133,9 +133,17 @@ def mark_in(path: Path, pattern: str) -> str | None:
     """The first text in a file that fits the pattern. Formats keep a comment in many different places."""
     if not (path.is_file() and os.access(path, os.R_OK) and path.stat().st_size):
         return None
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        found = re.search(pattern.encode(), content)
-        return found[0].decode() if found else None
+    with path.open("rb") as file:
+        return next((mark.decode() for _, mark in marks_in(file, pattern)), None)
+
+
+def marks_in(file: BinaryIO, pattern: str) -> Iterator[tuple[int, bytes]]:
+    """Where each such text begins, and the text. The file may be a video, so it is never held whole."""
+    for start in range(0, file.seek(0, os.SEEK_END), _BLOCK_BYTES):
+        file.seek(start)
+        for found in re.finditer(pattern.encode(), file.read(_BLOCK_BYTES + _LONGEST_MARK)):
+            if found.start() < _BLOCK_BYTES:
+                yield start + found.start(), found[0]
 
 
 def check_place(path: StrPath) -> None:

@@ -10,7 +10,7 @@ from haarwolf._files import FILE_ERRORS
 from haarwolf._names import OutputNames, folded_path
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
-from haarwolf.covering.signature import origin_for, origin_in
+from haarwolf.covering.signature import fingerprint_of, origin_in
 from haarwolf.images.folders import passed_over
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 from haarwolf.video.writing import output_suffix
@@ -38,7 +38,7 @@ def plan_copies(inputs: Iterable[Path], output: Path, failures: Failures) -> Ite
                 source.stat()
                 raise ValueError(f"{source}: is not an ordinary file")
             destination = names.take(
-                wanted.with_suffix(output_suffix(source, kind)), partial(origin_for, source)
+                wanted.with_suffix(output_suffix(source, kind)), partial(fingerprint_of, source)
             )
             if folded_path(destination) in sources:
                 raise ValueError(f"{source}: its copy would replace an input; choose another output folder")

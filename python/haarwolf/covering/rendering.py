@@ -7,7 +7,7 @@ from pathlib import Path
 from haarwolf._files import atomic_write
 from haarwolf.covering.covers import Covers
 from haarwolf.covering.paint import paint
-from haarwolf.covering.signature import blank_comment, is_as_signed, origin_in, sign
+from haarwolf.covering.signature import blank_comment, fingerprint_of, is_as_signed, origin_in, sign
 from haarwolf.video.writing import rewritten_to
 
 
@@ -21,8 +21,9 @@ def render(
 ) -> Covers:
     """The covers may take long to find, so they are asked for once the copy is known to be possible."""
     _check_paths(source, destination)
+    fingerprint = fingerprint_of(source)
     with atomic_write(destination) as file:
-        with rewritten_to(file, source, destination, blank_comment(source), threads) as writer:
+        with rewritten_to(file, source, destination, blank_comment(fingerprint), threads) as writer:
             covers = get_covers()
             for rows in covers.by_frame():
                 writer.add_painted(partial(paint, rows, style))

@@ -4,75 +4,73 @@ It has a digest of the source and one of the copy itself, since editors often ke
 """
 
 import hashlib
-import mmap
-import re
+import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from haarwolf._files import mark_in, open_input
+from haarwolf._files import mark_in, marks_in, open_input
 
 _DIGITS = 16
 _DIGEST = f"[0-9a-f]{{{_DIGITS}}}"
-_ORIGIN = f"Blurred by haarwolf from {_DIGEST}"
-_COMMENT = re.compile(f"{_ORIGIN} to ({_DIGEST})".encode())
+_OPENING = "Blurred by haarwolf from"
+_COMMENT = f"{_OPENING} {_DIGEST} to {_DIGEST}"
 # In a PNG, this precedes the comment, and a checksum of both follows it.
 _PNG_CHUNK, _PNG_CHECKSUM_BYTES = b"tEXtcomment\0", 4
+_BLOCK_BYTES = 2**20
 
 
-def origin_for(source: Path) -> str:
+def fingerprint_of(source: Path) -> str:
     """It comes from the content, since a published file should say nothing of where its source lay."""
     with open_input(source) as file:
-        digest = hashlib.sha256(file.read(2**20) + str(source.stat().st_size).encode())
-    return f"Blurred by haarwolf from {digest.hexdigest()[:_DIGITS]}"
+        digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    digest.update(str(source.stat().st_size).encode())
+    return digest.hexdigest()[:_DIGITS]
 
 
 def origin_in(path: Path) -> str | None:
-    """What :func:`origin_for` gave for the source of this file, if it is a copy."""
-    return mark_in(path, _ORIGIN)
+    """The fingerprint of this file's source, if it is a copy."""
+    mark = mark_in(path, f"{_OPENING} {_DIGEST}")
+    return mark and mark[-_DIGITS:]
 
 
-def blank_comment(source: Path) -> str:
+def blank_comment(fingerprint: str) -> str:
     """For :func:`sign` to complete."""
-    return f"{origin_for(source)} to {'0' * _DIGITS}"
+    return f"{_OPENING} {fingerprint} to {'0' * _DIGITS}"
 
 
 def sign(copy: BinaryIO) -> None:
     """Put the digest of a finished copy into its comment, of which a format may keep several."""
-    with _mapped(Path(copy.name)) as content:
-        digest, places = _digest(content)
-        for start, end in places:
-            copy.seek(end - _DIGITS)
-            copy.write(digest)
-            if _has_checksum(content, start):
-                copy.write(zlib.crc32(_PNG_CHUNK + content[start : end - _DIGITS] + digest).to_bytes(4))
+    digest, comments = _digest(copy)
+    for start, blank in comments:
+        comment, has_checksum = blank[:-_DIGITS] + digest, _has_checksum(copy, start)
+        copy.seek(start)
+        copy.write(comment + zlib.crc32(_PNG_CHUNK + comment).to_bytes(_PNG_CHECKSUM_BYTES) * has_checksum)
 
 
 def is_as_signed(path: Path) -> bool:
-    with _mapped(path) as content:
-        digest, places = _digest(content)
-        return {content[end - _DIGITS : end] for _, end in places} == {digest}
+    with open_input(path) as copy:
+        digest, comments = _digest(copy)
+    return {comment[-_DIGITS:] for _, comment in comments} == {digest}
 
 
-def _digest(content: mmap.mmap) -> tuple[bytes, list[tuple[int, int]]]:
-    """That of all that signing does not change, and where the comments begin and end."""
-    places = [found.span() for found in _COMMENT.finditer(content)]
-    digest, position = hashlib.sha256(), 0
-    with memoryview(content) as view:
-        for start, end in places:
-            digest.update(view[position : end - _DIGITS])
-            position = end + _PNG_CHECKSUM_BYTES * _has_checksum(content, start)
-        digest.update(view[position:])
-    return digest.hexdigest()[:_DIGITS].encode(), places
+def _digest(copy: BinaryIO) -> tuple[bytes, list[tuple[int, bytes]]]:
+    """That of all that signing does not change, and each comment with its place."""
+    comments, digest = list(marks_in(copy, _COMMENT)), hashlib.sha256()
+
+    def add(start: int, end: int) -> None:
+        copy.seek(start)
+        for place in range(start, end, _BLOCK_BYTES):
+            digest.update(copy.read(min(_BLOCK_BYTES, end - place)))
+
+    position = 0
+    for start, comment in comments:
+        add(position, start + len(comment) - _DIGITS)
+        position = start + len(comment) + _PNG_CHECKSUM_BYTES * _has_checksum(copy, start)
+    add(position, copy.seek(0, os.SEEK_END))
+    return digest.hexdigest()[:_DIGITS].encode(), comments
 
 
-def _has_checksum(content: mmap.mmap, comment_start: int) -> bool:
-    return content[comment_start - len(_PNG_CHUNK) : comment_start] == _PNG_CHUNK
-
-
-@contextmanager
-def _mapped(path: Path) -> Iterator[mmap.mmap]:
-    with open_input(path) as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        yield content
+def _has_checksum(copy: BinaryIO, comment_start: int) -> bool:
+    copy.seek(max(comment_start - len(_PNG_CHUNK), 0))
+    return copy.read(len(_PNG_CHUNK)) == _PNG_CHUNK
