@@ -1,7 +1,9 @@
 """The detector's commands. Those of the classifier are tested beside it."""
 
 import json
+import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from clips import CODECS, pan, write_video
 from commands import PROGRAM, each_way_to_stop, needs_signals, rows, run
 from pictures import FACE, LBP, astronaut, backgrounds, signs
 from PIL import Image
@@ -99,6 +102,73 @@ def test_a_name_is_never_a_formula():
     Path("photo.png").rename("=1+1.png")
     (row,) = rows(run("detect", "."))
     assert row["image"] == "./=1+1.png"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such names")
+@pytest.mark.parametrize("separator", ["\r", "\n", "\r\n", "\f", "\u2028", "\t", ";"])
+def test_a_name_never_starts_a_row_or_a_cell(separator):
+    name = Path("photo.png").rename(f"a{separator}=1+1.png").name
+    for _ in range(2):
+        run("count", ".", "-o", "counts.csv")
+    assert Path("counts.csv").read_bytes().decode() == f'image,face\n"{name}",1\n'
+
+
+@pytest.mark.parametrize("command", ["count", "detect"])
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_failed_run_replaces_earlier_rows_only_if_it_has_them_all_again(command, suffix):
+    output, beside = Path(f"rows{suffix}"), Path(f"rows-incomplete{suffix}")
+    for name in "second.png", "third.png":
+        shutil.copy("photo.png", name)
+    run(command, "photo.png", "second.png", "-o", output)
+    earlier = output.read_text()
+    assert "left as it was" in run(command, "missing", "-o", output, status=1).stderr
+    assert not beside.exists()
+    assert beside.name in run(command, "missing", "photo.png", "third.png", "-o", output, status=1).stderr
+    assert output.read_text() == earlier
+    assert beside.read_text() == earlier.replace("second", "third")
+    run(command, "missing", ".", "-o", output, status=1)
+    assert output.read_text().startswith(earlier) and "third.png" in output.read_text()
+    run(command, "third.png", "-o", output)
+    assert "photo.png" not in output.read_text()
+
+
+@needs_signals
+@pytest.mark.parametrize("has_earlier", [False, True])
+def test_ctrl_c_keeps_the_rows_so_far(has_earlier):
+    earlier = "image,face\nother.png,3\n"
+    if has_earlier:
+        Path("rows.csv").write_text(earlier)
+    # The command waits at the pipe, so it is certain to be midway.
+    os.mkfifo("pipe.png")
+    command = [*PROGRAM, "count", "photo.png", "pipe.png", "-o", "rows.csv", "--jobs", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with Path("pipe.png").open("wb"):
+            process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    kept = "rows-incomplete.csv" if has_earlier else "rows.csv"
+    assert process.returncode == 1 and f"are in {kept}" in said
+    assert Path(kept).read_text() == "image,face\nphoto.png,1\n"
+    assert not has_earlier or Path("rows.csv").read_text() == earlier
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".gif", ".webp", ".tif", ".mp4", ".mkv", ".avi", ".ts"])
+def test_drawings_are_inputs_only_where_they_are_named(suffix):
+    Path("photo.png").unlink()
+    first, *rest = map(Image.fromarray, pan(3))
+    if suffix in CODECS:
+        write_video(f"a{suffix}", pan(3), sound=False)
+    else:
+        first.save(f"a{suffix}", **{} if suffix == ".jpg" else {"save_all": True, "append_images": rest})
+    expected = rows(run("count", ".", "--draw", "old/drawn"))
+    again = run("count", ".")
+    assert rows(again) == expected and "Passed over 1 drawing" in again.stderr
+    assert "only haarwolf's own drawings" in run("detect", "old", status=1).stderr
+    assert len(rows(run("count", *Path("old/drawn").iterdir()))) == len(expected)
+
+
+def test_the_sheet_of_tracks_is_no_input():
+    run("blur", "photo.png", "-o", ".blurred", "--save-covers", "covers.csv")
+    assert [row["image"] for row in rows(run("classify", "gender", "."))] == ["photo.png"]
 
 
 def test_drawing_overwrites_only_its_own_pictures():

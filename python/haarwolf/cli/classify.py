@@ -4,9 +4,11 @@ from pathlib import Path
 
 import click
 
-from haarwolf.cli.console import Failures, RowPrinter, format_option, input_files, jobs_option
+from haarwolf.cli.console import Failures, RowPrinter, format_option, jobs_option
+from haarwolf.cli.drawings import inputs_without_drawings
 from haarwolf.cli.each_file import each_file
 from haarwolf.cli.options import PATH, load_classifier, unknown_option
+from haarwolf.images import IMAGE_SUFFIXES
 from haarwolf.video.kinds import MediaKind
 
 
@@ -30,7 +32,7 @@ def classify(
         return [path, labels.item(), round(confidences.item(), 4)]
 
     failures = Failures()
-    paths = list(input_files(inputs, failures))
+    paths = inputs_without_drawings(inputs, failures, IMAGE_SUFFIXES)
     rows = RowPrinter(["image", "label", "confidence"], row_format)
     for _, row in each_file(paths, dict.fromkeys(paths, MediaKind.PHOTO), label, label, jobs, failures):
         rows.write([row])

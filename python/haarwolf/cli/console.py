@@ -5,14 +5,13 @@ import io
 import json
 import sys
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
 import click
 from tqdm import tqdm
 
-from haarwolf._files import atomic_write, describe
+from haarwolf._files import describe
 from haarwolf._progress import say
 from haarwolf.images import IMAGE_SUFFIXES, find_files
 
@@ -20,13 +19,6 @@ format_option = click.option(
     "--format", "row_format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True,
     help="How results are printed.",
 )  # fmt: skip
-output_option = click.option(
-    "-o",
-    "--output",
-    metavar="FILE",
-    type=click.Path(path_type=Path),
-    help="Write the rows here instead of printing them.",
-)
 jobs_option = click.option("--jobs", type=click.IntRange(min=1), help="Threads to use.  [default: all cores]")
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True,
@@ -34,6 +26,8 @@ seed_option = click.option(
 )  # fmt: skip
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# What some reader or spreadsheet takes for the end of a row or a cell.
+_SEPARATORS = "\r\n\v\f\x1c\x1d\x1e\x85\u2028\u2029\t;"
 
 
 class Failures:
@@ -74,57 +68,28 @@ class RowPrinter:
         if isinstance(self._stream, io.TextIOWrapper):
             # File names that are not valid text come out as the bytes that they are.
             self._stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-        self._csv = csv.writer(self._stream, lineterminator="\n") if row_format == "csv" else None
-        if self._csv:
-            self._csv.writerow(map(_inert, columns))
+        self._as_line = _csv_line if row_format == "csv" else self._json_line
+        if row_format == "csv":
+            self._stream.write(_csv_line(columns))
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
         """Cells are paths, text and Python numbers."""
         with tqdm.external_write_mode():
-            for row in rows:
-                if self._csv:
-                    self._csv.writerow(map(_inert, row))
-                else:
-                    print(
-                        json.dumps(dict(zip(self._columns, row, strict=True)), default=str), file=self._stream
-                    )
+            self._stream.write("".join(map(self._as_line, rows)))
             self._stream.flush()
 
-
-@contextmanager
-def printed_rows(columns: Sequence[str], row_format: str, output: Path | None) -> Iterator[RowPrinter]:
-    """To standard output, or to a file. That replaces only earlier results with the same columns."""
-    if output is None:
-        yield RowPrinter(columns, row_format)
-        return
-    row_format = "jsonl" if output.suffix.lower() == ".jsonl" else row_format
-    if output.is_file() and _columns_in(output) not in ([], list(columns), list(map(_inert, columns))):
-        raise FileExistsError(
-            f"{output}: exists, and holds no earlier results like these; choose another name"
-        )
-    with atomic_write(output) as file:
-        text = io.TextIOWrapper(file, newline="")
-        try:
-            yield RowPrinter(columns, row_format, text)
-        finally:
-            text.detach()
+    def _json_line(self, row: Sequence[object]) -> str:
+        return json.dumps(dict(zip(self._columns, row, strict=True)), default=str) + "\n"
 
 
-def _columns_in(path: Path) -> list[str] | None:
-    with path.open(encoding="utf-8", errors="replace") as file:
-        line = file.readline(2**16)
-    try:
-        return (
-            list(json.loads(line))
-            if line.startswith("{")
-            else next(csv.reader([line])) or (None if line else [])
-        )
-    except (ValueError, csv.Error):
-        return None
+def _csv_line(cells: Sequence[object]) -> str:
+    # csv quotes a cell that holds any character of the line's terminator.
+    csv.writer(line := io.StringIO(), lineterminator=_SEPARATORS).writerow(map(inert, cells))
+    return line.getvalue().removesuffix(_SEPARATORS) + "\n"
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """Keep a spreadsheet from running a cell. A path stays a path to the same file."""
-    if isinstance(cell, Path | str) and str(cell).lstrip(" ").startswith(_FORMULA_STARTS):
+    if isinstance(cell, Path | str) and str(cell).lstrip(" \n").startswith(_FORMULA_STARTS):
         return f"./{cell}" if isinstance(cell, Path) else f"'{cell}"
     return cell

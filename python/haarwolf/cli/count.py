@@ -9,10 +9,11 @@ import click
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from haarwolf.cli.console import Failures, format_option, jobs_option, output_option, printed_rows
+from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.drawings import Drawings, encode, inputs_and_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
 from haarwolf.cli.options import PATH, checked_settings, model_option, scan_options
+from haarwolf.cli.results import output_option, printed_rows
 from haarwolf.counting import Line, Tally
 from haarwolf.detection import BaseDetector
 from haarwolf.formats import load_detector
@@ -74,7 +75,7 @@ def count(
 
     last = ["direction"] if line else []
     names = [f"{name} (class)" if name in ("image", *last) else name for name in detector.classes]
-    with printed_rows(["image", *names, *last], row_format, output) as rows:
+    with printed_rows(["image", *names, *last], row_format, output, failures) as rows:
         for path, (counts, drawing) in each_file(paths, kinds, do_photo, do_frames, jobs, failures):
             rows.write([path, *own.values(), *[way] * len(last)] for way, own in counts.items())
             if drawings and drawing:

@@ -11,7 +11,7 @@ import click
 from haarwolf._files import check_new_folder
 from haarwolf._progress import say
 from haarwolf.cli.columns import DetectionColumns
-from haarwolf.cli.console import Failures, format_option, jobs_option, output_option, printed_rows
+from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.detect_task import DetectTask, PhotoResult
 from haarwolf.cli.drawings import inputs_and_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
@@ -23,6 +23,7 @@ from haarwolf.cli.options import (
     scan_options,
     unknown_option,
 )
+from haarwolf.cli.results import output_option, printed_rows
 from haarwolf.detection import Detections
 from haarwolf.formats import load_detector
 from haarwolf.video.kinds import MediaKind, kind_of
@@ -104,7 +105,7 @@ def detect(
 
     with (
         _cluster(scheduler) if scheduler else nullcontext(),
-        printed_rows(["image", *columns.names, *frame_names], row_format, output) as rows,
+        printed_rows(["image", *columns.names, *frame_names], row_format, output, failures) as rows,
     ):
         for path, photo in each_file(paths, kinds, task, do_frames, jobs, failures):
             if photo:

@@ -3,15 +3,18 @@
 import hashlib
 import io
 import os
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Container, Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from PIL import Image, PngImagePlugin
 
-from haarwolf._files import atomic_write, mark_in
+from haarwolf._files import PLOT_MARK, atomic_write, mark_in
+from haarwolf._messages import counted
 from haarwolf._names import OutputNames
+from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
+from haarwolf.images import IMAGE_SUFFIXES
 from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind
 from haarwolf.video.painting import Writer
 
@@ -19,6 +22,8 @@ from haarwolf.video.painting import Writer
 # files from the user's, and the drawing of one photo from that of another.
 _MARK = "Drawn by haarwolf"
 _MARK_PATTERN = f"{_MARK}( from [0-9a-f]{{64}})?"
+# With those of blur's sheets and of plots.
+_MARKS = (_MARK, "Tracks drawn by haarwolf", PLOT_MARK)
 _JPEG_SUFFIXES = (".jpg", ".jpeg")
 
 
@@ -43,17 +48,35 @@ def encode(picture: Image.Image, source: Path) -> bytes:
 def inputs_and_drawings(
     inputs: tuple[Path, ...], folder: Path | None, failures: Failures
 ) -> tuple[list[Path], "Drawings | None"]:
-    """The folder may lie inside an input folder, and hold an earlier run's pictures, which are no inputs."""
-    paths = list(input_files(inputs, failures, MEDIA_SUFFIXES))
-    if folder is None:
-        return paths, None
-    named, home = set(inputs), folder.resolve()
-    paths = [
-        path
-        for path in paths
-        if path in named or path.parent.resolve() != home or not mark_in(path, _MARK_PATTERN)
-    ]
-    return paths, Drawings(folder, paths)
+    paths = inputs_without_drawings(inputs, failures, MEDIA_SUFFIXES)
+    return paths, None if folder is None else Drawings(folder, paths)
+
+
+def inputs_without_drawings(
+    inputs: tuple[Path, ...], failures: Failures, suffixes: Container[str]
+) -> list[Path]:
+    """A drawing shows its source's objects again, so it is an input only where it is named itself."""
+    named, found = set(inputs), list(input_files(inputs, failures, suffixes))
+    paths = [path for path in found if path in named or not _is_drawing(path)]
+    if found and not paths:
+        failures.report(ValueError("there are only haarwolf's own drawings; name the files to use them"))
+    elif len(paths) < len(found):
+        say(f"Passed over {counted(len(found) - len(paths), 'drawing')} that haarwolf made.")
+    return paths
+
+
+def _is_drawing(path: Path) -> bool:
+    """Every format has its comment near one end, though a video's may follow a long index."""
+    span = 2**17 if path.suffix.lower() in IMAGE_SUFFIXES else 2**25
+    # Whoever reads the file reports what is wrong with it. A pipe can be read only once.
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                ends = file.read(span)
+                file.seek(max(path.stat().st_size - span, len(ends)))
+                ends += file.read()
+            return any(mark.encode() in ends for mark in _MARKS)
+    return False
 
 
 class Drawings:
