@@ -3,9 +3,11 @@
 The tables in ``models/covers`` stand for those that users have saved. Never make one anew.
 """
 
+import shutil
 from pathlib import Path
 
 import pytest
+from commands import rows, run
 
 from haarwolf.covering.table import read_covers
 
@@ -20,12 +22,21 @@ CONTENTS = {
     ],
     "empty.jpg": [],
 }
+each_sample = pytest.mark.parametrize("name", ["v1.csv", "v2.csv"])
 
 
-@pytest.mark.parametrize("name", ["v1.csv"])
+@each_sample
 def test_a_sample_opens_whole(name):
     covers = read_covers(SAMPLES / name, [SAMPLES / "files" / file for file in CONTENTS])
     assert {
         source.name: [(*row[:2], row[2].tolist(), *row[3:]) for row in own.rows.tolist()]
         for source, own in covers.items()
     } == CONTENTS
+
+
+@each_sample
+def test_a_sample_s_numbers_last_when_it_is_saved_again(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(SAMPLES, tmp_path / "samples", copy_function=shutil.copyfile))
+    shutil.copy("files/=größe, 1.jpg", "files/0.jpg")
+    printed = rows(run("blur", "files", "-o", "out", "--save-covers", name, "--keep", 1))
+    assert [row["objects"] for row in printed] == ["1", "0", "2", "0"]

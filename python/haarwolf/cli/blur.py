@@ -1,10 +1,10 @@
 """``haarwolf blur``"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -25,9 +25,13 @@ from haarwolf.cli.options import (
 )
 from haarwolf.covering.covers import Covers
 from haarwolf.covering.finding import Finder
+from haarwolf.covering.numbering import Numbering
 from haarwolf.covering.paint import STYLES
 from haarwolf.covering.rendering import render
 from haarwolf.formats import load_detector
+
+if TYPE_CHECKING:
+    from haarwolf.covering.saving import TableToSave
 
 # It is given a job, the threads that it may use, and what to call after each frame.
 Step = Callable[[Job, int, OnFrame], Covers]
@@ -53,7 +57,9 @@ Step = Callable[[Job, int, OnFrame], Covers]
 @click.option(
     "--covers", "table", metavar="FILE", type=PATH, help="Paint this table's covers, and detect nothing."
 )
-@click.option("--keep", metavar="TRACK", type=int, multiple=True, help="Leave this track visible.")
+@click.option(
+    "--keep", metavar="TRACK", type=int, multiple=True, help="Leave this track of the table visible."
+)
 @click.option("--review", is_flag=True, help="Check and correct the covers on a local web page first.")
 @port_option
 @browser_option
@@ -83,16 +89,21 @@ def blur(
     finder, threads, failures = None if table else _finder(**search), thread_count(jobs), Failures()
     if review and not (table or new_table):
         new_table = output.resolve().with_name(f"{output.resolve().name}-covers.csv")
-    sheets: set[Path] = set()
+    if keep and not (table or (new_table and new_table.exists())):
+        raise click.UsageError(
+            "--keep takes its numbers from a table. Run with --save-covers FILE first, look at its sheet, "
+            "and then give --covers FILE with --keep"
+        )
+    sheets, to_save = set[Path](), None
     if table or new_table:
         # These take a sixth of the time of a plain run on one photo to import.
-        from haarwolf.covering.sheet import check_replaceable, save_covers, sheets_of
-        from haarwolf.covering.table import read_covers
+        from haarwolf.covering.saving import TableToSave, sheets_of
+        from haarwolf.covering.table import name_in, read_covers
 
         sheets = {sheet.resolve() for path in (table, new_table) if path for sheet in sheets_of(path)}
     if new_table:
         _check_new_table(new_table, output)
-        check_replaceable(new_table)
+        to_save = TableToSave(new_table)
     if review:
         from haarwolf.labelling.review import review_covers  # Fails now if the extra is missing.
     planned = [job for job in plan_copies(inputs, output, failures) if job.source.resolve() not in sheets]
@@ -107,20 +118,22 @@ def blur(
             job.source, job.destination, partial(get, job, threads, on_frame), style, threads, on_frame
         )
 
-    if not (table or new_table or keep):
+    if not (table or new_table):
         _report(_each(planned, partial(write, find), 2, threads, failures), row_format)
         return failures.exit_if_any()
     if table:
-        covers = read_covers(table, [job.source for job in planned])
+        covers = _keeping(read_covers(table, [job.source for job in planned]), keep)
+        _save(to_save, covers)
     else:
-        covers = _numbered(_each(planned, find, 1, threads, failures))
-    planned, covers = [job for job in planned if job.source in covers], _keeping(covers, keep)
-    if new_table:
-        drawn = save_covers(new_table, covers)
-        say(f"Saved the covers in {new_table}. {drawn[0]} shows each track uncovered, so do not publish it.")
+        assert to_save is not None
+        for job in planned:
+            name_in(to_save.path, job.source)  # Fails now, not after the search.
+        covers = _saved_as_found(_each(planned, find, 1, threads, failures), to_save, keep)
+    planned = [job for job in planned if job.source in covers]
     if review and planned:
         copies, path = {job.source: job.destination for job in planned}, new_table or table
         assert path is not None
+        covers = to_save.with_other_files(covers) if to_save else covers
         review_covers(path, covers, copies, style, threads, port, not no_browser)
     else:
         as_given = partial(write, lambda job, *_: covers[job.source])
@@ -144,22 +157,47 @@ def _check_new_table(table: Path, output: Path) -> None:
         raise click.UsageError("--save-covers must lie outside the output folder: its sheet shows the faces")
 
 
-def _numbered(found: Iterator[tuple[Job, Covers]]) -> dict[Path, Covers]:
-    """The track IDs run on through all the files."""
-    covers, first = {}, 1
-    for job, own in found:
-        covers[job.source] = own.numbered_from(first)
-        first += len(own.tracks)
+def _saved_as_found(
+    found: Iterable[tuple[Job, Covers]], table: "TableToSave", keep: tuple[int, ...]
+) -> dict[Path, Covers]:
+    # A number that is first given in this run cannot be one that the user has seen.
+    _keeping(table.earlier, keep)
+    numbering, covers = Numbering(table.earlier, table.last_track), {}
+    try:
+        for job, own in found:
+            covers[job.source] = numbering.apply(job.source, own).keeping(keep)
+        for track in keep:
+            if not _files_with(track, covers):
+                raise ValueError(
+                    f"--keep {track}: that track was not found again as it is in {table.path}; "
+                    "run without --keep, and look at the new sheet"
+                )
+        _save(table, covers)
+    except KeyboardInterrupt:
+        _save(table, covers)
+        raise
     return covers
 
 
-def _keeping(covers: dict[Path, Covers], tracks: tuple[int, ...]) -> dict[Path, Covers]:
+def _save(table: "TableToSave | None", covers: Mapping[Path, Covers]) -> None:
+    if table and covers:
+        table.save(covers)
+        say(
+            f"Saved the covers of {counted(len(covers), 'file')} in {table.path}. "
+            f"{table.first_sheet} shows each track uncovered, so do not publish it."
+        )
+
+
+def _keeping(covers: Mapping[Path, Covers], tracks: tuple[int, ...]) -> dict[Path, Covers]:
     for track in tracks:
-        files = [source for source, own in covers.items() if track in own.rows["track"]]
-        if len(files) != 1:
+        if len(files := _files_with(track, covers)) != 1:
             where = f"both {files[0]} and {files[1]} have such a track" if files else "there is no such track"
             raise ValueError(f"--keep {track}: {where}; --save-covers shows them all")
     return {source: own.keeping(tracks) for source, own in covers.items()}
+
+
+def _files_with(track: int, covers: Mapping[Path, Covers]) -> list[Path]:
+    return [source for source, own in covers.items() if track in own.rows["track"]]
 
 
 def _each(

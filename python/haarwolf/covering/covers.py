@@ -1,8 +1,9 @@
 """What is covered in one file: a row for each track in each frame."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ class Covers:
 
     rows: Rows
     frame_count: int
+    # That of the file that they were made for, if it is known.
+    fingerprint: str = ""
 
     @property
     def tracks(self) -> list[int]:
@@ -50,11 +53,6 @@ class Covers:
         rows = rows[np.argsort(rows["frame"], kind="stable")]
         starts = np.searchsorted(rows["frame"], np.arange(self.frame_count + 1))
         return (rows[start:end] for start, end in pairwise(starts))
-
-    def numbered_from(self, first: int) -> "Covers":
-        rows = self.rows.copy()
-        rows["track"] = first + np.unique(rows["track"], return_inverse=True)[1]
-        return replace(self, rows=rows)
 
     def keeping(self, tracks: Collection[int]) -> "Covers":
         rows = self.rows.copy()
@@ -86,6 +84,10 @@ def joined(tracks: Sequence[Rows], frame_count: int) -> Covers:
     rows = np.concatenate([np.zeros(0, ROW), *ordered])
     rows["track"] = np.repeat(np.arange(1, len(ordered) + 1), [len(track) for track in ordered])
     return Covers(rows, frame_count)
+
+
+def highest_track(covers: Mapping[Path, Covers]) -> int:
+    return max((int(own.rows["track"].max(initial=0)) for own in covers.values()), default=0)
 
 
 def split_by(rows: Rows, column: str) -> list[Rows]:

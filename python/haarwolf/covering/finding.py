@@ -12,6 +12,7 @@ import numpy as np
 from haarwolf._types import Mask
 from haarwolf.covering.covers import Covers, joined, new_track
 from haarwolf.covering.rule import Rule, are_faces
+from haarwolf.covering.signature import fingerprint_of
 from haarwolf.covering.timeline import covers_of
 from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector, is_dense
 from haarwolf.detection.arguments import threshold
@@ -75,6 +76,10 @@ class Finder:
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)
 
     def in_file(self, source: Path, threads: int, on_frame: Callable[[], object] = int) -> Covers:
+        fingerprint = fingerprint_of(source)
+        return replace(self._in_all_layers(source, threads, on_frame), fingerprint=fingerprint)
+
+    def _in_all_layers(self, source: Path, threads: int, on_frame: Callable[[], object]) -> Covers:
         """What is all but transparent stays in the copy, so it is searched too, as if it were opaque."""
         kind = kind_of(source)
         is_photo = kind is MediaKind.PHOTO

@@ -25,6 +25,8 @@ def render(
     with atomic_write(destination) as file:
         with rewritten_to(file, source, destination, blank_comment(fingerprint), threads) as writer:
             covers = get_covers()
+            if covers.fingerprint != fingerprint:
+                raise ValueError(f"{source}: has changed since its covers were made")
             for rows in covers.by_frame():
                 writer.add_painted(partial(paint, rows, style))
                 on_frame()

@@ -1,23 +1,18 @@
-"""Sheets with a numbered picture of each track, and saving them with their table."""
+"""Sheets with numbered pictures of each track."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from itertools import count, islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from haarwolf._files import atomic_write, check_place, mark_in
 from haarwolf.covering.covers import Covers, Rows
-from haarwolf.covering.table import table_bytes
 from haarwolf.images import Pixels
 from haarwolf.video.sources import lazy_frames
 
-# Each sheet holds a digest of its table, by which a later run tells whether that has been edited.
-_MARK = "Tracks drawn by haarwolf for"
 _SIDE, _CAPTION, _GAP = 96, 24, 10
 _WIDTH = 1250
 _TRACKS_PER_SHEET = 240
@@ -25,58 +20,12 @@ _TRACKS_PER_SHEET = 240
 _MOMENTS = (0.2, 0.5, 0.8)
 
 
-def sheets_of(table: Path) -> list[Path]:
-    """Those that an earlier run drew."""
-    return list(takewhile(_mark_in, (_sheet_path(table, number) for number in count(1))))
-
-
-def check_replaceable(table: Path) -> None:
-    first = _sheet_path(table, 1)
-    for path in table, first:
-        check_place(path)
-    if table.exists() and table.stat().st_size and _mark_in(first) != _mark_for(table.read_bytes()):
-        raise FileExistsError(
-            f"{table}: is not a table as blur left it; give it to --covers, or choose another name"
-        )
-    _check_sheet(first)
-
-
-def save_covers(table: Path, covers: Mapping[Path, Covers]) -> list[Path]:
-    """Writes the table, and gives the paths of its sheets."""
-    check_replaceable(table)
-    content, earlier, paths = table_bytes(table, covers), sheets_of(table), list[Path]()
-    with atomic_write(table) as file:
-        file.write(content)
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text("comment", _mark_for(content))
+def sheets_for(covers: Mapping[Path, Covers]) -> Iterator[Image.Image]:
+    """At least one."""
     tiles = (tile for source, own in covers.items() for tile in _tiles(source, own))
-    while (own := list(islice(tiles, _TRACKS_PER_SHEET))) or not paths:
-        paths.append(_sheet_path(table, len(paths) + 1))
-        _check_sheet(paths[-1])
-        with atomic_write(paths[-1]) as file:
-            _sheet(own).save(file, "PNG", compress_level=3, pnginfo=notes)
-    for stale in earlier[len(paths) :]:
-        stale.unlink()
-    return paths
-
-
-def _sheet_path(table: Path, number: int) -> Path:
-    return table.with_name(f"{table.stem}{f'-{number}' * (number > 1)}.png")
-
-
-def _mark_for(table: bytes) -> str:
-    return f"{_MARK} {hashlib.sha256(table).hexdigest()}"
-
-
-def _mark_in(sheet: Path) -> str | None:
-    return mark_in(sheet, f"{_MARK} [0-9a-f]{{64}}")
-
-
-def _check_sheet(path: Path) -> None:
-    if path.exists() and not _mark_in(path):
-        raise FileExistsError(
-            f"{path}: exists, and is not a sheet of tracks; choose another name for the table"
-        )
+    yield _sheet(list(islice(tiles, _TRACKS_PER_SHEET)))
+    while own := list(islice(tiles, _TRACKS_PER_SHEET)):
+        yield _sheet(own)
 
 
 def _tiles(source: Path, covers: Covers) -> Iterator[Image.Image]:

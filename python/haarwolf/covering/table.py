@@ -3,22 +3,28 @@
 import csv
 import io
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import inf
 from pathlib import Path
 
 import numpy as np
 
-from haarwolf._messages import counted, refuse
-from haarwolf.covering.covers import ROW, Covers
+from haarwolf._messages import counted, refuse, warn
+from haarwolf.covering.covers import ROW, Covers, Rows
+from haarwolf.covering.signature import fingerprint_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
 from haarwolf.datasets.text import flag, folded, shown
 from haarwolf.video.sources import measure
 
 _BOX = ("x", "y", "width", "height")
-COLUMNS = ("image", "track", "frame", *_BOX, "shape", "keep")
+_COVER = ("track", "frame", *_BOX, "shape", "keep")
+COLUMNS = ("image", *_COVER, "fingerprint")
 _SHAPES = ("rectangle", "ellipse")
 _LARGEST = 2**30
+# A fingerprint is written in letters, since spreadsheets round digits, or count them up in a copied row.
+_DIGITS, _LETTERS = "0123456789", "ghijklmnop"
 
 
 def table_bytes(path: Path, covers: Mapping[Path, Covers]) -> bytes:
@@ -27,48 +33,67 @@ def table_bytes(path: Path, covers: Mapping[Path, Covers]) -> bytes:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
     for source, own in covers.items():
-        name = _name_from(path, source)
+        name, letters = name_in(path, source), own.fingerprint.translate(str.maketrans(_DIGITS, _LETTERS))
         writer.writerows(
-            [name, track, frame, *box.tolist(), _SHAPES[is_ellipse], int(is_kept)]
+            [name, track, frame, *box.tolist(), _SHAPES[is_ellipse], int(is_kept), letters]
             for track, frame, box, is_ellipse, is_kept in own.rows.tolist()
         )
         if not len(own.rows):
-            writer.writerow([name, *[""] * (len(COLUMNS) - 1)])
-    try:
-        return text.getvalue().encode()
-    except UnicodeEncodeError as error:
+            writer.writerow([name, *[""] * len(_COVER), letters])
+    return text.getvalue().encode()
+
+
+def name_in(table: Path, source: Path) -> str:
+    place, folder = source.parent.resolve() / source.name, table.parent.resolve()
+    name = Path(os.path.relpath(place, folder) if place.drive == folder.drive else place).as_posix()
+    if re.search("[\r\ud800-\udfff]", name):
         raise ValueError(
-            f"{path}: it cannot name a file whose name is not UTF-8; rename that file"
-        ) from error
+            f"{table}: it cannot name {name!r}, which is not UTF-8 or has a line break; rename that file"
+        )
+    # A spreadsheet would run some names as formulas, and drop the spaces before others.
+    return name if name[0].isalnum() or name[0] == "." or place.drive != folder.drive else f"./{name}"
 
 
 def read_covers(path: Path, sources: Sequence[Path]) -> dict[Path, Covers]:
     """Every source must be in the table, since one that is missing by mistake would be copied bare."""
-    table = _read(path)
-    image, by_file, faults = table.header.find("image"), defaultdict[Path, list[Row]](list), []
-    wanted, files = {source.resolve() for source in sources}, dict[str, Path | None]()
-    for row in table:
-        name = row.text(image)
-        if name not in files:
-            files[name] = _file_named(name, path, wanted)
-        if file := files[name]:
-            by_file[file].append(row)
+    table, wanted = _read(path), {source.resolve() for source in sources}
+    by_file, faults, gone = defaultdict[Path, list[Row]](list), list[str](), []
+    for name, rows in _by_name(table).items():
+        if file := _file_named(name, path, wanted):
+            by_file[file] += rows
+        elif name and all(map(_fingerprint, rows)):  # blur wrote these, so the name is not mistyped.
+            gone.append(name)
         else:
-            faults.append(f"{row.where}: {f'there is no file {shown(name)}' if name else 'image is empty'}")
+            cause = f"there is no file {shown(name)}" if name else "image is empty"
+            faults += (f"{row.where}: {cause}" for row in rows)
     refuse(faults, len(table.body), "rows name no file")
     missing = [str(source) for source in sources if source.resolve() not in by_file]
     refuse(
         missing, len(sources), f"files are not in {path}, where one with no covers needs a row with its name"
     )
-    return {source: _covers(by_file[source.resolve()], table.header, *measure(source)) for source in sources}
+    warn(gone, None, f"{path} has covers for files that are no longer there")
+    files = {source: (by_file[source.resolve()], fingerprint_of(source)) for source in sources}
+    _refuse_changed(files)
+    return {source: _fitted(source, *own, table.header) for source, own in files.items()}
+
+
+def read_as_saved(path: Path) -> dict[Path, Covers]:
+    """All that an unedited table holds, whatever has become of its files since."""
+    table, covers = _read(path), {}
+    for name, given in _by_name(table).items():
+        file, fingerprint = path.parent.resolve() / name, _fingerprint(given[0])
+        # Without a fingerprint, a file that is gone would pass for a mistyped name.
+        if fingerprint or file.is_file():
+            rows = _rows(given, table.header, _LARGEST, (inf, inf))
+            covers[file] = Covers(rows, int(rows["frame"].max(initial=0)) + 1, fingerprint)
+    return covers
 
 
 def holds_only(path: Path, sources: Sequence[Path]) -> bool:
     """Whether the table could be written again from these files' covers with nothing lost."""
     table, wanted = _read(path), {source.resolve() for source in sources}
-    names = {row.text(table.header.find("image")) for row in table}
     return set(table.header.names) <= {*COLUMNS} and all(
-        _file_named(name, path, wanted) in wanted for name in names
+        not name or (path.parent.resolve() / name).resolve() in wanted for name in _by_name(table)
     )
 
 
@@ -79,11 +104,11 @@ def _read(path: Path) -> Table:
     return table
 
 
-def _name_from(table: Path, source: Path) -> str:
-    place, folder = source.parent.resolve() / source.name, table.parent.resolve()
-    name = Path(os.path.relpath(place, folder) if place.drive == folder.drive else place).as_posix()
-    # A spreadsheet would run some names as formulas, and drop the spaces before others.
-    return name if name[0].isalnum() or name[0] == "." or place.drive != folder.drive else f"./{name}"
+def _by_name(table: Table) -> dict[str, list[Row]]:
+    image, rows = table.header.find("image"), defaultdict(list)
+    for row in table:
+        rows[row.text(image)].append(row)
+    return rows
 
 
 def _file_named(name: str, table: Path, sources: set[Path]) -> Path | None:
@@ -93,8 +118,32 @@ def _file_named(name: str, table: Path, sources: set[Path]) -> Path | None:
     return file.resolve() if os.path.isfile(file) else None  # noqa: PTH113
 
 
-def _covers(given: list[Row], header: Header, frame_count: int, size: tuple[int, int]) -> Covers:
-    columns = {name: header.find(name) for name in COLUMNS[1:]}
+def _fingerprint(row: Row) -> str:
+    letters = row.text(row.table.header.find("fingerprint"))
+    return letters.lower().translate(str.maketrans(_LETTERS, _DIGITS))
+
+
+def _refuse_changed(files: Mapping[Path, tuple[list[Row], str]]) -> None:
+    """A row with no fingerprint is the user's own, and is taken at its word."""
+    others = {
+        source: next((row for row in rows if _fingerprint(row) not in (fingerprint, "")), None)
+        for source, (rows, fingerprint) in files.items()
+    }
+    refuse(
+        [f"{source}, for {row.where}" for source, row in others.items() if row],
+        len(files),
+        "files are not those that their covers were made for. Find them again with --save-covers in place "
+        "of --covers or, if they still fit, empty their cells under fingerprint",
+    )
+
+
+def _fitted(source: Path, given: list[Row], fingerprint: str, header: Header) -> Covers:
+    frame_count, size = measure(source)
+    return Covers(_rows(given, header, frame_count, size), frame_count, fingerprint)
+
+
+def _rows(given: list[Row], header: Header, frame_count: int, size: tuple[float, float]) -> Rows:
+    columns = {name: header.find(name) for name in _COVER}
     rows, lines, faults = [], dict[tuple[int, int], int](), []
     for row in given:
         if not any(row.text(column) for column in columns.values()):
@@ -107,11 +156,11 @@ def _covers(given: list[Row], header: Header, frame_count: int, size: tuple[int,
         except ValueError as error:
             faults.append(f"{row.where}: {error}")
     refuse(faults, len(given), "rows do not fit")
-    return Covers(np.array(sorted(rows), ROW), frame_count)
+    return np.array(sorted(rows), ROW)
 
 
 def _cover(
-    row: Row, columns: Mapping[str, int | None], frame_count: int, size: tuple[int, int]
+    row: Row, columns: Mapping[str, int | None], frame_count: int, size: tuple[float, float]
 ) -> tuple[int, int, list[int], bool, bool]:
     def number(name: str, is_whole: bool = False) -> float:
         if (column := columns[name]) is None or not row.text(column):

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from haarwolf._files import FILE_ERRORS, atomic_write, describe
 from haarwolf._progress import say
-from haarwolf.covering.covers import Covers, Rows, new_track
+from haarwolf.covering.covers import Covers, Rows, highest_track, new_track
 from haarwolf.covering.rendering import render
 from haarwolf.covering.table import holds_only, table_bytes
 from haarwolf.labelling.pictures import Frames
@@ -30,9 +31,11 @@ class Review:
         style: str,
         threads: int,
     ) -> None:
+        """``covers`` is all that the table holds. Only the files that have ``copies`` are shown."""
         self._table, self._covers, self._copies = table, dict(covers), copies
+        self._unused_tracks = count(highest_track(covers) + 1)
         self._style, self._threads = style, threads
-        self._sources, self._frames, self._lock = list(covers), Frames(), Lock()
+        self._sources, self._frames, self._lock = list(copies), Frames(), Lock()
         self._saved = table.read_bytes()
         self._history = deque[tuple[Path, Covers]](maxlen=_UNDO_STEPS)
         self._filled: tuple[Covers, Rows] | None = None
@@ -41,7 +44,9 @@ class Review:
         self._is_closed = Event()
 
     def files(self) -> dict[str, Any]:
-        files = [{"name": as_text(source), "frames": own.frame_count} for source, own in self._covers.items()]
+        files = [
+            {"name": as_text(source), "frames": self._covers[source].frame_count} for source in self._sources
+        ]
         return {"files": files, "table": as_text(self._table)}
 
     def tracks(self, file: int) -> list[dict[str, Any]]:
@@ -70,11 +75,7 @@ class Review:
             if not (frame < covers.frame_count and np.isfinite([x, y, width, height]).all()):
                 raise ValueError("there is no such frame, or the box is not four numbers")
             row, rows = new_track(frame, np.array([[x, y, x + width, y + height]]), False), covers.rows
-            row["track"] = (
-                1 + max(own.rows["track"].max(initial=0) for own in self._covers.values())
-                if track is None
-                else track
-            )
+            row["track"] = next(self._unused_tracks) if track is None else track
             for shown in self._in_frame(file, frame):
                 if shown["track"] == track:
                     row[["is_ellipse", "is_kept"]] = shown[["is_ellipse", "is_kept"]]
@@ -108,7 +109,8 @@ class Review:
         with self._lock:
             if not self._rendering["is_running"]:
                 self._rendering = {"is_running": True, "progress": 0, "lines": [], "error": ""}
-                self._renderer = Thread(target=self._render, args=(dict(self._covers), self._rendering))
+                covers = {source: self._covers[source] for source in self._sources}
+                self._renderer = Thread(target=self._render, args=(covers, self._rendering))
                 self._renderer.start()
             return self._rendering
 
