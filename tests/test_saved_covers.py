@@ -29,7 +29,7 @@ each_sample = pytest.mark.parametrize("name", ["v1.csv", "v2.csv"])
 def test_a_sample_opens_whole(name):
     covers = read_covers(SAMPLES / name, [SAMPLES / "files" / file for file in CONTENTS])
     assert {
-        source.name: [(*row[:2], row[2].tolist(), *row[3:]) for row in own.rows.tolist()]
+        source.name: [(*row[:2], row[2].tolist(), *row[3:5]) for row in own.rows.tolist()]
         for source, own in covers.items()
     } == CONTENTS
 

@@ -54,7 +54,7 @@ def blur(
     Returns
     -------
     int
-        How many objects were covered. In a video, each track counts once.
+        How many objects were covered. In a video, one counts once for as long as it is followed.
     """
     _check_style(style)
     finder, threads = Finder.checked(detector, margin, min_score, labels, settings), thread_count(n_jobs)

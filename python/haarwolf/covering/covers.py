@@ -12,9 +12,17 @@ from haarwolf._types import Floats
 from haarwolf.detection.iou import ious
 
 # The box is x, y, width and height. All of it is hidden, or all of the ellipse within it. A kept row is
-# not painted.
+# not painted. Tracks that were parted from each other share an object. A table does not hold that, and gives
+# 0, with which each track counts.
 ROW = np.dtype(
-    [("track", np.int64), ("frame", np.int64), ("box", np.int32, 4), ("is_ellipse", bool), ("is_kept", bool)]
+    [
+        ("track", np.int64),
+        ("frame", np.int64),
+        ("box", np.int32, 4),
+        ("is_ellipse", bool),
+        ("is_kept", bool),
+        ("object", np.int64),
+    ]
 )
 Rows = NDArray[np.void]
 
@@ -36,8 +44,9 @@ class Covers:
 
     @property
     def objects(self) -> int:
-        """The tracks that are painted anywhere."""
-        return len(np.unique(self.rows["track"][~self.rows["is_kept"]]))
+        """Those that are painted anywhere."""
+        rows = self.rows[~self.rows["is_kept"]]
+        return len(np.unique(np.where(rows["object"], -rows["object"], rows["track"])))
 
     def by_track(self) -> list[Rows]:
         return split_by(self.rows, "track")
@@ -66,7 +75,9 @@ class Covers:
         def is_known(row: np.void) -> bool:
             return bool((ious(row["box"], painted[row["frame"]]["box"]) >= _SAME_COVER_IOU).any())
 
-        news = [track for track in other.by_track() if not all(map(is_known, track))]
+        rows = other.rows.copy()
+        rows["object"][rows["object"] > 0] += self.rows["object"].max(initial=0)
+        news = [track for track in split_by(rows, "track") if not all(map(is_known, track))]
         return joined([*self.by_track(), *news], self.frame_count)
 
 
@@ -84,6 +95,14 @@ def joined(tracks: Sequence[Rows], frame_count: int) -> Covers:
     rows = np.concatenate([np.zeros(0, ROW), *ordered])
     rows["track"] = np.repeat(np.arange(1, len(ordered) + 1), [len(track) for track in ordered])
     return Covers(rows, frame_count)
+
+
+def centre_shifts(rows: Rows, others: Rows) -> Floats:
+    """How far apart the centres of each pair of covers are, as a share of the smaller one's sides."""
+    ours, theirs = rows["box"].astype(float), others["box"]
+    changes = ours - theirs
+    shifts = (changes[..., :2] + changes[..., 2:] / 2) / np.minimum(ours, theirs)[..., 2:]
+    return np.asarray(np.abs(shifts).max(axis=-1))
 
 
 def highest_track(covers: Mapping[Path, Covers]) -> int:

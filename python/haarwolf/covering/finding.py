@@ -106,7 +106,7 @@ class Finder:
             return tracked._replace(frame=frame, first_ids=tracked.first_ids[rows])
 
         hopeful = min(_HOPEFUL_SHARE * self.video_rule.min_score, self.video_rule.min_score)
-        frames = track(self.detector, source, hopeful, False, threads, self.settings)
+        frames = track(self.detector, source, hopeful, True, threads, self.settings)
         return covers_of(map(only_wanted, frames), self.video_rule, self.sure_score)
 
     def _wanted(self, found: Detections) -> Mask:

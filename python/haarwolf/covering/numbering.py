@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from haarwolf.covering.covers import Covers, Rows, split_by
+from haarwolf.covering.covers import Covers, Rows, centre_shifts, split_by
 
-# Two covers are on one object if their centres are this near, as a share of the smaller one's sides.
+# Two covers are on one object if their centres are this near.
 _SAME_PLACE = 0.2
 
 
@@ -45,8 +45,6 @@ def _same_tracks(found: Covers, earlier: Covers) -> Iterator[tuple[float, int, i
     stacks = {span: np.stack(tracks) for span, tracks in by_span.items()}
     for track in found.by_track():
         if (others := stacks.get((track["frame"][0], len(track)))) is not None:
-            ours, theirs = track["box"].astype(float), others["box"]
-            changes = ours - theirs
-            shifts = (changes[..., :2] + changes[..., 2:] / 2) / np.minimum(ours, theirs)[..., 2:]
-            for index in np.flatnonzero(np.abs(shifts).max(axis=(1, 2)) <= _SAME_PLACE):
-                yield np.abs(changes[index]).mean(), int(track["track"][0]), int(others["track"][index, 0])
+            for other in others[centre_shifts(track, others).max(axis=1) <= _SAME_PLACE]:
+                change = np.abs(track["box"] - other["box"].astype(float)).mean()
+                yield change, int(track["track"][0]), int(other["track"][0])

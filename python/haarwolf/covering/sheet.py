@@ -30,7 +30,7 @@ def sheets_for(covers: Mapping[Path, Covers]) -> Iterator[Image.Image]:
 
 def _tiles(source: Path, covers: Covers) -> Iterator[Image.Image]:
     tracks, wanted, crops = covers.by_track(), defaultdict(list), defaultdict(list)
-    for track in tracks:
+    for track in _without_shared_rows(covers):
         for row in track[np.unique((np.array(_MOMENTS) * len(track)).astype(int))]:
             wanted[int(row["frame"])].append(row)
     with closing(lazy_frames(source)) as frames:
@@ -45,6 +45,16 @@ def _tiles(source: Path, covers: Covers) -> Iterator[Image.Image]:
         yield _tile(track, crops[track["track"][0]], caption if len(track) > 1 else "")
 
 
+def _without_shared_rows(covers: Covers) -> Iterator[Rows]:
+    """A cover that two tracks share may be on either's object, or on none."""
+    places = np.column_stack([covers.rows["frame"], covers.rows["box"]])
+    _, groups, sizes = np.unique(places, axis=0, return_inverse=True, return_counts=True)
+    is_own, start = sizes[groups.ravel()] == 1, 0
+    for track in covers.by_track():
+        own, start = track[is_own[start : start + len(track)]], start + len(track)
+        yield own if len(own) else track
+
+
 def _crop(pixels: Pixels, box: list[int]) -> Image.Image:
     x, y, width, height = box
     part = pixels[max(y, 0) : max(y + height, 1), max(x, 0) : max(x + width, 1)]
@@ -56,7 +66,8 @@ def _crop(pixels: Pixels, box: list[int]) -> Image.Image:
 
 def _tile(track: Rows, crops: list[Image.Image], caption: str) -> Image.Image:
     is_kept = track["is_kept"].all()
-    tile = Image.new("RGB", (_SIDE * len(crops), _SIDE + _CAPTION), "#1b7f4b" if is_kept else "#23272e")
+    width = _SIDE * max(len(crops), 2 * bool(caption))
+    tile = Image.new("RGB", (width, _SIDE + _CAPTION), "#1b7f4b" if is_kept else "#23272e")
     for place, crop in enumerate(crops):
         tile.paste(crop, (place * _SIDE, _CAPTION))
     pen, title = ImageDraw.Draw(tile), f"{track['track'][0]}{' kept' if is_kept else ''}"

@@ -36,7 +36,7 @@ def table_bytes(path: Path, covers: Mapping[Path, Covers]) -> bytes:
         name, letters = name_in(path, source), own.fingerprint.translate(str.maketrans(_DIGITS, _LETTERS))
         writer.writerows(
             [name, track, frame, *box.tolist(), _SHAPES[is_ellipse], int(is_kept), letters]
-            for track, frame, box, is_ellipse, is_kept in own.rows.tolist()
+            for track, frame, box, is_ellipse, is_kept, _ in own.rows.tolist()
         )
         if not len(own.rows):
             writer.writerow([name, *[""] * len(_COVER), letters])
@@ -152,7 +152,7 @@ def _rows(given: list[Row], header: Header, frame_count: int, size: tuple[float,
             cover = _cover(row, columns, frame_count, size)
             if (other := lines.setdefault(cover[:2], row.line)) != row.line:
                 raise ValueError(f"line {other} has track {cover[0]} in frame {cover[1]} too")
-            rows.append(cover)
+            rows.append((*cover, 0))
         except ValueError as error:
             faults.append(f"{row.where}: {error}")
     refuse(faults, len(given), "rows do not fit")

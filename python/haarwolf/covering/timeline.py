@@ -7,8 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from haarwolf._types import Floats, Indices
-from haarwolf.covering.covers import Covers, Rows, joined, new_track, split_by
+from haarwolf._types import Floats, Indices, Mask
+from haarwolf.covering.appearance import Appearances
+from haarwolf.covering.covers import Covers, joined, new_track, split_by
+from haarwolf.covering.parting import Followed, parted
 from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.video.detecting import Tracked
 from haarwolf.video.tracking import LEAST_GAP_FRAMES, MAX_GAP
@@ -19,6 +21,8 @@ _SIGHTING = np.dtype(
         ("first_id", np.int32),
         ("id", np.int32),
         ("frame", np.int32),
+        # The frame in which the track showed something else, or else this one.
+        ("changed_since", np.int32),
         ("edges", np.float32, 4),
         ("passes", bool),
         ("is_sure", bool),
@@ -37,6 +41,8 @@ _LEAST_EXTENSION_FRAMES = 2
 _SPEED_SPAN = 0.25
 # Where an object was not seen, its cover grows by this share of its sides each second, up to the limit.
 _GROWTH, _MAX_GROWTH = 0.5, 0.2
+# Someone else may take the place of an object that is unseen for longer than this.
+_LONGEST_BLINK = 0.2
 # A cover's motion is averaged over this long before and after each frame.
 _STEADYING = 0.1
 
@@ -44,16 +50,20 @@ _STEADYING = 0.1
 def covers_of(frames: Iterable[Tracked], rule: Rule, sure_score: float) -> Covers:
     """Only boxes are held meanwhile, never pixels."""
     clock, sightings, shot, camera = bytearray(), bytearray(), 0, np.zeros(2)
+    appearances = Appearances()
     for tracked in frames:
         shot, camera = shot + tracked.step.is_cut, camera + tracked.step.shift
         clock += np.array((tracked.seconds, shot, camera, tracked.step.size), _FRAME).tobytes()
-        sightings += _sightings_in(tracked, rule, sure_score).tobytes()
+        sightings += _sightings_in(tracked, rule, sure_score, appearances).tobytes()
     timeline, seen = _Timeline(np.frombuffer(clock, _FRAME)), np.frombuffer(sightings, _SIGHTING)
     tracks = split_by(seen[np.argsort(seen["first_id"], kind="stable")], "first_id")
-    return joined([rows for track in tracks for rows in timeline.covers(track)], timeline.length)
+    followed = [own for track in tracks for own in timeline.covers(track)]
+    return joined(list(parted(followed)), timeline.length)
 
 
-def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float) -> NDArray[np.void]:
+def _sightings_in(
+    tracked: Tracked, rule: Rule, sure_score: float, appearances: Appearances
+) -> NDArray[np.void]:
     frame, found = tracked.frame, tracked.frame.found
     rows = np.zeros(len(found), _SIGHTING)
     rows["first_id"], rows["id"], rows["frame"] = tracked.first_ids, frame.tracks, frame.index
@@ -64,6 +74,7 @@ def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float) -> NDArray[np
     )
     # Pages with no clock may be unrelated photos, so that none speaks against what another shows.
     rows["is_sure"] = rows["passes"] & ((found.scores >= sure_score) | (frame.time is None))
+    rows["changed_since"] = frame.index - 1 if frame.time is None else appearances.changed_since(frame)
     return rows
 
 
@@ -76,8 +87,8 @@ class _Timeline:
         self._camera = np.tile(frames["camera"], 2)
         self._durations = np.gradient(self._seconds) if len(frames) > 1 else np.ones(len(frames))
 
-    def covers(self, track: NDArray[np.void]) -> Iterator[Rows]:
-        """One for each stretch in which the track is sure, and has one ID."""
+    def covers(self, track: NDArray[np.void]) -> Iterator[Followed]:
+        """One for each stretch in which the track is sure."""
         for run in self._runs(track):
             if not self._is_sure(run):
                 continue
@@ -87,11 +98,19 @@ class _Timeline:
             frames = seen[0] - len(before) + np.arange(len(edges))
             edges = _steadied(edges, round(_STEADYING / np.median(self._durations[frames])))
             rows = new_track(int(frames[0]), edges, bool(run["is_ellipse"].all()))
-            # After a doubtful cut, the cover belongs to what is seen next.
-            rows["track"] = run["id"][np.searchsorted(seen, frames).clip(max=len(seen) - 1)]
+            rows["object"] = run["id"][np.searchsorted(seen, frames).clip(max=len(seen) - 1)]
             in_view = np.flatnonzero(((edges[:, 2:] > 0) & (edges[:, :2] < self._sizes[frames])).all(axis=1))
             if len(in_view):
-                yield from split_by(rows[in_view[0] : in_view[-1] + 1], "track")
+                yield Followed(rows[in_view[0] : in_view[-1] + 1], seen, *self._doubts(run))
+
+    def _doubts(self, run: NDArray[np.void]) -> tuple[Mask, Mask]:
+        """Which sightings may be of another object than the one before, and which lie in a dissolve."""
+        seen, since = run["frame"], run["changed_since"]
+        unseen_seconds = self._seconds[seen[1:] - 1] - self._seconds[seen[:-1]]
+        is_new = since < seen
+        # The tracker gives a new ID after a doubtful cut.
+        is_new[1:] |= (unseen_seconds > _LONGEST_BLINK) | (np.diff(run["id"]) != 0)
+        return is_new, np.minimum.accumulate(np.append(since[1:], seen[-1])[::-1])[::-1] < seen
 
     def _runs(self, track: NDArray[np.void]) -> list[NDArray[np.void]]:
         """Without the weak boxes that are far from any good one, and parted where that leaves a long gap."""

@@ -62,7 +62,7 @@ class Review:
     def frame(self, file: int, frame: int) -> list[dict[str, Any]]:
         return [
             {"track": track, "box": box.tolist(), "ellipse": is_ellipse, "kept": is_kept}
-            for track, _, box, is_ellipse, is_kept in self._in_frame(file, frame).tolist()
+            for track, _, box, is_ellipse, is_kept, _ in self._in_frame(file, frame).tolist()
         ]
 
     def picture(self, file: int, frame: int) -> Picture:
