@@ -7,9 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 from commands import PROGRAM
 from PIL import Image
 from shapes import discs
+
+import haarwolf as hw
+from haarwolf.images import upright_size
 
 
 class Server:
@@ -49,6 +53,14 @@ def serving(*arguments, **options):
             yield Server(process)
         finally:
             process.kill()
+
+
+def on_page(store, index):
+    """The photo with the boxes that the page shows."""
+    rows = np.array([line.split() for line in store.lines(index)], float).reshape(-1, 5)
+    shares = np.hstack([rows[:, 1:3] - rows[:, 3:] / 2, rows[:, 3:]])
+    labels = [store.classes()[int(number)] for number in rows[:, 0]]
+    return hw.Photo(store.photos[index], shares * np.tile(upright_size(store.photos[index]), 2), labels)
 
 
 def write_discs(folder, count):

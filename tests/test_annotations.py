@@ -156,7 +156,7 @@ def test_a_mask_beside_the_photo():
 
 def test_classes_keep_their_declared_order_and_spelling():
     put(photos(".", "a") | each(".", ".txt", yolo, "a") | {"data.yaml": "train: .\nnames: [no, 007, unused]"})
-    assert read(".").classes == ("no", "007")
+    assert read(".").classes == ("no", "007", "unused")
 
 
 TABLE = "image,x,y,width,height,note\n"

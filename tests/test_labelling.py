@@ -7,7 +7,7 @@ import pytest
 import yaml
 from clips import pan, write_video
 from commands import needs_signals
-from pages import serving, write_discs
+from pages import on_page, serving, write_discs
 from PIL import Image
 from shapes import discs
 
@@ -38,7 +38,8 @@ def test_only_finished_photos_are_in_the_data_set(photos, named):
     store.change(7, [BOX], [], None)
     assert states(Store(Path(named))) == ["done"] * 6 + ["unfinished", "new"]
     assert store.label_file(6) == Path(photos.replace("images", "labels"), "06.txt").resolve()
-    read = hw.read_dataset(named, "train")
+    with pytest.warns(UserWarning, match="1 unfinished photo left out; 1 photo with no labels left out"):
+        read = hw.read_dataset(named, "train")
     assert [len(photo.boxes) for photo in read] == [1] * 5 + [0] and read.classes == ("no",)
     assert yaml.safe_load(Path(named, "data.yaml").read_text())["names"] == ["no"]
 
@@ -91,7 +92,7 @@ def test_model_labels_wait_to_be_accepted_and_another_format_is_left_alone(forma
     before = {path: path.read_bytes() for path in Path("set").rglob("*.*")}
     store = Store(folder_to_label(Path("set")))
     assert states(store) == ["unfinished"] * 3
-    np.testing.assert_allclose(store.photo(1, store.classes()).boxes, discs(3, 0)[1].boxes, atol=1e-6)
+    np.testing.assert_allclose(on_page(store, 1).boxes, discs(3, 0)[1].boxes, atol=1e-6)
     store.change(1, [], [OTHER], True)
     assert states(Store(folder_to_label(Path("set")))) == ["unfinished", "done", "unfinished"]
     assert format == "yolo" or before == {path: path.read_bytes() for path in Path("set").rglob("*.*")}

@@ -1,10 +1,24 @@
-"""The exports of Label Studio and CVAT."""
+"""The exports of Label Studio, CVAT and other tools."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
-from labelled import OBJECTS, assert_holds, cvat, label_studio, photos, put, read, yolo
+from labelled import (
+    OBJECTS,
+    assert_holds,
+    coco,
+    cvat,
+    each,
+    imglab,
+    label_studio,
+    labelme,
+    photos,
+    put,
+    read,
+    voc,
+    yolo,
+)
 from numpy.testing import assert_allclose
 from PIL import Image, ImageDraw
 
@@ -15,7 +29,7 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 def task(*results, image="/data/upload/3/0f0f0f0f-d.png", **more):
     size = {"original_width": 200, "original_height": 100}
-    return {"data": {"image": image}, "annotations": [{"result": [size | each for each in results]}], **more}
+    return {"data": {"image": image}, "annotations": [{"result": [size | own for own in results]}], **more}
 
 
 def rectangle(label="cat", **value):
@@ -191,3 +205,134 @@ def test_tracks_that_cannot_be_placed():
     put(video(track([0], 1, "task_id='1'"), track([0], 1, "task_id='2'")))
     with pytest.raises(ValueError, match="export each task alone"):
         read(".")
+
+
+STEMS = ["a", "d", "x", "y", "z"]
+EXPORTS = {
+    "CVAT": lambda: {"annotations.xml": cvat(STEMS)},
+    "COCO": lambda: {"x.json": coco(STEMS)},
+    "imglab": lambda: {"images/x.xml": imglab(STEMS)},
+    "CVAT's VOC": lambda: each("Annotations", ".xml", voc, STEMS) | {"labelmap.txt": "cat:::"},
+}
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_photos_that_nobody_may_have_opened_are_left_out(export, monkeypatch):
+    for stem in "xyz":
+        monkeypatch.setitem(OBJECTS, stem, [])
+    put(photos("images", STEMS) | EXPORTS[export]())
+    with pytest.warns(UserWarning, match="3 photos with no labels left out"):
+        assert_holds(hw.read_dataset("."), "ad")
+    assert_holds(read(".", unlabelled="skip"), "ad")
+    whole = read(".", unlabelled="empty")
+    assert "no object in 3 of the photos" in whole.summary()
+    hw.write_dataset(whole, "../again", "coco")
+    assert_holds(read("../again"), STEMS)
+
+
+def test_the_shapes_of_a_group_are_one_object_if_they_share_a_label():
+    shapes = """
+        <polygon label="cat" points="10,10;20,10;20,30" group_id="10"/>
+        <mask label="cat" rle="0, 200" left="50" top="5" width="20" height="10" group_id="10"/>
+        <box label="hat" xtl="1" ytl="1" xbr="9" ybr="9" group_id="10"/>
+        <box label="cat" xtl="1" ytl="1" xbr="9" ybr="9" group_id="1"/>
+        <box label="cat" xtl="2" ytl="2" xbr="4" ybr="4" group_id="0"/>
+        <box label="cat" xtl="3" ytl="3" xbr="5" ybr="5" group_id="0"/>"""
+    put(photos("images", "d") | {"x.xml": f"<annotations><image name='d.png'>{shapes}</image></annotations>"})
+    expected = [[10, 5, 60, 25], [1, 1, 8, 8], [1, 1, 8, 8], [2, 2, 2, 2], [3, 3, 2, 2]]
+    assert read(".")[0].boxes.tolist() == expected
+
+
+def test_the_tracks_of_a_group_are_one_object_in_each_frame():
+    lower = track([0], 1, "group_id='2'").replace("ybr='60'", "ybr='100'")
+    put(
+        {f"images/frame_{at:06}.png": None for at in range(2)}
+        | video(track([0, 1], 2, "group_id='2'"), lower)
+    )
+    assert [photo.boxes.tolist() for photo in read(".")] == [[[0, 10, 20, 40]], [[10, 10, 20, 20]]]
+
+
+def cvat_attribute(name, value):
+    return f"<attributes><attribute><name>{name}</name><value>{value}</value></attribute></attributes>"
+
+
+def test_a_rotated_box_in_voc_and_in_a_table():
+    put(photos(".", "d") | {"d.xml": voc("d", more=cvat_attribute("rotation", 30.0))})
+    turned = drawn_bounds(lambda pen: pen.rectangle([1000, 500, 1600, 800], 255), 30, (1300, 650))
+    assert_allclose(read(".")[0].boxes, turned, atol=0.3)
+    put({"x.csv": "image,cx,cy,w,h,angle\nd.png,50,50,20,10,0\nd.png,50,50,20,10,1.2"})
+    with pytest.raises(ValueError, match=r"1 of 2 .* line 3: the box is rotated"):
+        read("x.csv")
+
+
+def changed(content, key, **more):
+    return content | {key: [own | more for own in content[key]]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"x.csv": "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\nd,cat,0.5,0.8,0.5,0.8,1"},
+        {"x.json": changed(coco("d"), "annotations", IsGroupOf=True)},
+        {"x.json": changed(coco("d"), "annotations", attributes={"is_crowd": True})},
+        {"d.xml": voc("d", more=cvat_attribute("is_crowd", True))},
+        {"d.xml": voc("d", more="<group_of>1</group_of>")},
+        {"d.json": changed(labelme("d"), "shapes", flags={"iscrowd": True})},
+        {"x.json": [task(rectangle(choices=["Is crowd"]))]},
+    ],
+)
+def test_a_crowd_is_one_in_every_format(files):
+    put(photos(".", "d") | files)
+    (photo,) = read(".")
+    assert (len(photo.boxes), photo.crowds.tolist()) == (0, [True])
+    assert_allclose(photo.ignore, [[100, 50, 60, 30]])
+
+
+def test_the_masks_that_cvat_calls_crowds_are_named():
+    mask = {"iscrowd": 1, "segmentation": {"counts": []}, "attributes": {"occluded": False}}
+    put(photos(".", "d") | {"x.json": changed(coco("d"), "annotations", **mask)})
+    with pytest.warns(UserWarning, match="CVAT for images"):
+        hw.read_dataset(".")
+
+
+def test_label_studios_other_templates():
+    place = {"x": 5, "y": 5, "width": 10, "height": 10}
+
+    def region(name, *notes):
+        return [{"id": name, "value": place | note} for note in ({}, *notes)]
+
+    results = [*region("p", {"choices": ["cat"]}), *region("q", {"taxonomy": [["pet", "dog"]]})]
+    put(photos(".", "ad") | {"x.json": [task(*results)]})
+    assert read("x.json")[0].labels.tolist() == ["cat", "dog"]
+    put({"x.json": [task(*region("p", {"choices": ["cat"]}, {"choices": ["night"]}))]})
+    with pytest.raises(ValueError, match="any of cat, night"):
+        read("x.json")
+    pair = {"image": "d.png", "after": "a.png"}
+    put({"x.json": [task(rectangle() | {"to_name": "after"}, data=pair)]})
+    with pytest.raises(ValueError, match="several photos"):
+        read("x.json")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"x.json": [{"img": "d.png", "egg": [{"x": 1, "radiusX": 2, "original_width": 200}]}]},
+        {"x.csv": 'image,spot\nd.png,"[{""x"": 1, ""original_width"": 200, ""labels"": [""a""]}]"'},
+    ],
+)
+def test_label_studios_short_exports_are_named(files):
+    put(photos(".", "d") | files)
+    for path in ".", *files:
+        with pytest.raises(ValueError, match=r"JSON-MIN or CSV.*as JSON"):
+            read(path)
+
+
+@pytest.mark.parametrize("format", ["yolo", "coco"])
+def test_a_class_with_no_objects_keeps_its_number(format):
+    put(
+        photos("set", "d") | {"set/d.txt": "3 .5 .5 .2 .2", "set/data.yaml": "names: {3: cat, 0: ox, 1: dog}"}
+    )
+    hw.write_dataset(read("set"), "again", format)
+    assert read("again", "train").classes == ("ox", "dog", "2", "cat")
+    assert len(hw.read_boxes("set")[1][0]) == 1
+    assert hw.evaluate(hw.load("face"), read("set")).objects == 1

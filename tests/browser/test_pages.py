@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from chromium import Canvas, new_page
 from clips import are_hidden, two_people, write_video
-from pages import serving, write_discs
+from pages import on_page, serving, write_discs
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -31,8 +31,7 @@ def name_it(page, name):
 
 def on_disk(page, index):
     expect(page.locator("#saved")).to_have_text("Saved")
-    store = Store(Path("photos"))
-    return store.photo(index, store.classes())
+    return on_page(Store(Path("photos")), index)
 
 
 def test_drawing_training_and_accepting_suggestions(page):
@@ -64,7 +63,7 @@ def test_drawing_training_and_accepting_suggestions(page):
         page.reload()
         expect(page.locator("#state")).to_have_text("done")
         expect(page.locator("#classes small")).to_have_text(f"{len(photos[12].boxes)} here")
-    saved = hw.read_dataset("photos", "train")
+    saved = hw.read_dataset("photos", "train", unlabelled="skip")
     assert len(saved) == 13
     np.testing.assert_allclose(np.sort(saved[12].boxes, axis=0), np.sort(photos[12].boxes, axis=0), atol=6)
 
@@ -112,6 +111,55 @@ def test_editing_a_large_turned_photo(page):
         server.process.kill()
         page.keyboard.press("w")
         expect(page.locator("#problem")).to_contain_text("not saved")
+
+
+def test_boxes_go_only_after_a_question(page):
+    size = write_discs("photos", 2)[0].image.shape[1::-1]
+    with serving("label", "photos") as server:
+        page.goto(server.address)
+        expect(page.locator("#title")).to_contain_text("00.png")
+        canvas, question = Canvas(page, *size), page.locator("#asking")
+        for place, name in enumerate(["dsic", "smudge", "disc"]):
+            page.keyboard.press("c")
+            name_it(page, name)
+            canvas.drag(10 + 40 * place, 10, 30, 30)
+        page.keyboard.press("Enter")
+        expect(page.locator("#title")).to_contain_text("01.png")
+        page.keyboard.press("a")
+        expect(page.locator("#state")).to_have_text("done")
+
+        page.keyboard.press("m")
+        expect(question).to_contain_text("3 boxes")
+        page.keyboard.press("Enter")
+        expect(question).to_be_hidden()
+        assert len(on_disk(page, 0).boxes) == 3
+
+        page.keyboard.press("1")
+        page.keyboard.press("r")
+        page.locator("#naming input").fill("Disc")
+        page.keyboard.press("Enter")
+        expect(page.locator("#problem")).to_contain_text("already")
+        page.keyboard.press("r")
+        expect(page.locator("#problem")).to_be_hidden()
+        page.locator("#naming input").fill("disc")
+        page.keyboard.press("Enter")
+        question.get_by_role("button", name="Merge").click()
+        expect(page.locator("#classes small")).to_have_text(["2 here", "1 here"])
+        page.keyboard.press("2")
+        page.keyboard.press("Shift+Delete")
+        expect(question).to_contain_text("“smudge”, with its 1 box ")
+        question.get_by_role("button", name="Delete").click()
+        expect(page.locator("#classes span")).to_have_text(["disc"])
+        page.keyboard.press("Control+z")
+        assert on_disk(page, 0).labels.tolist() == ["disc", "disc"]
+
+        page.keyboard.press("t")
+        expect(page.locator("#training-error")).to_contain_text("at least two photos")
+        page.keyboard.press("m")
+        question.get_by_role("button", name="Delete").click()
+        expect(page.locator("#title")).to_contain_text("01.png")
+        expect(page.locator("#training-error")).to_be_hidden()
+        assert not len(on_disk(page, 0).boxes)
 
 
 def test_reviewing_a_blur(page):

@@ -14,6 +14,6 @@ images_option = click.option(
 )
 unlabelled_option = click.option(
     "--unlabelled", type=click.Choice(UNLABELLED),
-    help="Leave out photos with no labels, or take them to show no object.  "
+    help="Leave out photos with no labels or no boxes, or take them to show no object.  "
     "[default: skip if they are over a quarter]",
 )  # fmt: skip

@@ -1,10 +1,12 @@
 """What every reader fills in, whatever the format, and how that becomes a Dataset."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from haarwolf._messages import refuse, warn
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
+from haarwolf.datasets.shapes import around_boxes
 from haarwolf.datasets.text import clean_name, flag
 from haarwolf.images import Grey, upright_size
 
@@ -33,18 +36,41 @@ class ShapeKind(Enum):
 
 
 # The columns and attributes that make a box something other than an object.
-FLAGS = {"iscrowd": ShapeKind.CROWD, "ignore": ShapeKind.REGION, "difficult": ShapeKind.DIFFICULT}
+FLAGS = {
+    **dict.fromkeys(("iscrowd", "isgroupof", "groupof"), ShapeKind.CROWD),
+    "ignore": ShapeKind.REGION,
+    "difficult": ShapeKind.DIFFICULT,
+}
 
 
-def flagged_kind(values: Mapping[str, object]) -> ShapeKind:
-    kinds = (kind for name, kind in FLAGS.items() if name in values and flag(values[name], name))
-    return next(kinds, ShapeKind.OBJECT)
+def flagged_kind(*groups: Mapping[str, object]) -> ShapeKind:
+    """From all that a file says of a shape. Case and underscores in a flag's name do not matter."""
+    kinds = {
+        kind
+        for values in groups
+        for name, value in values.items()
+        if (kind := _kind_named(name)) and flag(value, name)
+    }
+    return next(kind for kind in FLAGS.values() if kind in kinds) if kinds else ShapeKind.OBJECT
+
+
+@lru_cache(256)
+def _kind_named(name: str) -> ShapeKind | None:
+    return FLAGS.get(re.sub(r"[\W_]", "", name).lower())
 
 
 class Status(Enum):
+    """How far a photo is labelled, from the most to the least."""
+
     LABELLED = auto()
-    # It may show no object, or be waiting for its labels.
+    # A model made its labels, and nobody has checked them.
+    UNCHECKED = auto()
+    # Some of its objects may have no box yet.
+    UNFINISHED = auto()
+    # It has no label file. It may show no object, or be waiting for its labels.
     NO_LABELS = auto()
+    # The same, but it is listed with no boxes, by a tool that also lists the photos that nobody has opened.
+    NO_BOXES = auto()
     # It is known to be waiting.
     PENDING = auto()
 
@@ -56,6 +82,7 @@ class Shape(NamedTuple):
     kind: ShapeKind
     points: Mapping[str, Point] | None
     rough: bool
+    group: str
 
 
 @dataclass(slots=True)
@@ -85,13 +112,18 @@ class Entry:
         kind: ShapeKind = ShapeKind.OBJECT,
         points: Mapping[str, Point] | None = None,
         rough: bool = False,
+        group: str = "",
     ) -> None:
-        """With no box, the whole image is the object."""
+        """With no box, the whole image is the object. Shapes with one label and ``group`` are its parts."""
         if box is not None and not (len(box) == 4 and all(map(math.isfinite, box))):
             raise ValueError("a box must be four finite numbers")
         if points and not all(math.isfinite(x + y) for x, y in points.values()):
             raise ValueError("a landmark must be two finite numbers")
-        shape = Shape(box, clean_name(label), origin, kind, points, rough)
+        shape = Shape(box, clean_name(label), origin, kind, points, rough, group)
+        for index, part in enumerate(self.shapes if group else ()):
+            if box and part.box and (part.group, part.label, part.kind) == (group, shape.label, kind):
+                self.shapes[index] = part._replace(box=around_boxes([part.box, box]))
+                return
         if box is not None or not self.shapes:
             self.shapes.append(shape)
         elif (shape.label, points) != (self.shapes[0].label, self.shapes[0].points):
@@ -139,6 +171,12 @@ class Annotations:
             raise ValueError(f"{photo.origin} describes {image} too")
         return photo
 
+    def doubt_empty_photos(self) -> None:
+        """For a format that lists a photo whether or not anyone has labelled it."""
+        for photo in self.photos.values():
+            if not photo.shapes:
+                photo.status = Status.NO_BOXES
+
     def remark(self, what: str, where: str) -> None:
         """Those with the same ``what`` make one warning."""
         self._remarks.setdefault(what, []).append(where)
@@ -157,30 +195,34 @@ class Annotations:
             warn(self._remarks.pop(what), None, what)
         _check_units(chosen)
         objects = [shape for photo in chosen for shape in photo.shapes if shape.kind is ShapeKind.OBJECT]
-        classes = _ordered({shape.label or UNNAMED for shape in objects}, map(clean_name, self.classes))
-        if len(classes) > 1:
+        used = frozenset(shape.label or UNNAMED for shape in objects)
+        classes = _ordered(used, (clean_name(name) or UNNAMED for name in self.classes))
+        if len(used) > 1:
             unnamed = [shape.origin for shape in objects if not shape.label]
             warn(unnamed, len(objects), f"objects have no label, and are of the class {UNNAMED!r}")
         points = {name for shape in objects for name in shape.points or ()}
-        landmark_names = _ordered({*points, *self.landmark_names} if points else set(), self.landmark_names)
-        photos, faults, known = [], [], frozenset(classes)
+        landmark_names = _ordered(points, self.landmark_names) if points else []
+        photos, faults = [], []
         for entry in chosen:
             try:
-                photos.append(_photo(entry, known, landmark_names))
+                photos.append(_photo(entry, used, landmark_names))
             except (OSError, ValueError) as error:
                 faults.append(_placed(error, entry.origin))
         refuse(faults, len(chosen), "photos do not fit their annotations")
-        return Dataset(photos, classes, landmark_names, format)
+        dataset = Dataset(photos, classes, landmark_names, format)
+        dataset.model_labelled = any(entry.status is Status.UNCHECKED for entry in chosen)
+        return dataset
 
 
 def _placed(error: Exception, where: str) -> str:
     return str(error) if str(error).startswith(where) else f"{where}: {error}"
 
 
-def _ordered(names: set[str], declared: Iterable[str]) -> list[str]:
-    first = [name for name in dict.fromkeys(declared) if name in names]
+def _ordered(names: Set[str], declared: Iterable[str]) -> list[str]:
+    """A declared name keeps its place, even if nothing has it."""
+    first = list(dict.fromkeys(declared))
     # By length first, so that numbers sort as numbers.
-    return first + sorted(names.difference(first), key=lambda at: (len(at) if at.isdigit() else 99, at))
+    return first + sorted(names - set(first), key=lambda at: (len(at) if at.isdigit() else 99, at))
 
 
 def _check_units(photos: list[Entry]) -> None:

@@ -26,8 +26,9 @@ def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
             photo = annotations.described(finder(subset).find(image.get("name", "")), where)
             photo.state_size(*numbers(image, "width", "height", default="0"))
             photo.splits += (subset,) if split_of(subset) else ()
+            photo.status = Status.LABELLED if len(image) else Status.NO_BOXES
             for place, shape in enumerate(image, 1):
-                _add_shape(photo, shape, shape.get("label", ""), f"{where} shape {place}", annotations)
+                _add_shape(photo, shape, shape, f"{where} shape {place}", annotations)
     tracks = root.findall("track")
     if len({track.get("task_id") for track in tracks}) > 1:
         raise ValueError(f"{path}: the frames of several videos share their numbers; export each task alone")
@@ -41,7 +42,7 @@ def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
                 # A track ends with a shape that is outside, which may lie past the last frame.
                 if not flag(shape.get("outside", ""), "outside"):
                     photo = annotations.photo(image_path, where)
-                    _add_shape(photo, shape, track.get("label", ""), where, annotations)
+                    _add_shape(photo, shape, track, where, annotations)
                 if image_path.is_file():
                     annotations.photo(image_path, where).state_size(*size)
     if tracks:
@@ -51,7 +52,8 @@ def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:
         annotations.photos = dict(sorted(annotations.photos.items()))
 
 
-def _add_shape(photo: Entry, shape: Element, label: str, where: str, annotations: Annotations) -> None:
+def _add_shape(photo: Entry, shape: Element, owner: Element, where: str, annotations: Annotations) -> None:
+    """The ``owner``, which has the label and the group, is the shape itself or its track."""
     degrees = number(shape.get("rotation", "0"), "rotation")
     if shape.tag == "box":
         box = around_rotated(around([numbers(shape, "xtl", "ytl"), numbers(shape, "xbr", "ybr")]), degrees)
@@ -66,5 +68,7 @@ def _add_shape(photo: Entry, shape: Element, label: str, where: str, annotations
         if shape.tag != "tag":
             annotations.remark("points, lines, skeletons and cuboids give no box, and are passed over", where)
         return
-    notes = {each.get("name", "").lower().replace("_", ""): each.text for each in shape.iterfind("attribute")}
-    photo.add(box, label, where, flagged_kind(notes))
+    notes = {each.get("name", ""): each.text for each in shape.iterfind("attribute")}
+    # The group 0 is no group.
+    group = owner.get("group_id", "").strip().lstrip("0")
+    photo.add(box, owner.get("label", ""), where, flagged_kind(notes), group=group)

@@ -25,7 +25,7 @@ class Dataset(Sequence[Photo]):
     ----------
     photos : list of Photo
     classes : list of str
-        By default the photos' labels, sorted.
+        In the order of their numbers. Some may have no objects. By default the photos' labels, sorted.
     landmark_names : list of str
         By default "0", "1" and so on. If there are any, every photo has ``landmarks``.
     format, split : str
@@ -59,6 +59,8 @@ class Dataset(Sequence[Photo]):
         self.split = split
         # What the summary adds about photos that had no labels.
         self.remarks: tuple[str, ...] = ()
+        # Whether the files say that a model made the labels, and nobody has checked them.
+        self.model_labelled = False
         given = [photo.replace(image=from_bgr(photo.image)) for photo in given] if bgr else given
         self._photos = [self._completed(photo, index) for index, photo in enumerate(given)]
 
@@ -88,12 +90,17 @@ class Dataset(Sequence[Photo]):
 
     def from_bgr(self) -> "Dataset":
         """With the photos that are arrays taken to have OpenCV's order of colours."""
-        return Dataset(self, self.classes, self.landmark_names, self.format, self.split, bgr=True)
+        return self._with([photo.replace(image=from_bgr(photo.image)) for photo in self])
 
     @property
     def is_crops(self) -> bool:
         """Whether each image is one object with no box."""
         return bool(self._photos) and self._photos[0].is_crop
+
+    @property
+    def used_classes(self) -> tuple[str, ...]:
+        """The classes that have objects."""
+        return tuple(name for name, count in self.counts().items() if count)
 
     def counts(self) -> dict[str, int]:
         """The number of objects of each class."""
@@ -113,12 +120,12 @@ class Dataset(Sequence[Photo]):
 
     def check_one_class(self) -> None:
         """For a cascade. Crops pass, because their subfolders need not be classes."""
-        if len(self.classes) > 1 and not self.is_crops:
-            raise ValueError(f"a cascade finds one class, so choose a label among {listed(self.classes)}")
+        if len(used := self.used_classes) > 1 and not self.is_crops:
+            raise ValueError(f"a cascade finds one class, so choose a label among {listed(used)}")
 
     def summary(self) -> str:
         """One line: the format, the split, the photos, and the objects of each class."""
-        counts = self.counts()
+        counts = {name: count for name, count in self.counts().items() if count}
         source = f"{self.format}, split {self.split}" if self.split else self.format
         noun = "crop" if self.is_crops else "photo"
         parts = [counted(len(self), noun)]
@@ -130,7 +137,12 @@ class Dataset(Sequence[Photo]):
             parts.append(counted(regions, "ignore region"))
         if self.landmark_names:
             parts.append(counted(len(self.landmark_names), "landmark"))
-        return "; ".join([f"{source}: {', '.join(parts)}", *self.remarks])
+        if self.model_labelled:
+            parts.append("model-labelled and not checked")
+        notes = [f"{source}: {', '.join(parts)}", *self.remarks]
+        if 4 * (empty := sum(not len(photo.labels) for photo in self)) > len(self) > empty > 1:
+            notes.append(f"no object in {empty:,} of the photos")
+        return "; ".join(notes)
 
     def __len__(self) -> int:
         return len(self._photos)
@@ -156,13 +168,15 @@ class Dataset(Sequence[Photo]):
         names = self.landmark_names or other.landmark_names
         if other.landmark_names not in ((), names):
             raise ValueError(f"the landmarks differ: {listed(names)} against {listed(other.landmark_names)}")
-        return Dataset(
+        joined = Dataset(
             [*self, *other],
             self.classes + other.classes,
             names,
             "+".join(dict.fromkeys(f"{self.format}+{other.format}".split("+"))),
             "+".join(dict.fromkeys(filter(None, (self.split, other.split)))) or None,
         )
+        joined.model_labelled = self.model_labelled or other.model_labelled
+        return joined
 
     def __repr__(self) -> str:
         return f"<Dataset from {self.summary()}>"

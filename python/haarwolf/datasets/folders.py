@@ -7,14 +7,14 @@ from pathlib import Path
 from haarwolf._messages import warn
 from haarwolf.datasets import paths
 from haarwolf.datasets.annotations import Annotations
-from haarwolf.datasets.label_files import SUFFIXES, add_unlabelled, pair_files
+from haarwolf.datasets.class_names import NameFinder, description_of
+from haarwolf.datasets.label_files import SUFFIXES, add_unlabelled, find_statuses, pair_files
 from haarwolf.datasets.lists import listed_splits
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, contents, counterparts, is_called
 from haarwolf.datasets.recognising import DATA_SUFFIXES, Other, format_of, refuse_other_format
 from haarwolf.datasets.request import FORMATS, Format, Request
 from haarwolf.datasets.sources import READERS, Source, read_file, yaml_sources
 from haarwolf.datasets.splits import TRAIN, class_folders, folder_splits, split_of
-from haarwolf.datasets.yolo import choose_yaml, read_yaml
 
 FilesByFormat = dict[Format | Other | None, list[Path]]
 _HOW_TO_LABEL = (
@@ -29,8 +29,7 @@ def folder_sources(request: Request) -> list[Source]:
     photos, files = contents(folder)
     if request.crops:
         return [crop_source(request, photos, files, need_classes=False)]
-    description = choose_yaml(files) if request.allows(Format.YOLO) else None
-    if description and any(read_yaml(description)[1].values()):
+    if request.allows(Format.YOLO) and (description := description_of(folder, files)):
         return yaml_sources(description, request)
     photo_root = Path(request.images or folder)
     if request.images or not photos:
@@ -56,7 +55,7 @@ def folder_sources(request: Request) -> list[Source]:
             # A file that is too damaged to recognise must not pass for a photo's having none.
             damaged = [at for at in found[None] if at.suffix.lower() == SUFFIXES[format] and at.stem in stems]
             labels = yolo if format is Format.YOLO else pair_files(format, found[format] + damaged, request)
-            read = partial(_completed, labels, photos, folder)
+            read = partial(_completed, format, labels, photos, folder)
             sources.append(Source(format, read, root=photo_root, lists=lists))
     if not sources:
         _refuse_unless_crops(request, found, stems)
@@ -80,13 +79,13 @@ def _files_by_convention(folder: Path) -> list[Path]:
     return files + [file for file in (coco, *cvat) if file.is_file() and file not in files]
 
 
-def _completed(labels: Annotations, photos: list[Path], folder: Path) -> Annotations:
+def _completed(format: Format, labels: Annotations, photos: list[Path], folder: Path) -> Annotations:
     """The folder of a label file gives a split too, since the photos of all splits may share one."""
     splits = folder_splits(folder, (entry.file for entry in labels.photos.values() if entry.file))
     for entry in labels.photos.values():
         entry.splits = (split,) if entry.file and (split := splits[entry.file.parent]) else ()
     add_unlabelled(labels, photos)
-    return labels
+    return find_statuses(format, labels, NameFinder(folder))
 
 
 def _refuse_unless_crops(request: Request, found: FilesByFormat, stems: set[str]) -> None:

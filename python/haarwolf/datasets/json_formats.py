@@ -6,13 +6,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, Entry, Point, ShapeKind, flagged_kind
+from haarwolf.datasets.annotations import Annotations, Entry, Point, Status, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_rotated
-from haarwolf.datasets.text import number, read_json, shown
+from haarwolf.datasets.text import ALL_LABELLED, MODEL_LABELLED, number, read_json, shown
 
 _SHAPES_WITH_NO_AREA = ("point", "points", "line", "linestrip")
 _COCO_NEEDS = "it needs a bbox and the image_id of a listed image"
+_CVAT_MASKS = (
+    "masks are marked as crowds, and are not learnt. CVAT marks every mask so in COCO; "
+    "if they are single objects, export them as CVAT for images"
+)
 
 
 def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
@@ -39,15 +43,28 @@ def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
             category = _key(shape.get("category_id", next(iter(names)) if len(names) == 1 else ""))
             if names and category not in names:
                 raise ValueError(f"no category has the id {shown(category)}")
-            kind = flagged_kind({name: shape.get(name) for name in ("iscrowd", "ignore")})
+            notes = _mapping(shape.get("attributes"))
+            if "occluded" in notes and shape.get("iscrowd") and isinstance(shape.get("segmentation"), dict):
+                annotations.remark(_CVAT_MASKS, where)
             photo, points = photos[_key(shape["image_id"])], keypoints.get(category)
             label = names.get(category, category)
-            photo.add(_coco_box(shape), label, where, kind, _keypoints(shape.get("keypoints"), points))
+            box, kind = _coco_box(shape, notes), flagged_kind(shape, notes)
+            photo.add(box, label, where, kind, _keypoints(shape.get("keypoints"), points))
+    info = _mapping(content.get("info"))
+    if info.get(MODEL_LABELLED) is True:
+        for photo in photos.values():
+            photo.status = Status.UNCHECKED
+    elif info.get(ALL_LABELLED) is not True:
+        annotations.doubt_empty_photos()
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def class_name(value: object) -> str:
     if not isinstance(value, str | int):
-        raise TypeError(f"a class is called {shown(value)}")
+        raise ValueError(f"a class is called {shown(value)}")
     return str(value)
 
 
@@ -56,12 +73,11 @@ def _key(value: object) -> str:
     return str(value).strip().removesuffix(".0")
 
 
-def _coco_box(shape: Mapping[str, Any]) -> list[float]:
+def _coco_box(shape: Mapping[str, Any], notes: Mapping[str, Any]) -> list[float]:
     if not isinstance(shape["bbox"], list) or len(shape["bbox"]) != 4:
         raise ValueError("bbox must be four numbers: x, y, width and height")
     # CVAT writes a rotated box as it was before rotating, and its angle apart.
-    attributes = shape.get("attributes")
-    degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
+    degrees = notes.get("rotation")
     box = [number(value, "bbox") for value in shape["bbox"]]
     return around_rotated(box, number(degrees, "rotation")) if degrees else box
 
@@ -83,8 +99,6 @@ def labelme_photo(file: Path) -> str:
 
 def read_labelme(file: Path, photo: Entry, annotations: Annotations) -> None:
     content = read_json(file)
-    # The parts of one object share its label and a group_id.
-    objects: dict[tuple[str, str], tuple[str, list[Point]]] = {}
     with expecting("not labelme's JSON, with shapes and points"):
         photo.state_size(*(number(content.get(side) or 0, side) for side in ("imageWidth", "imageHeight")))
         for index, shape in enumerate(content["shapes"]):
@@ -92,11 +106,11 @@ def read_labelme(file: Path, photo: Entry, annotations: Annotations) -> None:
             if shape.get("shape_type") in _SHAPES_WITH_NO_AREA:
                 annotations.remark("points and lines give no box, and are passed over", origin)
                 continue
-            group = origin if shape.get("group_id") is None else _key(shape["group_id"])
-            objects.setdefault((class_name(shape["label"]), group), (origin, []))[1].extend(_outline(shape))
-    for (label, _), (origin, points) in objects.items():
-        kind = ShapeKind.REGION if label == "__ignore__" else ShapeKind.OBJECT
-        photo.add(around(points), label, origin, kind)
+            label, group = class_name(shape["label"]), shape.get("group_id")
+            kind = flagged_kind(shape, _mapping(shape.get("flags")), {"ignore": label == "__ignore__"})
+            photo.add(
+                around(_outline(shape)), label, origin, kind, group="" if group is None else _key(group)
+            )
 
 
 def _outline(shape: Mapping[str, Any]) -> list[Point]:
@@ -115,5 +129,7 @@ def expecting(message: str) -> Iterator[None]:
     """JSON of another structure fails in many ways."""
     try:
         yield
-    except (AttributeError, KeyError, TypeError) as error:
-        raise ValueError(f"{message} ({type(error).__name__}: {error})") from error
+    except KeyError as error:
+        raise ValueError(f"{message} (it lacks {error})") from error
+    except (AttributeError, TypeError) as error:
+        raise ValueError(message) from error

@@ -1,25 +1,25 @@
 """The formats with one label file for each photo: pairing the files with the photos, and reading them."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from haarwolf.datasets import paths
 from haarwolf.datasets.annotations import Annotations, Entry, Status
+from haarwolf.datasets.class_names import NameFinder
+from haarwolf.datasets.finished import Progress
 from haarwolf.datasets.json_formats import labelme_photo, read_labelme
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS
 from haarwolf.datasets.recognising import format_of
 from haarwolf.datasets.request import Format, Request
 from haarwolf.datasets.xml_formats import read_voc, voc_photo
-from haarwolf.datasets.yolo import Names, read_yolo
+from haarwolf.datasets.yolo import read_yolo
 from haarwolf.images import find_files
 
 SUFFIXES = {Format.VOC: ".xml", Format.LABELME: ".json", Format.YOLO: ".txt"}
 
 
-def pair_files(
-    format: Format, files: Iterable[Path], request: Request, names: Names | None = None
-) -> Annotations:
+def pair_files(format: Format, files: Iterable[Path], request: Request) -> Annotations:
     """Each file's photo. A file is parsed only once its photo is wanted, or if its name is not enough."""
     annotations, finders = Annotations(), dict[Path, paths.PhotoFinder]()
     for file in files:
@@ -41,9 +41,27 @@ def pair_files(
             if entry.file and entry.file.read_bytes() != file.read_bytes():
                 annotations.faults.append(f"{file}: {entry.file} describes {photo} too")
             entry.file = file
-    yolo = partial(read_yolo, request.root, names)
-    annotations.read_files = yolo if format is Format.YOLO else partial(_read_each, format)
+    annotations.read_files = partial(_read_each, format)
     return annotations
+
+
+def find_statuses(format: Format, annotations: Annotations, names: NameFinder) -> Annotations:
+    """For label files that are paired with their photos: which of those are finished."""
+    if format is Format.YOLO:
+        annotations.read_files = partial(read_yolo, names)
+        Progress(names).apply(annotations)
+    elif format is Format.VOC:
+        is_from_cvat = cache(_is_from_cvat)
+        for entry in annotations.photos.values():
+            if entry.file and is_from_cvat(entry.file.parent) and b"<object" not in entry.file.read_bytes():
+                entry.status = Status.NO_BOXES
+    return annotations
+
+
+def _is_from_cvat(home: Path) -> bool:
+    """Its VOC export has a file for every photo, whether or not anyone has opened it."""
+    tops = (folder for folder in (home, *home.parents) if paths.is_called(folder, ["Annotations"]))
+    return any((paths.above(top) / "labelmap.txt").is_file() for top in tops)
 
 
 def _read_each(format: Format, photos: Sequence[tuple[Path, Entry]], annotations: Annotations) -> None:
@@ -52,9 +70,7 @@ def _read_each(format: Format, photos: Sequence[tuple[Path, Entry]], annotations
             (read_voc if format is Format.VOC else read_labelme)(file, photo, annotations)
 
 
-def labels_of(
-    format: Format, photos: Sequence[Path], request: Request, names: Names | None = None
-) -> Annotations:
+def labels_of(format: Format, photos: Sequence[Path], request: Request) -> Annotations:
     """Of just these photos, from the folders where the format keeps their label files."""
     folders = []
     for home in filter(Path.is_dir, dict.fromkeys(photo.parent for photo in photos)):
@@ -64,7 +80,7 @@ def labels_of(
     if format is not Format.YOLO:
         stems = {photo.stem for photo in photos}
         files = [file for file in files if file.stem in stems]
-    annotations = pair_files(format, files, Request(request.path), names)
+    annotations = pair_files(format, files, Request(request.path))
     every = ((paths.identity(photo), Entry(photo, str(photo), status=Status.NO_LABELS)) for photo in photos)
     annotations.photos = {key: annotations.photos.get(key, blank) for key, blank in every}
     return annotations

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from haarwolf.datasets.annotations import Annotations, Entry, Status
+from haarwolf._messages import listed
+from haarwolf.datasets.annotations import Annotations, Entry, ShapeKind, Status, flagged_kind
 from haarwolf.datasets.json_formats import class_name, expecting
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
@@ -19,7 +20,8 @@ def read_label_studio(path: Path, request: Request, annotations: Annotations) ->
         raise ValueError(f"{path}: not Label Studio's JSON, which is a list of tasks")
     for index, task in enumerate(tasks):
         with annotations.entry(f"{path} task {index + 1}") as where, expecting("not a Label Studio task"):
-            photo = annotations.described(finder.find(_photo_name(task["data"])), where)
+            names = _photo_names(task["data"])
+            photo = annotations.described(finder.find(names[0]), where)
             # Predictions and drafts lie under other keys. A task that was skipped is cancelled.
             done = task.get("annotations") or task.get("completions") or ()
             done = [each for each in done if not each.get("was_cancelled")]
@@ -30,16 +32,21 @@ def read_label_studio(path: Path, request: Request, annotations: Annotations) ->
             if len(done) > 1:
                 annotations.remark("where a task has several annotations, the latest is taken", where)
             latest = max(reversed(done), key=lambda each: each.get("updated_at") or "")
+            if names[1:] and any(result.get("to_name", "image") != "image" for result in latest["result"]):
+                raise ValueError(
+                    "it has several photos, and only regions on the one called image can be read"
+                )
             _add_regions(photo, latest["result"], annotations)
 
 
-def _photo_name(data: Mapping[str, Any]) -> str:
-    """The project's settings choose the key. The value is the address of an upload or of a stored file."""
+def _photo_names(data: Mapping[str, Any]) -> list[str]:
+    """The labelled one first. The project's settings choose the keys, and the values are addresses."""
     names = {key: _path_in(value) for key, value in data.items() if isinstance(value, str)}
+    main = [names.pop("image")] if "image" in names else []
     photos = [name for name in names.values() if Path(name).suffix.lower() in IMAGE_SUFFIXES]
-    if "image" not in names and len(photos) != 1:
+    if not main and len(photos) != 1:
         raise ValueError(f"its data must name one photo, not {len(photos)}")
-    return names["image"] if "image" in names else photos[0]
+    return main + [name for name in photos if name not in main]
 
 
 def _path_in(address: str) -> str:
@@ -49,7 +56,7 @@ def _path_in(address: str) -> str:
 
 def _add_regions(photo: Entry, results: list[Any], annotations: Annotations) -> None:
     # Each thing that is said of a region, such as its label, is a result with the region's id and shape.
-    regions: dict[object, tuple[str, list[float], list[object]]] = {}
+    regions: dict[object, tuple[str, list[float], list[object], list[object]]] = {}
     for index, result in enumerate(results, 1):
         where, value = f"{photo.origin} result {index}", result.get("value") or {}
         if value.keys() & {"rle", "imageDataURL", "sequence"}:
@@ -57,13 +64,19 @@ def _add_regions(photo: Entry, results: list[Any], annotations: Annotations) -> 
         if value.keys() & {"height", "points", "radiusX"}:
             photo.state_size(*(number(result.get(f"original_{at}") or 0, at) for at in ("width", "height")))
             box = _box(value, *(photo.size or upright_size(photo.image)))
-            labels = regions.setdefault((result.get("id", index), *box), (where, box, []))[2]
+            _, _, labels, choices = regions.setdefault((result.get("id", index), *box), (where, box, [], []))
             labels += [name for key, names in value.items() if key.endswith("labels") for name in names]
+            choices += [*value.get("choices", ()), *(path[-1] for path in value.get("taxonomy", ()) if path)]
         elif value.keys() & {"x", "vertices"}:
             annotations.remark("points and lines give no box, and are passed over", where)
-    for where, box, labels in regions.values():
-        for name in dict.fromkeys(map(class_name, labels or [""])):
-            photo.add(box, name, where)
+    for where, box, labels, choices in regions.values():
+        said = list(map(class_name, choices))
+        # Some templates give a region its class by a choice, and not by a label.
+        others = [name for name in said if flagged_kind({name: True}) is ShapeKind.OBJECT]
+        if not labels and others[1:]:
+            raise ValueError(f"{where}: it has no label, and its class could be any of {listed(others)}")
+        for name in dict.fromkeys(map(class_name, labels or others or [""])):
+            photo.add(box, name, where, flagged_kind(dict.fromkeys(said, True)))
 
 
 def _box(value: Mapping[str, Any], width: float, height: float) -> list[float]:

@@ -27,6 +27,7 @@ _ROOT_TAGS: dict[str, Format | Other] = {
     "opencv_storage": Other.IRRELEVANT,
 }  # fmt: skip
 _YOLO_ROW = re.compile(r"\s*\d+(\.0*)?([ \t]+-?[01]?[.,]\d+|[ \t]+[01]\b){4}")
+_NUMERAL = re.compile(r"-?[\d.]+(e[+-]?\d+)?")
 _OTHER_SUFFIXES = {
     ".mat": "MATLAB", ".manifest": "SageMaker Ground Truth", ".odgt": "CrowdHuman", ".ods": "spreadsheet",
     ".parquet": "Parquet", ".pts": "iBUG", ".record": "TFRecord", ".tfrecord": "TFRecord", ".xls": "Excel",
@@ -36,7 +37,7 @@ _OTHER_CONTENTS = {
     "COCO panoptic": r'"segments_info"',
     "Create ML": r'"annotations?"\s*:\s*\[\s*\{[^]]{0,200}"coordinates"',
     "Datumaro": r'"label_id"',
-    "Label Studio JSON-MIN or CSV": r'"(rectangle|polygon)labels"',
+    "Label Studio JSON-MIN or CSV": r'"((rectangle|polygon)labels|original_width|annotation_id)"',
     "Labelbox": r'"data_row"',
     "PaliGemma": r"<loc\d{4}>",
     "Supervisely": r'"classTitle"',
@@ -54,6 +55,13 @@ def opening(file: Path, size: int = _OPENING_BYTES) -> str:
     with file.open("rb") as stream:
         text = stream.read(size).decode("utf-8-sig", "ignore")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_label_file(file: Path) -> bool:
+    """Whether a text file is empty or has rows of numbers, perhaps damaged. If not, it may be a caption."""
+    text = opening(file).strip()
+    rows = (re.split(r"[\s;,]+", line.strip()) for line in text.split("\n"))
+    return not text or any(2 * sum(bool(_NUMERAL.fullmatch(word)) for word in row) > len(row) for row in rows)
 
 
 def format_of(file: Path) -> Format | Other | None:
@@ -105,4 +113,5 @@ def _other_format(file: Path) -> str | None:
 def refuse_other_format(file: Path) -> None:
     """If it is in a well-known format that has no reader."""
     if name := _other_format(file):
-        raise ValueError(f"{file}: the {name} format cannot be read; export the labels as COCO, VOC or YOLO")
+        others = "JSON" if name.startswith(Format.LABEL_STUDIO) else "COCO, VOC or YOLO"
+        raise ValueError(f"{file}: the {name} format cannot be read; export the labels as {others}")

@@ -1,6 +1,7 @@
 """From a data set's sources to the Dataset of one split."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,8 @@ from haarwolf.datasets.text import folded
 
 # Formats differ by a pixel in where they count from, and round.
 _SAME_BOX_WITHIN = 2.0
+_WITHOUT_LABELS = (Status.NO_LABELS, Status.NO_BOXES, Status.PENDING)
+_NOT_READY = {Status.UNFINISHED: "unfinished photo", Status.UNCHECKED: "unchecked model-labelled photo"}
 
 
 @dataclass(frozen=True)
@@ -102,10 +105,10 @@ class Splits:
         advice = "name the one to read" if len({source.format for source in used}) < 2 else "give --format"
         refuse(clashes, len(photos), f"photos are labelled differently in two files, so {advice}")
         if not (len(joined) or may_be_empty):
-            cause = f"has no labelled photos: {remarks[0]}" if remarks else "lists no images"
+            cause = f"has no labelled photos: {'; '.join(remarks)}" if remarks else "lists no images"
             raise ValueError(f"{self.request.path}: {f'its split {split}' if self.names else 'it'} {cause}")
         joined.split, joined.remarks = split or None, remarks
-        _warn_of_spellings(joined.classes, self.request)
+        _warn_of_spellings(joined.used_classes, self.request)
         return joined
 
     def _labelled(
@@ -116,13 +119,36 @@ class Splits:
             {key: source.annotations.photos[key].status for key in source.keys(*names) if key not in left_out}
             for source in sources
         ]
-        labelled = {key for own in statuses for key, status in own.items() if status is Status.LABELLED}
-        others = {key: status for own in statuses for key, status in own.items() if key not in labelled}
-        choice, empty = self.request.unlabelled, set()
-        if counts_as_empty(len(others), len(labelled) + len(others), choice):
-            empty = {key for key, status in others.items() if choice or status is Status.NO_LABELS}
-        chosen = [[key for key in own if own[key] is Status.LABELLED or key in empty] for own in statuses]
-        return chosen, (*remark(len(others) - len(empty), False), *remark(len(empty), True))
+        # Where sources differ about a photo, the one that knows most counts.
+        best = {
+            key: status
+            for status in reversed(Status)
+            for own in statuses
+            for key in own
+            if own[key] is status
+        }
+        counts, choice, taken = Counter(best.values()), self.request.unlabelled, {Status.LABELLED}
+        # A model's labels are taken only where there are no better ones.
+        if not counts[Status.LABELLED]:
+            taken.add(Status.UNCHECKED)
+        if counts_as_empty(sum(counts[status] for status in _WITHOUT_LABELS), len(best), choice):
+            taken.update(status for status in _WITHOUT_LABELS if choice or status is not Status.PENDING)
+        # In a small set, one empty photo is no sign of unfinished work.
+        if counts[Status.NO_BOXES] == 1 and not choice:
+            taken.add(Status.NO_BOXES)
+        chosen = [[key for key in own if own[key] is best[key] and own[key] in taken] for own in statuses]
+        left = Counter({status: count for status, count in counts.items() if status not in taken})
+        return chosen, (
+            *(
+                f"{counted(left[status], noun)} left out"
+                for status, noun in _NOT_READY.items()
+                if left[status]
+            ),
+            *remark(sum(left[status] for status in _WITHOUT_LABELS), False),
+            *remark(
+                sum(counts[status] - left[status] for status in (Status.NO_LABELS, Status.PENDING)), True
+            ),
+        )
 
 
 def counts_as_empty(unlabelled: int, total: int, choice: str | None) -> bool:

@@ -11,6 +11,12 @@ def around(points: Iterable[Sequence[float]]) -> list[float]:
     return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
 
 
+def around_boxes(boxes: Iterable[Sequence[float]]) -> list[float]:
+    return around(
+        (x + share * width, y + share * height) for x, y, width, height in boxes for share in (0, 1)
+    )
+
+
 def around_rotated(box: Sequence[float], degrees: float, pivot: float = 0.5) -> list[float]:
     """Of a box rotated clockwise about its centre or, with a ``pivot`` of 0, its top left corner."""
     if not degrees:

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 
+from haarwolf._messages import warn
 from haarwolf.datasets import cvat, json_formats, label_studio, opencv_lists, table_columns, xml_formats
-from haarwolf.datasets.annotations import Annotations
-from haarwolf.datasets.label_files import SUFFIXES, labels_of, pair_files
+from haarwolf.datasets.annotations import Annotations, Status
+from haarwolf.datasets.class_names import YAML_SUFFIXES, NameFinder, Names, read_yaml
+from haarwolf.datasets.finished import CHECKED, Progress
+from haarwolf.datasets.label_files import SUFFIXES, find_statuses, labels_of, pair_files
 from haarwolf.datasets.lists import listed_images, voc_root
-from haarwolf.datasets.paths import NoPhotosError
+from haarwolf.datasets.paths import NoPhotosError, identity
 from haarwolf.datasets.recognising import Other, format_of, refuse_other_format
 from haarwolf.datasets.request import FORMATS, Format, Request
 from haarwolf.datasets.splits import ALL, TRAIN, TRAINVAL, folder_splits, split_of
-from haarwolf.datasets.yolo import YAML_SUFFIXES, Names, read_yaml
 from haarwolf.images import IMAGE_SUFFIXES, find_images
 
 # The formats with one file for many photos.
@@ -113,7 +115,25 @@ def yaml_sources(path: Path, request: Request) -> list[Source]:
     if not any(splits.values()):
         raise ValueError(f"{path}: it gives no train, val or test")
     readers = {key: partial(_read_places, places, names) for key, places in splits.items() if places}
-    return [Source(Format.YOLO, read, key, split_of(key)) for key, read in readers.items()]
+    sources = [Source(Format.YOLO, read, key, split_of(key)) for key, read in readers.items()]
+    if names.is_on_page and not names.is_pages_own and (added := _added_on_page(names, sources)):
+        sources.append(Source(Format.YOLO, partial(_read_photos, added, names), TRAIN, TRAIN))
+    return sources
+
+
+def _added_on_page(names: Names, sources: list[Source]) -> list[Path]:
+    """The photos that were finished on the page, though the set's own folders and lists lack them."""
+    known, folder = {key for source in sources for key in source.annotations.photos}, names.path.parent
+    photos = [photo for photo in find_images(folder) if identity(photo) not in known]
+    splits, progress = folder_splits(folder, photos), Progress(NameFinder(folder, names))
+    finished = {
+        entry.image: progress.mark(entry.image, entry.file) == CHECKED
+        for entry in _read_photos(photos, names).photos.values()
+        if entry.file and entry.status is Status.LABELLED and splits[entry.image.parent] in (None, TRAIN)
+    }
+    others = [str(photo) for photo, is_checked in finished.items() if not is_checked]
+    warn(others, None, f"labelled photos that {names.path} does not list are left out")
+    return [photo for photo, is_checked in finished.items() if is_checked]
 
 
 def _read_places(places: list[Path], names: Names) -> Annotations:
@@ -124,7 +144,14 @@ def _read_places(places: list[Path], names: Names) -> Annotations:
             (nothing := Annotations()).faults.append(f"{names.path}: it names {place}, which does not exist")
             return nothing
         photos += find_images(place) if place.is_dir() else [at for _, at in listed_images(place, request)]
-    return labels_of(Format.YOLO, photos, request, names)
+    return _read_photos(photos, names)
+
+
+def _read_photos(photos: list[Path], names: Names) -> Annotations:
+    request = Request(names.path)
+    return find_statuses(
+        Format.YOLO, labels_of(Format.YOLO, photos, request), NameFinder(request.root, names)
+    )
 
 
 def _list_source(path: Path, request: Request) -> Source:
@@ -136,7 +163,7 @@ def _list_source(path: Path, request: Request) -> Source:
     for format in () if request.crops else filter(request.allows, SUFFIXES):
         labels = labels_of(format, photos, request)
         if request.format or any(entry.file for entry in labels.photos.values()):
-            return Source(format, lambda: labels, path.stem)  # noqa: B023
+            return Source(format, partial(find_statuses, format, labels, NameFinder(request.root)), path.stem)
     if voc_root(path) and not request.crops:
         raise ValueError(f"{path}: no labels were found for the photos that it lists")
     crops = Annotations()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from haarwolf.datasets.annotations import FLAGS, Annotations, Point, flagged_kind
+from haarwolf.datasets.annotations import FLAGS, Annotations, Point, Status, flagged_kind
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around
 from haarwolf.datasets.splits import split_of
@@ -48,6 +48,8 @@ class Columns:
         self.model_labelled = header.find("model_labelled")
         self.flags = {name: at for name in FLAGS if (at := header.find(name)) is not None}
         self.layout, self.box = _box_columns(header)
+        # Beside a box's corners, an angle is more often the object's pose, or the camera's.
+        self.rotation = header.find("rotation", *(("angle", "theta") if self.layout == _CENTRES else ()))
         stated = _all_of(header, [(f"image_{side}", f"img_{side}", side) for side in ("width", "height")])
         self.size = [] if {*stated} & {*self.box} else stated
         names = (name.removesuffix("_x") for name in header.names if name.endswith("_x"))
@@ -81,6 +83,8 @@ def read_box_table(path: Path, request: Request, annotations: Annotations) -> No
     if not (table := read_table(path, has_boxes) or read_table(path, has_only_crops)):
         raise ValueError(f"{path}: {_NO_HEADER}")
     _read_rows(table, Columns(table.header), request, annotations)
+    for photo in annotations.photos.values() if has_scores(table.header) else ():
+        photo.status = Status.UNCHECKED
 
 
 def read_label_table(path: Path) -> Annotations:
@@ -140,6 +144,11 @@ def _all_of(header: Header, names: Iterable[Iterable[str]]) -> list[int]:
 
 
 def _box(row: Row, columns: Columns) -> list[float]:
+    if columns.rotation is not None and row.text(columns.rotation) and row.number(columns.rotation):
+        raise ValueError(
+            "the box is rotated, and a table does not say in what unit or about which point; "
+            "give the upright box around it, or rename the column"
+        )
     first, second, third, fourth = map(row.number, columns.box)
     if columns.layout == _CORNERS:
         return around([(first, second), (third, fourth)])

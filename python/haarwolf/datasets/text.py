@@ -5,7 +5,10 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-_FLAGS = {"": False, "0": False, "0.0": False, "false": False, "no": False, "none": False} | {
+# Keys in data.yaml and in COCO's info. The second says that a photo with no boxes shows no object.
+MODEL_LABELLED, ALL_LABELLED = "model_labelled", "all_labelled"
+# Open Images writes -1 where nobody has said.
+_FLAGS = {"": False, "-1": False, "0": False, "0.0": False, "false": False, "no": False, "none": False} | {
     "1": True, "1.0": True, "true": True, "yes": True,
 }  # fmt: skip
 _SHOWN_AT_MOST = 60

@@ -18,11 +18,10 @@ from haarwolf._parallel import thread_count
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
+from haarwolf.datasets.text import ALL_LABELLED, MODEL_LABELLED
 from haarwolf.detection import Detections
 from haarwolf.images import ImageLike, as_pixels, upright_size
 
-# The key in data.yaml, and in COCO's info.
-MODEL_LABELLED = "model_labelled"
 # Other programs read these too. Any other image is written as PNG.
 _COPIED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 # Each file waits for the disk, which takes many at once nearly as fast as one.
@@ -49,13 +48,14 @@ def write_dataset(
     format : "yolo" or "coco"
         Both hold landmarks. Only COCO holds ignore regions, as crowds.
     model_labelled : bool
-        State in the files that a model made the labels.
+        State in the files that a model made the labels. That is also stated if they were read as such.
     """
     if not isinstance(dataset, Dataset) or dataset.is_crops or not len(dataset):
         raise ValueError("dataset must be a Dataset of photos with boxes")
     if format not in ("yolo", "coco"):
         raise ValueError(f"format must be 'yolo' or 'coco', not {format!r}")
     split = dataset.split if dataset.split in (VAL, TEST) else TRAIN
+    model_labelled = model_labelled or dataset.model_labelled
     if format == "yolo":
         regions = [photo.origin for photo in dataset if len(photo.ignore)]
         refuse(regions, len(dataset), "photos have ignore regions, which YOLO cannot hold, so write COCO")
@@ -80,14 +80,14 @@ def write_yolo(
     like: Dataset,
     unlabelled: Iterable[Path],
     model_labelled: bool,
-) -> None:
-    """``like`` gives the classes and landmarks. The unlabelled photos join the training split."""
-    waiting = [Photo(path, ()) for path in unlabelled]
-    splits = {TRAIN: [], **splits} if waiting else splits
+) -> list[Path]:
+    """Gives the label files. ``like`` has the classes and landmarks. Unlabelled photos are for training."""
+    waiting, files = [Photo(path, ()) for path in unlabelled], list[Path]()
+    splits = {**splits, TRAIN: splits.get(TRAIN, [])} if waiting else splits
     for split, photos in splits.items():
         labelled = list(photos)
         written = _copy_photos(labelled + waiting * (split == TRAIN), root / "images" / split)
-        _write_labels(written[: len(labelled)], like.classes, root / "labels" / split)
+        files += _write_labels(written[: len(labelled)], like.classes, root / "labels" / split)
     # Ultralytics insists on the first two.
     keys: dict[str, Any] = dict.fromkeys((TRAIN, VAL), f"images/{TRAIN}" if TRAIN in splits else None)
     keys |= {**{split: f"images/{split}" for split in splits}, "names": list(like.classes)}
@@ -96,6 +96,7 @@ def write_yolo(
     if model_labelled:
         keys[MODEL_LABELLED] = True
     write_text(root / "data.yaml", "".join(f"{key}: {yaml_value(value)}\n" for key, value in keys.items()))
+    return files
 
 
 def yaml_value(value: object) -> str:
@@ -124,11 +125,12 @@ def _copy_photos(photos: Iterable[Photo], folder: Path) -> list[_Written]:
         return list(pool.map(write, jobs))
 
 
-def _write_labels(written: list[_Written], classes: Sequence[str], folder: Path) -> None:
+def _write_labels(written: list[_Written], classes: Sequence[str], folder: Path) -> list[Path]:
     folder.mkdir(parents=True)
     paths = [folder / f"{each.path.stem}.txt" for each in written]
     with ThreadPoolExecutor(_WRITERS) as pool:
         list(pool.map(write_text, paths, [_yolo_rows(each, classes) for each in written]))
+    return paths
 
 
 def _is_copied(image: ImageLike) -> TypeGuard[StrPath]:
@@ -172,6 +174,7 @@ def _keypoints(landmarks: Any) -> Any:
 def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> dict[str, Any]:
     numbers = {name: number for number, name in enumerate(dataset.classes, 1)}
     annotations: list[dict[str, Any]] = []
+    used = dataset.used_classes
 
     def add(image: int, label: str, box: list[float], is_crowd: bool, **more: Any) -> None:
         place = {"id": len(annotations) + 1, "image_id": image, "category_id": numbers[label], "bbox": box}
@@ -192,11 +195,12 @@ def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> di
                     num_keypoints=int((points[2::3] > 0).sum()),
                 )
         for own, box in zip(photo.ignore_labels.tolist(), photo.ignore.tolist(), strict=True):
-            for label in [own] if own in numbers else numbers:
+            for label in [own] if own in numbers else used or numbers:
                 add(image, label, box, True)
+    by_model = {"description": "Model-labelled by haarwolf", MODEL_LABELLED: True}
     points_named = {"keypoints": list(dataset.landmark_names)} if dataset.landmark_names else {}
     return {
-        "info": {"description": "Model-labelled by haarwolf", MODEL_LABELLED: True} if model_labelled else {},
+        "info": {ALL_LABELLED: True, **(by_model if model_labelled else {})},
         "licenses": [],
         "images": [
             {"id": image, "file_name": path.name, "width": size[0], "height": size[1]}

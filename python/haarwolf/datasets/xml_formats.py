@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError, parse
 
 from haarwolf.datasets.annotations import Annotations, Entry, flagged_kind
 from haarwolf.datasets.request import Request
-from haarwolf.datasets.shapes import around
+from haarwolf.datasets.shapes import around, around_rotated
 from haarwolf.datasets.text import number
 
 
@@ -18,8 +18,13 @@ def read_voc(file: Path, photo: Entry, _annotations: Annotations) -> None:
     width, height = (text_in(root, f"size/{side}") or "0" for side in ("width", "height"))
     photo.state_size(number(width, "<width>"), number(height, "<height>"))
     for index, item in enumerate(root.iter("object"), 1):
-        kind = flagged_kind({"difficult": text_in(item, "difficult").replace("Unspecified", "")})
-        photo.add(_voc_box(item), text_in(item, "name"), f"{photo.origin} object {index}", kind)
+        notes = {each.tag: text_in(each, ".").replace("Unspecified", "") for each in item}
+        # CVAT adds these, and writes a rotated box as it was before rotating.
+        notes |= {
+            text_in(each, "name"): text_in(each, "value") for each in item.iterfind("attributes/attribute")
+        }
+        box = around_rotated(_voc_box(item), number(notes.get("rotation") or 0, "rotation"))
+        photo.add(box, text_in(item, "name"), f"{photo.origin} object {index}", flagged_kind(notes))
 
 
 def _voc_box(item: Element) -> list[float]:
@@ -45,6 +50,7 @@ def read_imglab(path: Path, request: Request, annotations: Annotations) -> None:
                 sides = [*numbers(box, "left", "top"), *numbers(box, "width", "height")]
                 kind = flagged_kind(box.attrib)
                 photo.add(sides, text_in(box, "label"), f"{where} box {place}", kind, points)
+    annotations.doubt_empty_photos()
 
 
 def parse_xml(path: Path, tag: str, format: str) -> Element:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from haarwolf._messages import listed, warn
 from haarwolf.datasets import Dataset, Photo, Request
+from haarwolf.datasets.annotations import Status
 from haarwolf.datasets.paths import NoPhotosError
 from haarwolf.datasets.reading import check_present, find_splits, keep_labels
 from haarwolf.datasets.request import EMPTY
@@ -14,6 +15,10 @@ from haarwolf.datasets.splits import ALL, TEST, TRAIN, VAL
 from haarwolf.images import find_images
 
 _IN_PYTHON = "(in Python, a Dataset from read_dataset)"
+_MODELS_OWN = (
+    "the labels are a model's own (model-labelled and not checked), so the figures say only how well two "
+    "models agree, and are too high. Check the labels with `haarwolf label` first"
+)
 
 
 def held_out_split(splits: Splits) -> Dataset:
@@ -32,17 +37,11 @@ def held_out_split(splits: Splits) -> Dataset:
         own = splits.photos(VAL)
         shared = own & splits.photos(TRAIN)
         if shared and shared == own:
-            raise ValueError(
-                f"{path}: its validation photos are all training photos too. To score them all the same, "
-                f"give --split val {_IN_PYTHON}"
-            )
+            raise _refusal(splits, "its validation photos are all training photos too", VAL)
         warn(sorted(shared), len(own), "validation photos are training photos too, and are left out")
         return splits.gather(VAL, [VAL], shared)
     if names and names != [splits.own]:
-        raise ValueError(
-            f"{path}: it has no test or validation split, only {listed(names)}. To score that all the same, "
-            f"give --split {names[0]} {_IN_PYTHON}"
-        )
+        raise _refusal(splits, f"it has no test or validation split, only {listed(names)}", names[0])
     dataset = splits.read(ALL)
     if splits.own not in (TEST, VAL):
         warnings.warn(
@@ -51,6 +50,21 @@ def held_out_split(splits: Splits) -> Dataset:
             stacklevel=3,
         )
     return dataset
+
+
+def as_truth(dataset: Dataset) -> Dataset:
+    """What a detector is scored against: the classes that have objects. It warns of a model's own labels."""
+    if dataset.model_labelled:
+        warnings.warn(_MODELS_OWN, stacklevel=2)
+    return dataset.only(dataset.used_classes)
+
+
+def _refusal(splits: Splits, cause: str, split: str) -> ValueError:
+    statuses = {entry.status for source in splits.sources for entry in source.annotations.photos.values()}
+    if Status.UNCHECKED in statuses and Status.LABELLED not in statuses:
+        cause += f", and {_MODELS_OWN}"
+    advice = f"To score those photos all the same, give --split {split} {_IN_PYTHON}"
+    return ValueError(f"{splits.request.path}: {cause}. {advice}")
 
 
 def _has_test_labels(splits: Splits) -> bool:

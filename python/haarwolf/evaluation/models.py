@@ -19,7 +19,7 @@ from haarwolf.datasets.survey import survey_photos
 from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
-from haarwolf.evaluation.held_out import held_out_split, read_for_evaluation
+from haarwolf.evaluation.held_out import as_truth, held_out_split, read_for_evaluation
 from haarwolf.images import ImageLike, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
@@ -95,7 +95,7 @@ def evaluate_on(
     model: Any, dataset: Dataset, settings: dict[str, Any], monitor: Monitor
 ) -> DetectionReport | ClassificationReport:
     if isinstance(model, SupportsDetect):
-        return _evaluate_detector(as_detector(model), dataset, settings, monitor)
+        return _evaluate_detector(as_detector(model), as_truth(dataset), settings, monitor)
     if not dataset.is_crops:
         raise ValueError("evaluating a classifier needs labelled crops, not photos with boxes")
     images = iter(monitor.track(dataset.to_lists()[0], len(dataset), "classifying"))

@@ -42,6 +42,8 @@ class Assistant:
         self.source: str | None = None
         self._model: BaseDetector | None = None
         self._uncertainties: dict[int, float] = {}
+        # What has become of the model's classes that were merged or deleted since it was trained.
+        self._merged: dict[str, str | None] = {}
         if source := given or (str(self._output) if self._output.exists() else None):
             self._use(source)
 
@@ -52,12 +54,14 @@ class Assistant:
         pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
         found, size = suggest(model, pixels), np.tile(pixels.shape[1::-1], 2)
         boxes = np.hstack([found.boxes[:, :2] + found.boxes[:, 2:] / 2, found.boxes[:, 2:]]) / size
-        names = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
+        own = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
+        names = [self._merged.get(name, name) for name in own]
         return [
             {"name": names[class_id], "score": score, "box": box}
             for class_id, score, box in zip(
                 found.class_ids, found.scores.tolist(), boxes.tolist(), strict=True
             )
+            if names[class_id] is not None
         ]
 
     def next_photo(self, after: int) -> int | None:
@@ -67,19 +71,25 @@ class Assistant:
         waiting = (index for index in following if self._store.state(index) != "done")
         return max(waiting, key=lambda index: uncertainties.get(index, -1), default=None)
 
-    def rename(self, old: str, new: str) -> None:
-        """So that it does not suggest the old name again."""
+    def rename(self, old: str, new: str | None) -> None:
+        """So that it does not suggest the old name again. With no new name, the class was deleted."""
         with self._lock:
-            if (
-                isinstance(model := self._model, Detector)
-                and old in model.classes
-                and new not in model.classes
-            ):
+            self._merged = {name: new if into == old else into for name, into in self._merged.items()}
+            if (model := self._model) is None or old not in model.classes:
+                return
+            if isinstance(model, Detector) and new is not None and new not in model.classes:
                 names = np.array([new if name == old else name for name in model.classes])
                 self._model = Detector({**model._to_state(), "classes": names})
                 if self.source == str(self._output):
                     save(self._model, self._output)
-                self.generation += 1
+            else:
+                self._merged[old] = new
+            self.generation += 1
+
+    def forget_error(self) -> None:
+        """The last training's, which was about other labels."""
+        if not self.training.is_running:
+            self.training.error = ""
 
     def train(self) -> None:
         with self._lock:
@@ -118,7 +128,7 @@ class Assistant:
 
     def _use(self, source: str) -> None:
         model = load_detector(source)
-        self._model, self.source, self._uncertainties = model, source, {}
+        self._model, self.source, self._uncertainties, self._merged = model, source, {}, {}
         self.generation += 1
         self._start(self._rank, model, self._uncertainties)
 

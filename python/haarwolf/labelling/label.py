@@ -1,7 +1,8 @@
 """What the labelling page asks of the server."""
 
 import os
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from haarwolf.labelling.store import Store
 
 def label_photos(store: Store, model: str | None, effort: float, port: int, opens_browser: bool) -> None:
     def folder() -> dict[str, Any]:
+        store.refresh()
         return {"name": as_text(store.folder.name), "photos": list(map(as_text, store.names)), **status()}
 
     def status() -> dict[str, Any]:
@@ -28,24 +30,47 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
         }
 
     def labels(index: int) -> dict[str, Any]:
+        store.refresh(index)
         try:
             return {"lines": store.lines(index), "state": store.state(index)}
         except ValueError as error:
             return {"lines": [], "state": store.state(index), "locked": as_text(describe(error))}
 
-    def change(index: int, removed: list[str], added: list[str], done: bool | None = None) -> dict[str, Any]:
+    def change(
+        index: int,
+        removed: list[str],
+        added: list[str],
+        done: bool | None = None,
+        classes: Sequence[str] = (),
+    ) -> dict[str, Any]:
+        """``classes`` are what the page takes the lines' numbers to mean."""
+        if list(classes) != store.classes()[: len(classes)]:
+            raise ValueError("That was not saved, because the classes were changed elsewhere. Do it again.")
         store.change(index, list(map(str, removed)), list(map(str, added)), done)
+        assistant.forget_error()
         return labels(index)
 
     def name_class(name: str, index: int | None = None) -> dict[str, Any]:
-        if index is not None and assistant.training.is_running:
-            raise ValueError("rename it once the training has ended")
-        before = store.classes()
-        index = store.name_class(str(name), index)
-        if index < len(before):
-            assistant.rename(before[index], store.classes()[index])
+        if index is None:
+            return {"index": store.name_class(str(name), None), "classes": store.classes()}
+        check_idle()
+        old = store.classes()[index]
+        store.name_class(str(name), index)
+        assistant.rename(old, store.classes()[index])
         return {"index": index, "classes": store.classes()}
 
+    def remove_class(name: str, into: str | None = None) -> list[str]:
+        check_idle()
+        store.remove_class(name, into)
+        assistant.rename(name, into)
+        return store.classes()
+
+    def check_idle() -> None:
+        if assistant.training.is_running:
+            raise ValueError("change the class once the training has ended")
+
+    with suppress(OSError):  # A folder that cannot be written may still be looked at.
+        store.update_lists()
     with closing(Assistant(store, model, effort)) as assistant:
         api: Api = {
             "GET folder": folder,
@@ -56,7 +81,9 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
             "GET photos/{index:int}/picture": lambda index: whole_photo(store.photos[index]),
             "GET photos/{index:int}/thumbnail": lambda index: thumbnail(store.photos[index]),
             "POST photos/{index:int}/labels": change,
+            "GET classes/{index:int}/boxes": lambda index: store.count_boxes(store.classes()[index]),
             "POST classes": name_class,
+            "POST classes/removal": remove_class,
             "POST training": assistant.train,
         }
         serve("label.html", api, port, opens_browser)

@@ -16,7 +16,8 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, Request
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.reading import find_splits
-from haarwolf.datasets.splits import TEST, TRAIN, VAL
+from haarwolf.datasets.request import SKIP
+from haarwolf.datasets.splits import TEST, TRAIN, TRAINVAL, VAL
 from haarwolf.datasets.text import read_json
 from haarwolf.formats import check_destination, save
 from haarwolf.labelling.store import Store
@@ -67,11 +68,11 @@ def _photos(store: Store) -> tuple[Dataset, Dataset]:
     done = [index for index in range(len(store.photos)) if store.state(index) == "done"]
     if len(done) < 2:
         raise ValueError("finish at least two photos first; ten or twenty make a useful start")
-    splits, classes = find_splits(Request(store.folder)), store.classes()
+    splits = find_splits(Request(store.folder, format="yolo", unlabelled=SKIP))
     test, validation = splits.photos(TEST), splits.photos(VAL) - splits.photos(TRAIN)
-    photos = {
-        store.names[at]: store.photo(at, classes) for at in done if identity(store.photos[at]) not in test
-    }
+    labelled = splits.gather(TRAIN, [TRAIN, TRAINVAL, VAL, ""], test)
+    name_of = {identity(store.photos[index]): store.names[index] for index in done}
+    photos = {name_of[key]: photo for photo in labelled if (key := identity(photo.image)) in name_of}
     is_held = _held_out(store, photos, validation)
     training, held_out = (
         [photo for name, photo in photos.items() if is_held[name] == side] for side in (False, True)
@@ -84,7 +85,7 @@ def _photos(store: Store) -> tuple[Dataset, Dataset]:
         )
     if rare:
         tell(line=f"Not learnt yet, for having under {MIN_PER_CLASS} objects: {listed(sorted(rare))}.")
-    names = [name for name in dict.fromkeys([*classes, *counts]) if name in counts and name not in rare]
+    names = labelled.classes
     return Dataset((_without(photo, rare) for photo in training), names), Dataset(
         (_without(photo, rare) for photo in held_out), names
     )

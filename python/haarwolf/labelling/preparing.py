@@ -10,12 +10,14 @@ from haarwolf._files import atomic_folder, atomic_write
 from haarwolf._messages import counted
 from haarwolf._progress import progress, say
 from haarwolf.datasets import Request
+from haarwolf.datasets.class_names import PRIVATE
+from haarwolf.datasets.finished import UNFINISHED, adopt, set_mark
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, contents, counterparts, identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.recognising import DATA_SUFFIXES, format_of
 from haarwolf.datasets.request import SKIP, Format
 from haarwolf.datasets.splits import ALL, TEST, TRAIN, VAL
-from haarwolf.datasets.writing import MODEL_LABELLED, write_yolo
+from haarwolf.datasets.writing import write_yolo
 from haarwolf.images import Pixels, find_files
 from haarwolf.video.camera import Thumbnail, thumbnail
 from haarwolf.video.kinds import MediaKind, kind_of
@@ -30,7 +32,7 @@ _LEAST_DIFFERENCE = 15
 
 def folder_to_label(given: Path) -> Path:
     if given.is_dir():
-        other = _other_labels(given)
+        other = None if (given / PRIVATE).is_dir() else _other_labels(given)
         return _yolo_copy(given, other) if other else given
     given.stat()
     if kind_of(given) is MediaKind.PHOTO:
@@ -63,15 +65,20 @@ def _yolo_copy(folder: Path, other: Path) -> Path:
     for index, photo in enumerate(dataset):
         split = next((name for name, keys in members.items() if identity(photo.image) in keys), TRAIN)
         parts.setdefault(split, []).append(index)
-    if any(len(photo.ignore) for photo in dataset) or dataset.landmark_names:
-        warnings.warn("the copy holds only boxes, without the ignore regions and landmarks", stacklevel=2)
+    if dataset.landmark_names:
+        warnings.warn("the copy holds only boxes, without the landmarks", stacklevel=2)
     dataset.landmark_names, labelled = (), {identity(photo.image) for photo in dataset}
     boxes = {name: [photo.replace(landmarks=None) for photo in dataset[own]] for name, own in parts.items()}
     waiting = [photo for photo in contents(folder)[0] if identity(photo) not in labelled]
     with atomic_folder(copy) as partial:
-        write_yolo(
-            partial, boxes, dataset, waiting, f'"{MODEL_LABELLED}": true'.encode() in other.read_bytes()
-        )
+        files = write_yolo(partial, boxes, dataset, waiting, dataset.model_labelled)
+        adopt([partial / "data.yaml"])
+        # What lies in an ignore region would be learnt as background.
+        photos = (photo for own in boxes.values() for photo in own)
+        if lacking := [file for photo, file in zip(photos, files, strict=True) if len(photo.ignore)]:
+            say(f"It cannot hold ignore regions, so {counted(len(lacking), 'photo')} will be unfinished.")
+        for file in lacking:
+            set_mark(file, UNFINISHED)
     return copy
 
 

@@ -5,47 +5,45 @@ the file as it is then, so two tabs never undo each other's work and a repeated 
 """
 
 import json
-import os
 from collections import Counter
-from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from threading import RLock
 
 from haarwolf._files import write_text
-from haarwolf.datasets import Photo
-from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, counterparts, is_called
-from haarwolf.datasets.splits import folder_splits, split_of
-from haarwolf.datasets.text import clean_name, folded, number, read_json, read_lines, shown
-from haarwolf.datasets.writing import MODEL_LABELLED
-from haarwolf.datasets.yolo import NAME_LISTS, find_names, read_names
-from haarwolf.images import find_images, upright_size
-from haarwolf.labelling.class_names import write_names, yaml_entry
+from haarwolf.datasets.annotations import Status
+from haarwolf.datasets.class_names import FINISHED_LIST, PRIVATE, YAML_SUFFIXES, read_names, read_yaml
+from haarwolf.datasets.finished import CHECKED, UNFINISHED, Progress, adopt, set_mark
+from haarwolf.datasets.recognising import format_of, is_label_file
+from haarwolf.datasets.request import Format
+from haarwolf.datasets.text import number, read_lines, read_text, shown
+from haarwolf.images import find_files
+from haarwolf.labelling import layout
+from haarwolf.labelling.classes import MAX_CLASSES, Classes, class_of, with_class
 
-# A new set's data.yaml points to this list, so that no reader takes an unfinished photo for a finished one.
-_LIST = "labelled.txt"
-_MAX_CLASSES = 1000
+_STATES = {Status.LABELLED: "done", Status.UNCHECKED: "unfinished", Status.UNFINISHED: "unfinished"}
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder, self._lock = folder.resolve(), RLock()
-        self.photos = _photos_in(self.folder)
+        self.photos = layout.photos_in(self.folder)
         if not self.photos:
             raise ValueError(f"{folder}: there are no images in it")
-        homes = {home: self._label_folder(home) for home in {photo.parent for photo in self.photos}}
-        self._files = [homes[photo.parent] / f"{photo.stem}.txt" for photo in self.photos]
         self.names = [photo.relative_to(self.folder).as_posix() for photo in self.photos]
+        self._files = layout.label_files(self.folder, self.photos)
         self._sharing = Counter(str(file).casefold() for file in self._files)
-        present = {home / name for home in set(homes.values()) if home.is_dir() for name in os.listdir(home)}  # noqa: PTH208
-        self._has_file = [file in present for file in self._files]
-        self._names_file = self._find_names_file(sorted(set(homes.values())))
-        self._is_model_labelled = yaml_entry(self._names_file, MODEL_LABELLED) == "true"
-        # The photos that are not as their files suggest: unfinished, or model-labelled and checked.
-        self._states_file = self.private("done.json")
-        self._states = self._read_states()
+        self._finder = layout.name_finder(self.folder)
+        found = [self._finder.of(photo.parent, file.parent) for photo, file in self._pairs().items()]
+        new = layout.new_names_file(self.folder, self.photos)
+        self._names_files = [names.path if names else new for names in found]
+        outermost_first = sorted(dict.fromkeys(self._names_files), key=lambda file: len(file.parts))
+        self._classes = Classes(outermost_first, cache(self._numbers_in_use))
+        self._is_adopted = False
+        self.refresh()
 
     def private(self, name: str) -> Path:
-        return self.folder / ".haarwolf" / name
+        return self.folder / PRIVATE / name
 
     def write_private(self, path: Path, content: object) -> None:
         path.parent.mkdir(exist_ok=True)
@@ -55,156 +53,181 @@ class Store:
         return self._files[index]
 
     def classes(self) -> list[str]:
-        """A number that has no name stands for itself."""
-        known = read_names(self._names_file).classes if self._names_file.exists() else {}
-        return [known.get(at) or str(at) for at in range(min(max(known, default=-1) + 1, _MAX_CLASSES))]
+        with self._lock:
+            return self._classes.names()
 
     def name_class(self, name: str, index: int | None) -> int:
         """Renames a class, or with no index finds or adds one."""
         with self._lock:
-            name, classes = clean_name(name), self.classes() or self._numbers_in_use()
-            same = [at for at, other in enumerate(classes) if folded(other) == folded(name) and at != index]
-            if same and index is None and classes[same[0]] == name:
-                return same[0]
-            if not name or (same and len(name) > 1) or (same and classes[same[0]] == name):
-                raise ValueError(
-                    f"there is a class called {classes[same[0]]} already" if same else "the name is empty"
-                )
-            if index is None and len(classes) >= _MAX_CLASSES:
-                raise ValueError(f"there may be at most {_MAX_CLASSES:,} classes")
+            self._adopt()
             if index is None:
-                index, classes = len(classes), [*classes, name]
-            classes[index] = name
-            if not self._names_file.exists() and self._names_file.suffix == ".yaml":
-                self._write_list()
-                write_text(self._names_file, f"train: {_LIST}\nval: {_LIST}\nnames: []\n")
-            write_names(self._names_file, classes)
+                return self._classes.add(name)
+            self._classes.rename(self.classes()[index], name)
             return index
 
+    def count_boxes(self, name: str) -> int:
+        """Of a class that is to be removed."""
+        with self._lock:
+            return sum(
+                class_of(line) == number
+                for names, files in self._all_label_files().items()
+                for number, own in enumerate(self._classes.own(names))
+                if own == name
+                for file in files
+                for _, line in read_lines(file)
+            )
+
+    def remove_class(self, name: str, into: str | None) -> None:
+        """Its boxes join the class ``into``, or else are deleted."""
+        with self._lock:
+            if name == into or not {name, into or name}.issubset(self.classes()):
+                raise ValueError("there is no such class to delete, or to merge it into")
+            self.count_boxes(name)  # A file that cannot be read stops it before anything is changed.
+            self._adopt()
+            self._classes.remove(name, into, self._all_label_files())
+
     def state(self, index: int) -> str:
-        if not self._has_file[index]:
-            return "new"
-        return "done" if self._states.get(self.names[index], not self._is_model_labelled) else "unfinished"
+        """As it was last seen: new, unfinished or done."""
+        return self._states[index]
+
+    def refresh(self, index: int | None = None) -> None:
+        """Sees what another page, or the user, has done to one photo or to all."""
+        with self._lock:
+            progress = Progress(self._finder)
+            if index is None:
+                self._states = [self._read_state(at, progress) for at in range(len(self.photos))]
+            else:
+                self._states[index] = self._read_state(index, progress)
 
     def lines(self, index: int) -> list[str]:
-        """It raises if the page could not change the file without losing something."""
-        file = self._files[index]
-        if self._sharing[str(file).casefold()] > 1 or file.name.lower() in (_LIST, *NAME_LISTS):
-            raise ValueError(f"another file would share {file.name} with it; rename the photo")
-        lines = [line for _, line in read_lines(file)] if file.exists() else []
-        try:
-            return [line for line in lines if parse(line)]
-        except ValueError as error:
-            raise ValueError(
-                f"{file.name} holds more than plain boxes, so it is left as it is: {error}"
-            ) from error
+        """With the classes' places on the page. It raises if the file could not be changed without loss."""
+        with self._lock:
+            return [shown_line for shown_line, _ in self._rows(index)]
 
     def change(self, index: int, removed: list[str], added: list[str], is_done: bool | None) -> None:
         """Without ``is_done``, a finished photo stays finished."""
         with self._lock:
-            kept = [line for line in self.lines(index) if line not in removed]
-            count = len(self.classes() or self._numbers_in_use())
-            if any(parse(line)[0] >= count or "\n" in line for line in added):
+            file, names_file, classes = self._files[index], self._names_files[index], self.classes()
+            rows = {shown_line: line for shown_line, line in self._rows(index) if shown_line not in removed}
+            if any(parse(line)[0] >= len(classes) or "\n" in line for line in added):
                 raise ValueError("a box has a class that does not exist")
-            file, self._states = self._files[index], self._read_states()
-            self._has_file[index] = file.exists()
+            self._adopt()
+            for line in added:
+                rows.setdefault(
+                    line, with_class(line, self._classes.number(names_file, classes[parse(line)[0]]))
+                )
+            self.refresh(index)
             was_done = self.state(index) == "done"
+            is_done, names = was_done if is_done is None else is_done, read_names(names_file)
+            file.parent.mkdir(parents=True, exist_ok=True)
             # In this order, a stop at any point leaves the photo unfinished at worst.
-            if not (was_done and is_done is not False):
-                self._set_state(index, False)
-            lines = dict.fromkeys(kept + added)
-            if lines or is_done or (was_done and is_done is None):
-                file.parent.mkdir(parents=True, exist_ok=True)
-                write_text(file, "".join(f"{line}\n" for line in lines))
+            if not (was_done and is_done):
+                set_mark(file, UNFINISHED)
+            if rows or is_done:
+                write_text(file, "".join(f"{line}\n" for line in rows.values()))
             else:
                 file.unlink(missing_ok=True)  # An empty file would say that the photo shows nothing.
-            self._has_file[index] = file.exists()
-            if is_done:
-                self._set_state(index, True)
-            if is_done is not None and yaml_entry(self._names_file, "train") == _LIST:
-                self._write_list()
+            if is_done or not rows:
+                is_doubted = names.model_labelled or not names.is_pages_own
+                set_mark(file, CHECKED if is_done and is_doubted else None)
+            self.refresh(index)
+            if is_done != was_done:
+                self.update_lists(index)
 
-    def photo(self, index: int, classes: list[str]) -> Photo:
-        boxes, size = [parse(line) for line in self.lines(index)], upright_size(self.photos[index])
-        return Photo(
-            self.photos[index],
-            [
-                [(x - w / 2) * size[0], (y - h / 2) * size[1], w * size[0], h * size[1]]
-                for _, (x, y, w, h) in boxes
-            ],
-            [classes[at] if at < len(classes) else str(at) for at, _ in boxes],
-        )
+    def update_lists(self, index: int | None = None) -> None:
+        """Lists the finished photos for other trainers, going by one photo's state or by all."""
+        for names_file in filter(Path.exists, self._classes.files):
+            if not read_names(names_file).is_pages_own:
+                continue
+            folder = names_file.parent
+            path = folder / FINISHED_LIST
+            before = path.read_text("utf-8", "surrogateescape").splitlines() if path.exists() else []
+            lines = {line for line in before if index is not None or (folder / line).is_file()}
+            for at in range(len(self.photos)) if index is None else [index]:
+                if self.photos[at].is_relative_to(folder):
+                    line = f"./{self.photos[at].relative_to(folder).as_posix()}"
+                    is_listed = self.state(at) == "done" and self._names_files[at] == names_file
+                    (lines.add if is_listed else lines.discard)(line)
+            if lines != set(before):
+                write_text(path, "".join(f"{line}\n" for line in sorted(lines)))
 
-    def _numbers_in_use(self) -> list[str]:
-        """The classes of label files that come with no names."""
-        rows = (
-            line
-            for file, has in zip(self._files, self._has_file, strict=True)
-            if has
-            for _, line in read_lines(file)
-        )
-        numbers = [int(word) for row in rows if (word := row.split()[0]).isdecimal()]
-        return list(map(str, range(min(max(numbers, default=-1) + 1, _MAX_CLASSES))))
+    def _pairs(self) -> dict[Path, Path]:
+        return dict(zip(self.photos, self._files, strict=True))
 
-    def _read_states(self) -> dict[str, bool]:
-        return dict(read_json(self._states_file)) if self._states_file.exists() else {}
+    def _adopt(self) -> None:
+        """Before the first change. Opening a folder only to look at it leaves its labels as they are."""
+        if not self._is_adopted:
+            self._classes.save()
+            adopt(self._classes.files)
+            self._finder = layout.name_finder(self.folder)
+            Progress(self._finder).migrate(self._pairs())
+            self.refresh()
+            self.update_lists()
+            self._is_adopted = True
 
-    def _set_state(self, index: int, is_done: bool) -> None:
-        states = {name: state for name, state in self._states.items() if name != self.names[index]}
-        if is_done == self._is_model_labelled:
-            states[self.names[index]] = is_done
-        if states != self._states:
-            self.write_private(self._states_file, states)
-            self._states = states
+    def _read_state(self, index: int, progress: Progress) -> str:
+        file = self._files[index]
+        has_labels = file.is_file() and is_label_file(file)
+        return _STATES.get(progress.status(self.photos[index], file), "new") if has_labels else "new"
 
-    def _write_list(self) -> None:
-        done = (name for index, name in enumerate(self.names) if self.state(index) == "done")
-        write_text(self.folder / _LIST, "".join(f"./{name}\n" for name in done))
+    def _rows(self, index: int) -> list[tuple[str, str]]:
+        """Each box's line on the page, and in the file."""
+        file, classes = self._files[index], self.classes()
+        if self._sharing[str(file).casefold()] > 1 or file.name.lower() in layout.RESERVED:
+            raise ValueError(f"another file would share {file.name} with it; rename the photo")
+        if not file.exists():
+            return []
+        if not is_label_file(file):
+            raise ValueError(f"{file.name} is not a label file, and is left as it is; move it or rename it")
+        lines = list(filter(None, map(str.strip, read_text(file).split("\n"))))
+        try:
+            numbers = [parse(line)[0] for line in lines]
+        except ValueError as error:
+            raise ValueError(
+                f"{file.name} holds more than plain boxes, so it is left as it is: {error}"
+            ) from error
+        own = self._classes.own(self._names_files[index])
+        if unnamed := [at for at in numbers if len(own) <= at < len(classes)]:
+            raise ValueError(f"{self._names_files[index]} names no class {unnamed[0]}, which {file.name} has")
+        return [
+            (with_class(line, classes.index(own[at])) if at < len(own) else line, line)
+            for line, at in zip(lines, numbers, strict=True)
+        ]
 
-    def _label_folder(self, home: Path) -> Path:
-        """Beside the photos or, as Ultralytics expects, under ``labels`` for those under ``images``."""
-        if twins := [
-            twin for twin in counterparts(home, IMAGE_FOLDERS, LABEL_FOLDERS) if any(twin.glob("*.txt"))
-        ]:
-            return twins[0]
-        top = len(self.folder.parts) - 1 - bool(split_of(self.folder.name))
-        places = [at for at, part in enumerate(home.parts) if part == "images" and at >= top]
-        if not places or any(file.name not in (_LIST, *NAME_LISTS) for file in home.glob("*.txt")):
-            return home
-        return Path(*home.parts[: places[-1]], "labels", *home.parts[places[-1] + 1 :])
+    def _numbers_in_use(self, names_file: Path) -> int:
+        """In the label files that come with no names."""
+        pairs = zip(self._files, self._names_files, strict=True)
+        files = (file for file, names in pairs if names == names_file and file.is_file())
+        numbers = (class_of(line) for file in filter(is_label_file, files) for _, line in read_lines(file))
+        return max((at + 1 for at in numbers if at is not None and at < MAX_CLASSES), default=0)
 
-    def _find_names_file(self, homes: Iterable[Path]) -> Path:
-        found = (find_names(home, self.folder) for home in [self.folder, *homes] if home.is_dir())
-        if names := next(filter(None, found), None):
-            return names.path
-        # A list of every photo would make training photos of the test photos.
-        has_splits = any(folder_splits(self.folder, self.photos).values())
-        return self.folder / (NAME_LISTS[0] if has_splits or (self.folder / _LIST).exists() else "data.yaml")
+    def _all_label_files(self) -> dict[Path, list[Path]]:
+        """By their file of names. They include those whose photos the page does not show."""
+        found: dict[Path, list[Path]] = {names: [] for names in self._classes.files}
+        for names in found:
+            splits = read_yaml(names)[1] if names.suffix.lower() in YAML_SUFFIXES and names.exists() else {}
+            places = (place.resolve() for own in splits.values() for place in own if place.exists())
+            if not all(place.is_relative_to(self.folder) for place in (names, *places)):
+                raise ValueError(f"{names} is also for labels outside this folder; open the whole data set")
+        owners = dict(zip(self._files, self._names_files, strict=True))
+        for file in find_files(self.folder, {".txt"}):
+            if file not in owners and format_of(file) is Format.YOLO:
+                own = self._finder.of(file.parent, file.parent)
+                owners[file] = own.path if own else self._classes.files[0]
+        for file, names in owners.items():
+            if (
+                names in found
+                and file.name.lower() not in layout.RESERVED
+                and file.is_file()
+                and is_label_file(file)
+            ):
+                found[names].append(file)
+        return found
 
 
 def parse(line: str) -> tuple[int, list[float]]:
     """The class, and the centre and sides as shares of the photo."""
-    label, *box = (number(word, "a value") for word in line.split())
-    if len(box) != 4 or not (
-        0 <= label < _MAX_CLASSES and label.is_integer() and all(-0.5 <= at <= 1.5 for at in box)
-    ):
+    label, box = class_of(line), [number(word, "a value") for word in line.split()[1:]]
+    if label is None or len(box) != 4 or not all(-0.5 <= share <= 1.5 for share in box):
         raise ValueError(f"{shown(line)} is not a class and a box")
-    return int(label), box
-
-
-def _photos_in(folder: Path) -> list[Path]:
-    """A link to a file elsewhere is left out, so that the page shows nothing outside the folder."""
-    inside = f"{folder}{os.sep}"
-    photos = [photo for photo in find_images(folder) if os.path.realpath(photo).startswith(inside)]
-    homes = {photo.parent for photo in photos}
-    # Beside a set's "images" lie its masks and plots.
-    trees = {
-        home
-        for home in homes
-        if any(is_called(folder / part, IMAGE_FOLDERS) for part in home.relative_to(folder).parts)
-    }
-    is_set = (
-        any(counterparts(home, IMAGE_FOLDERS, LABEL_FOLDERS) for home in trees)
-        and not (folder / _LIST).exists()
-    )
-    return [photo for photo in photos if photo.parent in trees or not is_set]
+    return label, box

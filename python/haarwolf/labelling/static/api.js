@@ -63,4 +63,7 @@ async function untilWritten(path, fields) {
   }
 }
 
+// A problem stays until the user goes on, or for as long as a change is stuck.
+for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => saving.isStuck || showProblem(""), true);
+
 addEventListener("beforeunload", (event) => saving.waiting && event.preventDefault());

@@ -4,7 +4,7 @@ import { allSaved, get, picture, post, saving } from "./api.js";
 import { fromShares, iou, toShares } from "./boxes.js";
 import { Editor, MOUSE_HELP } from "./editor.js";
 import { bindActions, byId, plural, showProblem } from "./page.js";
-import { askName, colourOf, showClasses, showModel } from "./panels.js";
+import { askName, askToGoOn, colourOf, showClasses, showModel } from "./panels.js";
 import { Strip } from "./strip.js";
 
 const POLL_MILLISECONDS = 700;
@@ -99,6 +99,7 @@ async function open(index) {
   if (wanted !== index) return;
   isOpen = !(image instanceof Error);
   photo = { index, suggestions: [], upcoming: null, ...own };
+  if (!isOpen) photo.locked = image.message;
   showProblem(isOpen ? "" : image.message);
   editor.show(isOpen ? image : null);
   editor.select(null);
@@ -126,8 +127,13 @@ async function apply(own, { removed, added, done, dismiss = [], restore = [] }) 
   if (!removed.length && !added.length && done === undefined) return;
   const path = `photos/${own.index}/labels`;
   changed.add(own.index);
-  const saved = await post(path, { removed, added, done }).catch(async (error) => (showProblem(error.message), get(path)));
+  const saved = await post(path, { removed, added, done, classes: folder.classes }).catch(async (error) => {
+    await refresh();
+    showProblem(error.message);
+    return get(path);
+  });
   own.state = saved.state;
+  folder.training.error = "";
   folder.states = folder.states.slice(0, own.index) + saved.state[0] + folder.states.slice(own.index + 1);
   // That brings in what another tab has drawn.
   if (!saving.waiting) own.lines = saved.lines;
@@ -153,8 +159,19 @@ async function travel(from, to, direction) {
 async function nameClass(name, index) {
   if (name === null) return null;
   const result = await post("classes", { name, index });
-  folder.classes = result.classes;
+  if (index === undefined) await takeClasses(result.classes);
+  else folder.classes = result.classes;
   return result.index;
+}
+
+/** If the classes have other numbers now, the lines that the page holds mean something else. */
+async function takeClasses(classes) {
+  const before = folder.classes;
+  folder.classes = classes;
+  if (before.every((name, index) => name === classes[index])) return;
+  currentClass = Math.max(classes.indexOf(before[currentClass]), 0);
+  history.length = undone.length = 0;
+  await open(wanted);
 }
 
 async function create(box) {
@@ -202,12 +219,16 @@ async function finish() {
   await goOn();
 }
 
-async function refresh() {
-  const [ended, status] = [saving.ended, await get("status")];
+/** "folder" has the server look at the disk again, which takes longer. */
+async function refresh(path = "status") {
+  const [ended, { classes, states, ...status }] = [saving.ended, await get(path)];
   const isNewModel = status.generation !== folder.generation;
+  Object.assign(folder, status);
   // An answer that crossed a change is older than what the page knows.
-  const isStale = saving.waiting || saving.ended !== ended;
-  Object.assign(folder, status, isStale ? { states: folder.states, classes: folder.classes } : {});
+  if (!saving.waiting && saving.ended === ended) {
+    folder.states = states;
+    await takeClasses(classes);
+  }
   show();
   if (isNewModel) await lookAhead();
 }
@@ -222,14 +243,37 @@ async function addClass() {
 
 async function renameClass() {
   if (!folder.classes.length) return;
-  await nameClass(await askName("New name of this class", folder.classes[currentClass]), currentClass);
+  const name = await askName("New name of this class. Another class's name merges it into that one.", folder.classes[currentClass]);
+  const other = folder.classes.indexOf(name?.trim());
+  if (other >= 0 && other !== currentClass) return removeClass(folder.classes[other]);
+  await nameClass(name, currentClass);
   await refresh();
+}
+
+/** Its boxes go into another class, or are deleted. */
+async function removeClass(into) {
+  if (!folder.classes.length) return;
+  await allSaved();
+  const [name, count] = [folder.classes[currentClass], await get(`classes/${currentClass}/boxes`)];
+  const what = `“${name}”, with its ${plural(count, "box", "boxes")} in all the photos`;
+  const [question, action] = into ? [`Merge ${what}, into “${into}”?`, "Merge"] : [`Delete ${what}?`, "Delete"];
+  if (count && !(await askToGoOn(`${question} This cannot be undone.`, action))) return;
+  await takeClasses(await post("classes/removal", { name, into }));
+  await refresh();
+}
+
+async function markEmpty() {
+  const [own, count] = [photo, photo.lines.length];
+  if (count && !(await askToGoOn(`Delete this photo's ${plural(count, "box", "boxes")}, and mark it as empty?`, "Delete"))) return;
+  if (own !== photo) return;
+  edit({ ...without(editor.items), done: true });
+  await goOn();
 }
 
 bindActions(
   {
     done: { keys: ["Enter"], help: "Accept the suggestions, mark the photo as done, and go on", run: editing(finish) },
-    empty: { keys: ["M"], help: "Mark it as empty, and go on", run: editing(() => (edit({ ...without(editor.items), done: true }), goOn())) },
+    empty: { keys: ["M"], help: "Mark it as empty, and go on", run: editing(markEmpty) },
     reopen: { keys: ["U"], help: "Mark it as unfinished", run: editing(() => edit({ done: false })) },
     previous: { keys: ["A", "ArrowLeft"], help: "Previous photo", run: () => open(wanted - 1) },
     next: { keys: ["D", "ArrowRight"], help: "Next photo", run: () => open(wanted + 1) },
@@ -243,8 +287,9 @@ bindActions(
       run: (key) => folder.classes.length && chooseClass((currentClass + (key === "ArrowUp" ? folder.classes.length - 1 : 1)) % folder.classes.length),
     },
     addClass: { keys: ["C"], help: "Add a class", run: addClass },
-    renameClass: { keys: ["R"], help: "Rename the chosen class", run: renameClass },
-    train: { keys: ["T"], help: "Train on the photos that are done", run: () => post("training").then(refresh) },
+    renameClass: { keys: ["R"], help: "Rename the chosen class, or merge it into another", run: renameClass },
+    removeClass: { keys: ["Shift+Delete"], help: "Delete the chosen class", run: () => removeClass() },
+    train: { keys: ["T"], help: "Train on the photos that are done", run: () => post("training").then(() => refresh()) },
     undo: { keys: ["Ctrl+Z"], help: "Undo", run: () => travel(history, undone, "inverse") },
     redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], help: "Redo", run: () => travel(undone, history, "step") },
     ...editor.actions(),
@@ -253,6 +298,6 @@ bindActions(
 );
 
 setInterval(() => folder.training.is_running && refresh(), POLL_MILLISECONDS);
-addEventListener("focus", refresh);
+addEventListener("focus", () => refresh("folder"));
 const bookmarked = Number(location.hash.slice(1)) - 1;
 await open(folder.photos[bookmarked] ? bookmarked : Math.max(folder.states.search(/[nu]/), 0));

@@ -15,13 +15,16 @@ export function swatch(colour) {
   return made;
 }
 
-export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
 
 export function showProblem(text) {
   byId("problem").textContent = text;
 }
 
-addEventListener("unhandledrejection", ({ reason }) => showProblem(reason.message));
+addEventListener("unhandledrejection", (event) => {
+  showProblem(event.reason.message);
+  if ("mayPass" in event.reason) event.preventDefault(); // The server's refusal is no fault of the script.
+});
 
 function keyOf(event) {
   const isCharacter = event.key.length === 1;

@@ -1,4 +1,4 @@
-// The labelling page's side: its classes, its model, and the question for a name.
+// The labelling page's side: its classes, its model, and its questions.
 
 import { byId, element, plural, swatch } from "./page.js";
 
@@ -38,12 +38,22 @@ export function showModel({ training, model }, doneCount) {
 }
 
 /** Gives null if the user cancels. */
-export function askName(question, value = "") {
-  const dialog = byId("naming");
+export async function askName(question, value = "") {
+  const input = Object.assign(byId("naming").querySelector("input"), { value });
+  const answer = ask(byId("naming"), question);
+  input.select();
+  return (await answer) ? input.value : null;
+}
+
+/** Enter cancels, since it is also the key that people press next by habit. */
+export function askToGoOn(question, action) {
+  byId("asking").querySelector(".danger").textContent = action;
+  return ask(byId("asking"), question);
+}
+
+function ask(dialog, question) {
   dialog.querySelector("span").textContent = question;
-  const input = Object.assign(dialog.querySelector("input"), { value });
   dialog.returnValue = "";
   dialog.showModal();
-  input.select();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue ? input.value : null)));
+  return new Promise((resolve) => (dialog.onclose = () => resolve(Boolean(dialog.returnValue))));
 }
