@@ -217,6 +217,29 @@ def test_covers_are_painted_only_on_the_file_that_they_were_made_for(change):
     paint()
 
 
+def test_a_copied_row_with_a_mistyped_name_is_not_taken_for_that_of_a_removed_file():
+    add_photo("a")
+    save()
+    text = Path("covers.csv").read_text()
+    Path("covers.csv").write_text(text + text.splitlines()[1].replace("a.png", "a.pgn"))
+    assert "line 3: there is no file" in paint(status=1).stderr
+
+
+def test_a_renamed_file_is_in_the_table_once():
+    add_photo("a")
+    save()
+    Path("in/a.png").rename("in/b.png")
+    save()
+    assert list(tracks()) == ["b"] and objects(paint()) == {"b": 1}
+
+
+def test_a_name_is_found_however_its_accents_are_stored():
+    add_photo("\N{LATIN SMALL LETTER E WITH ACUTE}")
+    text = "image,track,x,y,width,height\nin/e\N{COMBINING ACUTE ACCENT}.png,1,0,0,9,9"
+    Path("covers.csv").write_text(text, "utf-8")
+    assert list(objects(paint()).values()) == [1]
+
+
 def test_a_table_goes_with_its_files_to_another_folder(monkeypatch):
     add_photo("a")
     save()

@@ -12,8 +12,7 @@ from haarwolf._types import Floats
 from haarwolf.detection.iou import ious
 
 # The box is x, y, width and height. All of it is hidden, or all of the ellipse within it. A kept row is
-# not painted. Tracks that were parted from each other share an object. A table does not hold that, and gives
-# 0, with which each track counts.
+# not painted. The parts of a parted track have the same object. It is 0 if that is unknown, as in a table.
 ROW = np.dtype(
     [
         ("track", np.int64),

@@ -34,9 +34,10 @@ class TableToSave:
         return _sheet_path(self.path, 1)
 
     def with_other_files(self, covers: Mapping[Path, Covers]) -> dict[Path, Covers]:
-        """A file that is not among these keeps its earlier covers."""
+        """A file that is not among these keeps its earlier covers, unless it is here under another name."""
         files = {file.resolve(): (file, own) for file, own in (*self.earlier.items(), *covers.items())}
-        return dict(files.values())
+        present = {own.fingerprint for file, own in files.values() if file.exists()}
+        return {file: own for file, own in files.values() if file.exists() or own.fingerprint not in present}
 
     def save(self, covers: Mapping[Path, Covers]) -> None:
         """Nothing is replaced until the table and all its sheets are written."""

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import inf
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -56,12 +57,15 @@ def name_in(table: Path, source: Path) -> str:
 
 def read_covers(path: Path, sources: Sequence[Path]) -> dict[Path, Covers]:
     """Every source must be in the table, since one that is missing by mistake would be copied bare."""
-    table, wanted = _read(path), {source.resolve() for source in sources}
+    table, wanted = _read(path), _by_spelling(sources)
+    fingerprints = {source: fingerprint_of(source) for source in sources}
+    # A row with one of these was typed, or copied from an input's row, so its name may be mistyped.
+    typed = {"", *fingerprints.values()}
     by_file, faults, gone = defaultdict[Path, list[Row]](list), list[str](), []
     for name, rows in _by_name(table).items():
         if file := _file_named(name, path, wanted):
             by_file[file] += rows
-        elif name and all(map(_fingerprint, rows)):  # blur wrote these, so the name is not mistyped.
+        elif name and typed.isdisjoint(map(_fingerprint, rows)):
             gone.append(name)
         else:
             cause = f"there is no file {shown(name)}" if name else "image is empty"
@@ -72,7 +76,7 @@ def read_covers(path: Path, sources: Sequence[Path]) -> dict[Path, Covers]:
         missing, len(sources), f"files are not in {path}, where one with no covers needs a row with its name"
     )
     warn(gone, None, f"{path} has covers for files that are no longer there")
-    files = {source: (by_file[source.resolve()], fingerprint_of(source)) for source in sources}
+    files = {source: (by_file[source.resolve()], fingerprints[source]) for source in sources}
     _refuse_changed(files)
     return {source: _fitted(source, *own, table.header) for source, own in files.items()}
 
@@ -91,10 +95,9 @@ def read_as_saved(path: Path) -> dict[Path, Covers]:
 
 def holds_only(path: Path, sources: Sequence[Path]) -> bool:
     """Whether the table could be written again from these files' covers with nothing lost."""
-    table, wanted = _read(path), {source.resolve() for source in sources}
-    return set(table.header.names) <= {*COLUMNS} and all(
-        not name or (path.parent.resolve() / name).resolve() in wanted for name in _by_name(table)
-    )
+    table, wanted = _read(path), _by_spelling(sources)
+    files = {_file_named(name, path, wanted) for name in _by_name(table)}
+    return set(table.header.names) <= {*COLUMNS} and files <= {*wanted.values()}
 
 
 def _read(path: Path) -> Table:
@@ -111,11 +114,16 @@ def _by_name(table: Table) -> dict[str, list[Row]]:
     return rows
 
 
-def _file_named(name: str, table: Path, sources: set[Path]) -> Path | None:
+def _by_spelling(sources: Sequence[Path]) -> dict[str, Path]:
+    """macOS stores accents apart from their letters, and so does a name that is pasted there."""
+    return {normalize("NFC", str(file)): file for file in map(Path.resolve, sources)}
+
+
+def _file_named(name: str, table: Path, sources: Mapping[str, Path]) -> Path | None:
     if not name:
-        return next(iter(sources)) if len(sources) == 1 else None
-    file = table.parent.resolve() / name
-    return file.resolve() if os.path.isfile(file) else None  # noqa: PTH113
+        return next(iter(sources.values())) if len(sources) == 1 else None
+    file = Path(os.path.realpath(table.parent.resolve() / name))
+    return file if os.path.isfile(file) else sources.get(normalize("NFC", str(file)))  # noqa: PTH113
 
 
 def _fingerprint(row: Row) -> str:
