@@ -1,10 +1,12 @@
 """Whichever track of a video is kept, it shows no more than one person."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import portrait, write_video
+from clips import FACE_PIXELS, portrait, read_video, write_video
+from commands import run
 from PIL import Image
 from skimage import data
 
@@ -29,6 +31,10 @@ class Script:
         return hw.Detections([[left, TOP, SIDE, SIDE] for _, left in next(self._frames)])
 
 
+def find(script, path):
+    return replace(Finder.checked(Script(script), 0, None, None, {}), is_for_table=True).in_file(path, 1)
+
+
 def covers_for(script, missed=()):
     frames = [data.coffee()[:120, :320] // 2 for _ in script]
     for frame, people in zip(frames, script, strict=True):
@@ -36,7 +42,7 @@ def covers_for(script, missed=()):
             frame[TOP : TOP + SIDE, left : left + SIDE] = head
     path = write_video("clip.mkv", frames, sound=False, codec="ffv1", pixels="bgr0")
     found = [[] if index in missed else people for index, people in enumerate(script)]
-    return Finder.checked(Script(found), 0, None, None, {}).in_file(path, 1)
+    return find(found, path)
 
 
 def visible(script, covers):
@@ -112,5 +118,17 @@ def test_a_blink_or_a_change_of_light_does_not_part_a_track():
 def test_each_page_has_its_own_tracks():
     page = Image.fromarray(portrait())
     page.save("a.tif", save_all=True, append_images=[page] * 2)
-    covers = Finder.checked(Script(stays(ANN, 3)), 0, None, None, {}).in_file(Path("a.tif"), 1)
+    covers = find(stays(ANN, 3), Path("a.tif"))
     assert [len(rows) for rows in covers.keeping([2]).by_frame()] == [1, 0, 1]
+
+
+def test_the_command_notices_another_face_in_the_same_place():
+    first = np.tile(portrait(), (1, 2, 1)).clip(60)
+    first[:, 256:] = data.coffee()[:256, :256]
+    second = first.copy()
+    second[30:90, 86:138] = Image.fromarray(data.lfw_subset()[0] * 255).resize((52, 60)).convert("RGB")
+    write_video("clip.mp4", [first] * 4 + [second] * 4, sound=False)
+    for options in ["--save-covers", "covers.csv"], ["--covers", "covers.csv", "--keep", 1]:
+        run("blur", "clip.mp4", "-o", "out", "--style", "solid", *options)
+    is_covered = [pixels[FACE_PIXELS].max() < 35 for _, pixels in read_video("out/clip.mp4")]
+    assert is_covered == [False] * 4 + [True] * 4

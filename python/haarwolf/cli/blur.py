@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,7 +111,7 @@ def blur(
 
     def find(job: Job, threads: int, on_frame: OnFrame) -> Covers:
         assert finder is not None
-        return finder.in_file(job.source, threads, on_frame)
+        return replace(finder, is_for_table=bool(new_table)).in_file(job.source, threads, on_frame)
 
     def write(get: Step, job: Job, threads: int, on_frame: OnFrame) -> Covers:
         job.destination.parent.mkdir(parents=True, exist_ok=True)

@@ -41,6 +41,8 @@ class Finder:
     sure_score: float
     labels: Collection[str] | None
     settings: dict[str, Any]
+    # Watching what each track shows takes time, and matters only where one may be kept visible.
+    is_for_table: bool = False
 
     @classmethod
     def checked(
@@ -106,7 +108,7 @@ class Finder:
             return tracked._replace(frame=frame, first_ids=tracked.first_ids[rows])
 
         hopeful = min(_HOPEFUL_SHARE * self.video_rule.min_score, self.video_rule.min_score)
-        frames = track(self.detector, source, hopeful, True, threads, self.settings)
+        frames = track(self.detector, source, hopeful, self.is_for_table, threads, self.settings)
         return covers_of(map(only_wanted, frames), self.video_rule, self.sure_score)
 
     def _wanted(self, found: Detections) -> Mask:
