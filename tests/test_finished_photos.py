@@ -136,6 +136,16 @@ def test_a_photo_that_is_finished_on_the_page_need_not_be_in_the_sets_list():
     assert Path("train.txt").read_text() == "images/a.png"
 
 
+def test_nor_need_it_be_in_darknets_list():
+    put(
+        photos("obj", "acd")
+        | each("obj", ".txt", yolo, "ad")
+        | {"x.names": "dog\ncat", "train.txt": "obj/a.png"}
+    )
+    draw(".", "c", "cat")
+    assert [photo.image.stem for photo in hw.read_dataset(".")] == ["a", "c"]
+
+
 def test_the_unopened_photos_of_cvats_yolo_export_are_not_begun():
     put(
         photos("obj_train_data", "abc")
@@ -212,6 +222,15 @@ def test_a_merge_that_stops_half_way_gives_no_box_a_wrong_class(writes, monkeypa
         store.remove_class("cta", "cat")
     labels = [{label.replace("cta", "cat") for label in photo.labels} for photo in read_quietly(".")]
     assert labels == [{"cat"}, {"dog", "cat"}] and read_quietly(".")[1].labels[0] == "dog"
+
+
+def test_the_last_class_can_be_deleted():
+    put(photos("set/one", "a") | photos("set/two", "c") | {"set/two/c.txt": f"0 {PLACE}"})
+    draw("set/one", "a", "0")
+    store = Store(Path("set"))
+    store.remove_class("0", None)
+    assert store.classes() == []
+    assert_both_see("set", {"a": "d", "c": "d"})
 
 
 def test_a_class_is_not_deleted_from_a_part_of_its_set():

@@ -218,3 +218,10 @@ def test_the_command_takes_the_options():
         "Read YOLO: 4 photos, 2 objects (0 1, 1 1); 3 photos with no labels taken to show no"
     )
     assert "Read YOLO: 4 photos" in run("evaluate", "face", ".", "--label", "0", *options).stderr
+
+
+@pytest.mark.parametrize("other", ["Cat", "cat."])
+def test_labels_that_are_probably_one_class_are_named(other):
+    put(photos(".") | {"x.csv": table().replace("cat", other, 1)})
+    with pytest.warns(UserWarning, match="differ only in case or punctuation"):
+        hw.read_dataset(".")

@@ -98,6 +98,8 @@ class Entry:
     group: str = ""
     splits: tuple[str, ...] = ()
     status: Status = Status.LABELLED
+    # Whether it was finished on the labelling page, which makes it part of the set whatever a list says.
+    is_checked: bool = False
     # Its own label file, which is read only if the photo is wanted.
     file: Path | None = None
     # A .vec file holds the pixels themselves, and ``image`` is only a name.

@@ -1,7 +1,7 @@
 """Which photos of a YOLO set are finished. The labelling page and the readers both ask here.
 
 A photo is finished if it has a label file, unless NAME.unfinished lies beside that file. Where a label file
-alone proves nothing, as in a model-labelled set, NAME.checked says that a person has checked it.
+alone proves nothing, as in a set that was made elsewhere, NAME.checked says that a person has checked it.
 """
 
 import json
@@ -42,7 +42,7 @@ class Progress:
         is_on_page = bool(names and names.is_on_page)
         if is_on_page and not is_label_file(file):
             return Status.PENDING
-        if mark := self.mark(photo, file):
+        if mark := self._mark(photo, file):
             return Status.LABELLED if mark == CHECKED else Status.UNFINISHED
         if names and names.model_labelled:
             return Status.UNCHECKED
@@ -50,7 +50,7 @@ class Progress:
             return Status.PENDING if is_on_page else Status.NO_BOXES
         return Status.LABELLED
 
-    def mark(self, photo: Path, file: Path) -> str | None:
+    def _mark(self, photo: Path, file: Path) -> str | None:
         return self._marks(file.parent).get(file.stem) or self._old_marks(photo.parent).get(photo.name)
 
     def apply(self, annotations: Annotations) -> None:
@@ -59,6 +59,7 @@ class Progress:
         for entry in entries:
             if entry.file:
                 entry.status = self.status(entry.image, entry.file)
+                entry.is_checked = self._mark(entry.image, entry.file) == CHECKED
                 if entry.status is Status.PENDING:
                     if not is_label_file(entry.file):
                         annotations.remark("text files that hold no labels are passed over", str(entry.file))
@@ -72,7 +73,7 @@ class Progress:
         """Moves these photos' entries out of the old records, to lie beside their label files."""
         for photo, file in files.items():
             if photo.name in self._old_marks(photo.parent) and file.exists():
-                set_mark(file, self.mark(photo, file))
+                set_mark(file, self._mark(photo, file))
         for folder in {
             folder for home in {photo.parent for photo in files} for folder in (home, *home.parents)
         }:

@@ -17,7 +17,7 @@ from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.request import EMPTY, SKIP, Request
 from haarwolf.datasets.sources import Source
 from haarwolf.datasets.splits import ALL, TEST, TRAIN, TRAINVAL, VAL, split_of
-from haarwolf.datasets.text import folded
+from haarwolf.datasets.text import spelling
 
 # Formats differ by a pixel in where they count from, and round.
 _SAME_BOX_WITHIN = 2.0
@@ -172,9 +172,10 @@ def _agree(first: Photo, second: Photo, by_label: bool) -> bool:
 
 
 def _warn_of_spellings(classes: Iterable[str], request: Request) -> None:
-    """Single letters may well be classes in both cases."""
     spellings: dict[str, str] = {}
     for name in classes:
-        if (other := spellings.setdefault(folded(name), name)) != name and len(name) > 1:
-            message = f"the labels {other!r} and {name!r} differ only in case, and are two classes"
+        if (other := spellings.setdefault(spelling(name), name)) != name:
+            message = (
+                f"the labels {other!r} and {name!r} differ only in case or punctuation, and are two classes"
+            )
             warnings.warn(f"{request.path}: {message}", stacklevel=2)

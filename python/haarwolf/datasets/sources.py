@@ -9,7 +9,6 @@ from haarwolf._messages import warn
 from haarwolf.datasets import cvat, json_formats, label_studio, opencv_lists, table_columns, xml_formats
 from haarwolf.datasets.annotations import Annotations, Status
 from haarwolf.datasets.class_names import YAML_SUFFIXES, NameFinder, Names, read_yaml
-from haarwolf.datasets.finished import CHECKED, Progress
 from haarwolf.datasets.label_files import SUFFIXES, find_statuses, labels_of, pair_files
 from haarwolf.datasets.lists import listed_images, voc_root
 from haarwolf.datasets.paths import NoPhotosError, identity
@@ -65,7 +64,7 @@ class Source:
         for key, entry in photos.items():
             home = entry.image.parent
             for name in entry.splits or [self.split or folders.get(home) or ""]:
-                if key not in listed and not (home in closed and name in ("", TRAIN)):
+                if key not in listed and (entry.is_checked or not (home in closed and name in ("", TRAIN))):
                     for alias in {name, split_of(name) or name}:
                         found.setdefault(alias, set()).add(key)
         return found
@@ -125,11 +124,11 @@ def _added_on_page(names: Names, sources: list[Source]) -> list[Path]:
     """The photos that were finished on the page, though the set's own folders and lists lack them."""
     known, folder = {key for source in sources for key in source.annotations.photos}, names.path.parent
     photos = [photo for photo in find_images(folder) if identity(photo) not in known]
-    splits, progress = folder_splits(folder, photos), Progress(NameFinder(folder, names))
+    splits = folder_splits(folder, photos)
     finished = {
-        entry.image: progress.mark(entry.image, entry.file) == CHECKED
+        entry.image: entry.is_checked
         for entry in _read_photos(photos, names).photos.values()
-        if entry.file and entry.status is Status.LABELLED and splits[entry.image.parent] in (None, TRAIN)
+        if entry.status is Status.LABELLED and splits[entry.image.parent] in (None, TRAIN)
     }
     others = [str(photo) for photo, is_checked in finished.items() if not is_checked]
     warn(others, None, f"labelled photos that {names.path} does not list are left out")

@@ -9,7 +9,7 @@ from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
-from haarwolf.datasets.text import clean_name, folded
+from haarwolf.datasets.text import clean_name, spelling
 
 _IMAGE = (
     "image", "image_path", "img_path", "file_path", "filename", "image_name", "image_file", "img_name",
@@ -96,8 +96,10 @@ def read_label_table(path: Path) -> Annotations:
     for row in table:
         if not (label := clean_name(row.text(columns.label))):
             raise ValueError(f"{row.where}: it lacks a label")
-        if (other := spellings.setdefault(folded(label), label)) != label and len(label) > 1:
-            raise ValueError(f"{row.where}: the labels {other!r} and {label!r} differ only in case")
+        if (other := spellings.setdefault(spelling(label), label)) != label:
+            raise ValueError(
+                f"{row.where}: the labels {other!r} and {label!r} differ only in case or punctuation"
+            )
     _read_rows(table, columns, Request(path), annotations := Annotations())
     return annotations
 

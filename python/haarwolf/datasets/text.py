@@ -62,6 +62,11 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", clean_name(name)).casefold()
 
 
+def spelling(label: str) -> str:
+    """Equal for labels that are probably one class. Single letters may well be classes in both cases."""
+    return folded(label).rstrip(".,;") or label if len(label) > 1 else label
+
+
 def shown(value: object) -> str:
     text = repr(value)
     return text if len(text) <= _SHOWN_AT_MOST else f"{text[:_SHOWN_AT_MOST]}..."

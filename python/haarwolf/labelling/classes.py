@@ -1,13 +1,14 @@
 """The classes on the page, as one list, though subfolders may number them in files of their own."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import yaml
 
 from haarwolf._files import write_text
 from haarwolf.datasets.class_names import FINISHED_LIST, YAML_SUFFIXES, read_names
-from haarwolf.datasets.text import clean_name, folded, read_text
+from haarwolf.datasets.text import clean_name, read_text, spelling
 from haarwolf.datasets.writing import yaml_value
 
 MAX_CLASSES = 1000
@@ -16,7 +17,7 @@ MAX_CLASSES = 1000
 class Classes:
     def __init__(self, files: Sequence[Path], numbers_in_use: Callable[[Path], int]) -> None:
         """New classes go to the first file. A file need not exist yet."""
-        self.files, self._numbers_in_use = list(dict.fromkeys(files)), numbers_in_use
+        self.files, self._numbers_in_use = list(dict.fromkeys(files)), cache(numbers_in_use)
         self._order: list[str] = []
 
     def names(self) -> list[str]:
@@ -26,10 +27,10 @@ class Classes:
         return list(self._order)
 
     def own(self, file: Path) -> list[str]:
-        """By their numbers in the label files. Photos that have no names yet take the other photos'."""
+        """By their numbers in the label files. A new file begins with the names of another."""
         if names := _names_in(file):
             return names
-        others = next(filter(None, map(_names_in, self.files)), [])
+        others = [] if file.exists() else next(filter(None, map(_names_in, self.files)), [])
         return others + [str(number) for number in range(len(others), self._numbers_in_use(file))]
 
     def save(self) -> None:
@@ -76,14 +77,14 @@ class Classes:
                     _write_names(file, [*own, last])
                     _renumber(labels, len(own), free)
                 _write_names(file, own)
+                self._numbers_in_use.cache_clear()
         self._order = []
 
     def _check_new(self, name: str, old: str | None = None) -> None:
-        """Single letters may well be classes in both cases."""
         if not name:
             raise ValueError("the name is empty")
         for other in self.names():
-            if other != old and (other == name or (len(name) > 1 and folded(other) == folded(name))):
+            if other != old and spelling(other) == spelling(name):
                 raise ValueError(f"there is a class called {other} already")
 
 

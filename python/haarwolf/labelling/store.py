@@ -6,7 +6,6 @@ the file as it is then, so two tabs never undo each other's work and a repeated 
 
 import json
 from collections import Counter
-from functools import cache
 from pathlib import Path
 from threading import RLock
 
@@ -38,7 +37,7 @@ class Store:
         new = layout.new_names_file(self.folder, self.photos)
         self._names_files = [names.path if names else new for names in found]
         outermost_first = sorted(dict.fromkeys(self._names_files), key=lambda file: len(file.parts))
-        self._classes = Classes(outermost_first, cache(self._numbers_in_use))
+        self._classes = Classes(outermost_first, self._numbers_in_use)
         self._is_adopted = False
         self.refresh()
 
