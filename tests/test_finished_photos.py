@@ -25,6 +25,7 @@ SAMPLES = {
     "edited": {"a": "d dog", "b": "d dog ox", "c": "u dog", "d": "d cat", "e": "n"},
     "model-labelled": {"a": "d dog", "b": "d dog cat", "c": "u dog cat", "d": "u dog"},
     "subfolder": {"a": "d cat", "b": "u cat", "c": "d dog", "d": "u dog", "e": "n"},
+    "parent": {"a": "d cat", "b": "u cat", "c": "d dog", "d": "u dog", "e": "n"},
 }
 
 
@@ -61,8 +62,8 @@ def test_a_folder_that_an_earlier_page_labelled_opens_whole(name, version):
     before = files_in("set")
     assert_both_see("set", SAMPLES[name])
     assert files_in("set") == before
-    draw("set", "a", "dog" if name in ("plain", "subfolder") else "cat", done=None)
-    more = {"a": SAMPLES[name]["a"] + (" dog" if name in ("plain", "subfolder") else " cat")}
+    draw("set", "a", "hen", done=None)
+    more = {"a": SAMPLES[name]["a"] + " hen"}
     assert_both_see("set", SAMPLES[name] | more)
     assert not list(Path("set").rglob("done.json"))
     draw("set", "d", None)
@@ -247,6 +248,21 @@ def test_a_tab_with_old_class_numbers_saves_nothing():
         change = {"removed": [], "added": ["0 0.1 0.1 0.1 0.1"], "classes": old}
         assert server.request("api/photos/0/labels", change)[0] == 400
         assert server.api("photos/0/labels")["lines"] == [f"1 {PLACE}"]
+
+
+def test_a_class_that_was_merged_or_deleted_is_not_suggested_again():
+    hw.write_dataset(hw.Dataset(photo.replace(landmarks=None) for photo in discs(4, 0)), "set")
+    with serving("label", "set", "--model", MODELS / "detector-dense-v3.npz") as server:
+
+        def suggested():
+            return [own["name"] for index in range(4) for own in server.api(f"photos/{index}/suggestions")]
+
+        before = suggested()
+        assert set(before) == {"green", "red"}
+        server.api("classes/removal", name="green", into="red")
+        assert suggested() == ["red"] * len(before)
+        server.api("classes/removal", name="red")
+        assert suggested() == []
 
 
 def test_the_page_trains_on_polygons_too():

@@ -60,7 +60,12 @@ class NameFinder:
 
     def __init__(self, root: Path, given: Names | None = None) -> None:
         self._root, self.given = root, given
+        self._is_root_on_page = (root / PRIVATE).is_dir()
         self.of, self._set_in = cache(self._find), cache(_set_in)
+
+    def is_on_page(self, photo_folder: Path, label_folder: Path) -> bool:
+        names = self.of(photo_folder, label_folder)
+        return names.is_on_page if names else self._is_root_on_page
 
     def _find(self, photo_folder: Path, label_folder: Path) -> Names | None:
         usual = self.given

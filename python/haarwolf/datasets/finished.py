@@ -39,7 +39,7 @@ class Progress:
     def status(self, photo: Path, file: Path) -> Status:
         """``file`` is the text file of the photo's name."""
         names = self._names.of(photo.parent, file.parent)
-        is_on_page = bool(names and names.is_on_page)
+        is_on_page = self._names.is_on_page(photo.parent, file.parent)
         if is_on_page and not is_label_file(file):
             return Status.PENDING
         if mark := self._mark(photo, file):
@@ -66,7 +66,7 @@ class Progress:
                     entry.file = None
                 continue
             home = entry.image.parent
-            if (names := self._names.of(home, label_folders.get(home, home))) and names.is_on_page:
+            if self._names.is_on_page(home, label_folders.get(home, home)):
                 entry.status = Status.PENDING
 
     def migrate(self, files: Mapping[Path, Path]) -> None:

@@ -13,6 +13,9 @@ from haarwolf.datasets.text import number, read_lines
 
 def read_yolo(finder: NameFinder, photos: Sequence[tuple[Path, Entry]], annotations: Annotations) -> None:
     own_names = [finder.of(photo.image.parent, file.parent) for file, photo in photos]
+    # As on the page, photos with no names take those of the subfolder that was labelled first.
+    inherited = next((names for names in own_names if names and names.is_pages_own), None)
+    own_names = [names or inherited for names in own_names]
     for each in {names.path: names for names in [finder.given, *own_names] if names}.values():
         annotations.classes += each.in_order()
         annotations.landmark_names += map(str, range(each.keypoints[0] if each.keypoints else 0))
