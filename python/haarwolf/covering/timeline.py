@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from haarwolf._types import Floats, Indices, Mask
-from haarwolf.covering.appearance import Appearances
+from haarwolf.covering.box_changes import BoxChanges
 from haarwolf.covering.covers import Covers, joined, new_track, split_by
 from haarwolf.covering.parting import Followed, parted
 from haarwolf.covering.rule import Rule, are_faces
@@ -50,20 +50,18 @@ _STEADYING = 0.1
 def covers_of(frames: Iterable[Tracked], rule: Rule, sure_score: float) -> Covers:
     """Only boxes are held meanwhile, never pixels."""
     clock, sightings, shot, camera = bytearray(), bytearray(), 0, np.zeros(2)
-    appearances = Appearances()
+    changes = BoxChanges()
     for tracked in frames:
         shot, camera = shot + tracked.step.is_cut, camera + tracked.step.shift
         clock += np.array((tracked.seconds, shot, camera, tracked.step.size), _FRAME).tobytes()
-        sightings += _sightings_in(tracked, rule, sure_score, appearances).tobytes()
+        sightings += _sightings_in(tracked, rule, sure_score, changes).tobytes()
     timeline, seen = _Timeline(np.frombuffer(clock, _FRAME)), np.frombuffer(sightings, _SIGHTING)
     tracks = split_by(seen[np.argsort(seen["first_id"], kind="stable")], "first_id")
     followed = [own for track in tracks for own in timeline.covers(track)]
     return joined(list(parted(followed)), timeline.length)
 
 
-def _sightings_in(
-    tracked: Tracked, rule: Rule, sure_score: float, appearances: Appearances
-) -> NDArray[np.void]:
+def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float, changes: BoxChanges) -> NDArray[np.void]:
     frame, found = tracked.frame, tracked.frame.found
     rows = np.zeros(len(found), _SIGHTING)
     rows["first_id"], rows["id"], rows["frame"] = tracked.first_ids, frame.tracks, frame.index
@@ -74,7 +72,7 @@ def _sightings_in(
     )
     # Pages with no clock may be unrelated photos, so that none speaks against what another shows.
     rows["is_sure"] = rows["passes"] & ((found.scores >= sure_score) | (frame.time is None))
-    rows["changed_since"] = frame.index - 1 if frame.time is None else appearances.changed_since(frame)
+    rows["changed_since"] = frame.index - 1 if frame.time is None else changes.changed_since(frame)
     return rows
 
 

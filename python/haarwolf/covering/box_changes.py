@@ -36,7 +36,7 @@ class _Sighting(NamedTuple):
     crop: Crop
 
 
-class Appearances:
+class BoxChanges:
     """Holds a tiny crop of each track's latest boxes."""
 
     def __init__(self) -> None:
