@@ -6,7 +6,9 @@ from real_clips import clip_path
 from varied_sets import folder_of
 
 import haarwolf as hw
-from haarwolf.counting import Line, Tally
+from haarwolf.counting import Tally
+from haarwolf.lines import Line
+from haarwolf.video.detecting import track
 from haarwolf.video.sources import lazy_frames
 
 # Twelve of the frames that `haarwolf label` offers, with model-labelled boxes. They show three of the four
@@ -76,11 +78,10 @@ def test_crossings(name, line, truth, may_miss, data, model, report):
         hw.Photo(pixels(), boxes[index]) for index, pixels in enumerate(lazy_frames(clip)) if index in boxes
     ]
     detector = model(f"{name}-frames", lambda: hw.train_detector(hw.Dataset(photos)))
-    crossings, tracks = Tally(detector.classes, line), Tally(detector.classes, None)
-    for frame in hw.detect_video(detector, clip):
-        crossings.add(frame)
-        tracks.add(frame)
-    counts = [own["object"] for own in crossings.counts().values()]
+    tally = Tally(detector.classes, [line])
+    for tracked in track(detector, clip, None, False, 2, {}):
+        tally.add(tracked)
+    counts = [own["object"] for own in tally.crossings()[0].values()]
     missed = np.subtract(truth, counts)
     report(" and ".join(line.directions), counts, f"{truth}", missed.min() >= 0 and missed.sum() <= may_miss)
-    report("tracks", tracks.counts()[""]["object"])
+    report("tracks", tally.objects()["object"])

@@ -12,8 +12,8 @@ from saved_answers import MODELS
 from shapes import discs
 
 import haarwolf as hw
-from haarwolf.counting import Line, Tally
 from haarwolf.evaluation import score_detections
+from haarwolf.lines import Crossings, Line
 from haarwolf.training.thresholds import choose_thresholds
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -38,24 +38,67 @@ def test_each_photo_gets_a_row_with_its_zeros():
     run("count", "0.png", "--line", "0,9,50,9", status=2)
 
 
-def test_a_video_counts_tracks_or_crossings():
+def write_passing_discs():
+    """They all cross x = 128 to the right. Gives their counts."""
     photo = discs(1, 1)[0]
-    height, width = photo.image.shape[:2]
     frames = [
-        np.pad(photo.image, [(0, 0), (at, width + 8 - at), (0, 0)], constant_values=90)
-        for at in range(0, width + 9, 4)
+        np.pad(photo.image, [(0, 0), (at, 136 - at), (0, 0)], constant_values=90) for at in range(0, 137, 4)
     ]
     write_video("clip.mp4", frames, sound=False)
-    counts = {name: str(sum(photo.labels == name)) for name in ("green", "red")}
+    return {name: str(sum(photo.labels == name)) for name in ("green", "red")}
+
+
+def test_a_video_counts_tracks_or_crossings():
+    counts = write_passing_discs()
     assert rows(run("count", "clip.mp4", "--model", MODEL)) == [{"image": "clip.mp4", **counts}]
-    line = f"{width},0,{width},{height}"
-    assert rows(run("count", "clip.mp4", "--model", MODEL, "--line", line, "--draw", "drawn")) == [
+    assert rows(run("count", "clip.mp4", "--model", MODEL, "--line", "128,0,128,96", "--draw", "drawn")) == [
         {"image": "clip.mp4", **counts, "direction": "right"},
         {"image": "clip.mp4", "green": "0", "red": "0", "direction": "left"},
     ]
-    red, green, _ = read_video("drawn/clip.mp4")[0][1][-5, width].astype(int)
+    red, green, _ = read_video("drawn/clip.mp4")[0][1][-5, 128].astype(int)
     assert red > green + 50
-    assert "in pixels" in run("count", "clip.mp4", "--line", "0,0.5,1,0.5", status=1).stderr
+
+
+def test_each_line_gets_its_rows():
+    counts, zeros = write_passing_discs(), {"green": "0", "red": "0"}
+    lines = "--line", "a=b gate=128,0,128,96", "--line", "0,2,200,2"
+    assert rows(run("count", "clip.mp4", "--model", MODEL, *lines, "--draw", "drawn")) == [
+        {"image": "clip.mp4", **own, "line": line, "direction": direction}
+        for own, line, direction in [
+            (counts, "a=b gate", "right"),
+            (zeros, "a=b gate", "left"),
+            (zeros, "0,2,200,2", "down"),
+            (zeros, "0,2,200,2", "up"),
+        ]
+    ]
+    assert rows(run("count", "clip.mp4", "--model", MODEL, *lines[:2]))[0]["line"] == "a=b gate"
+    assert "two lines" in run("count", "clip.mp4", *lines[:2] * 2, status=2).stderr
+    for wrong in "gate", "gate=1,2,3", "5,5,5,5", "0,0,nan,5":
+        assert "two different points" in run("count", "clip.mp4", "--line", wrong, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "points", ["0,0.5,1,0.5", "0,0,0,96", "264,0,264,96", "0,97,50,300", "220,-60,330,40"]
+)
+def test_a_line_outside_the_picture_is_an_error(points):
+    write_passing_discs()
+    result = run("count", "clip.mp4", "--line", "-5,9,300,9", "--line", f"far={points}", status=1)
+    assert "line far lies outside" in result.stderr and "264x96" in result.stderr and not rows(result)
+
+
+def test_the_pages_of_a_tiff_are_photos_however_alike():
+    photos = [discs(1, 1)[0]] * 4 + list(discs(4, 2))
+    first, *rest = (Image.fromarray(photo.image) for photo in photos)
+    first.save("scan.tif", save_all=True, append_images=rest)
+    first.save("single.png")
+    printed = rows(run("count", ".", "--model", MODEL, "--draw", "drawn"))
+    assert [(row["frame"], int(row["green"]) + int(row["red"])) for row in printed] == [
+        *((str(page), len(photo.boxes)) for page, photo in enumerate(photos)),
+        ("", len(photos[0].boxes)),
+    ]
+    tracks = [row["track"] for row in rows(run("detect", "scan.tif", "--model", MODEL))]
+    assert len(set(tracks)) == len(tracks) == sum(len(photo.boxes) for photo in photos)
+    assert "for videos" in run("count", "scan.tif", "--line", "0,9,50,9", status=2).stderr
 
 
 @pytest.mark.parametrize("line", [Line((0, 100), (200, 100)), Line((200, 100), (0, 100))])
@@ -70,10 +113,10 @@ def test_a_video_counts_tracks_or_crossings():
     ],
 )
 def test_only_a_clear_crossing_between_the_line_s_ends_counts(line, x, path, down, up):
-    tally = Tally(("object",), line)
-    for index, y in enumerate(path):
-        tally.add(hw.VideoFrame(index, None, hw.Detections([[x - 20, y - 20, 40, 40]]), np.array([1])))
-    assert tally.counts() == {"down": {"object": down}, "up": {"object": up}}
+    crossings = Crossings.starting_at(line, np.array([x, path[0]]))
+    for y in path[1:]:
+        crossings = crossings.moved_to(np.array([x, y]), clearance=6)
+    assert dict(zip(line.directions, crossings.counts, strict=True)) == {"down": down, "up": up}
 
 
 def simulated(photos, seed):

@@ -14,6 +14,7 @@ from haarwolf.video.detecting import Tracked
 from haarwolf.video.tracking import Tracker
 
 SIZE = (10_000, 480)
+GREY = np.full((1, 1), 128, np.uint8)
 
 
 def moved(across):
@@ -35,7 +36,7 @@ def tracked(script, steps=None, min_score=0.5):
     tracker = Tracker()
     for index, sightings in enumerate(script):
         step, own = (steps or {}).get(index, STILL), found(*sightings)
-        own, ids, first_ids = tracker.update(own, own.scores >= min_score, index / 30, step, None)
+        own, ids, first_ids = tracker.update(GREY, own, own.scores >= min_score, index / 30, step, None)
         yield Tracked(hw.VideoFrame(index, index / 30, own, ids), index / 30, step, first_ids)
 
 
@@ -79,7 +80,10 @@ def test_neighbours_are_matched_at_the_least_total_cost():
 
 def steps_of(images):
     camera = Camera()
-    return [camera.step(thumbnail(image), image.shape[1::-1]) for image in images]
+    return [
+        camera.step(thumbnail(image), image.shape[1::-1], np.zeros((0, 4)), index / 30)
+        for index, image in enumerate(images)
+    ]
 
 
 def test_the_camera_s_shift_is_measured():

@@ -1,86 +1,132 @@
 """Counting a video's objects: each track once, or each time that one crosses a line."""
 
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from haarwolf._types import Floats
-from haarwolf.video import VideoFrame
+from haarwolf.lines import Crossings, Line
+from haarwolf.video.camera import MAX_GAP
+from haarwolf.video.detecting import Tracked
 
 # A track that is seen in fewer frames is a flicker, unless the video is as short.
 _LEAST_FRAMES = 3
 # An object has crossed once its centre is this share of its mean side past the line, so that one that
 # stands on the line is not counted again and again.
 _CLEARANCE = 0.15
+# An object's heading is taken over at least this share of its sides, which a box's jitter does not reach.
+_STRIDE = 0.3
+# A detector may lose an object this many sides, and this many frames, before its centre is at the edge.
+_EDGE_SIDES, _EDGE_FRAMES = 1.0, 1
 
 
-class Line(NamedTuple):
-    start: tuple[float, float]
-    end: tuple[float, float]
+class _Sighting(NamedTuple):
+    frame: int
+    centre: Floats
+    sides: Floats
 
-    @property
-    def directions(self) -> tuple[str, str]:
-        """The names of a crossing that raises :meth:`place`'s distance, and of one that lowers it."""
-        return ("down", "up") if self._is_level else ("right", "left")
+    def is_a_stride_from(self, other: "_Sighting") -> bool:
+        return bool(np.hypot(*(self.centre - other.centre) / np.maximum(self.sides, other.sides)) >= _STRIDE)
 
-    def place(self, point: Floats) -> tuple[float, float]:
-        """How far along the line a point lies, from 0 to 1, and its distance below it or to its right."""
-        run, offset = np.subtract(self.end, self.start), point - self.start
-        normal = np.array([-run[1], run[0]]) / np.hypot(*run)
-        return float(offset @ run / (run @ run)), float(
-            offset @ normal * np.sign(normal[int(self._is_level)])
-        )
-
-    @property
-    def _is_level(self) -> bool:
-        return abs(self.end[0] - self.start[0]) >= abs(self.end[1] - self.start[1])
+    def way_out(self, inner: "_Sighting", size: tuple[int, int], frames: float) -> Floats | None:
+        """Where it is after ``frames``, if its way from ``inner`` through here soon leads out of view."""
+        if not self.is_a_stride_from(inner):
+            return None
+        step = (self.centre - inner.centre) / abs(self.frame - inner.frame)
+        unseen = _EDGE_SIDES / np.hypot(*step / np.maximum(self.sides, inner.sides)) + _EDGE_FRAMES
+        end = self.centre + unseen * step
+        return None if ((end >= 0) & (end <= size)).all() else self.centre + min(unseen, frames) * step
 
 
-@dataclass
 class _Track:
-    place: tuple[float, float]
-    # The side that it was last clearly on, and whether it has since gone over between the line's ends.
-    is_beyond: bool
-    went_through: bool = False
-    frames: int = 0
-    votes: Counter[str] = field(default_factory=Counter)
-    # In each direction.
-    crossings: list[int] = field(default_factory=lambda: [0, 0])
+    def __init__(self, first: _Sighting, lines: Sequence[Line], shot_start: int) -> None:
+        self.frames, self.seen_at, self.votes = 0, 0.0, Counter[str]()
+        self.first = self.last = first
+        self.crossings = [Crossings.starting_at(line, first.centre) for line in lines]
+        self._shot_start, self.shot_end = shot_start, math.inf
+        # The sightings a stride apart: the second one, and the latest two.
+        self._second, self._strides = first, (first, first)
+
+    def add(self, sighting: _Sighting) -> None:
+        self.frames, self.last, self.shot_end = self.frames + 1, sighting, math.inf
+        clearance = _CLEARANCE * math.sqrt(sighting.sides.prod())
+        self.crossings = [own.moved_to(sighting.centre, clearance) for own in self.crossings]
+        if sighting.is_a_stride_from(self._strides[1]):
+            self._strides = self._strides[1], sighting
+            self._second = sighting if self._second is self.first else self._second
+
+    def counts(self, size: tuple[int, int], latest_frame: float, is_short_video: bool) -> NDArray[np.int64]:
+        """One for the track, and then its crossings of each line in each direction.
+
+        A detector sees nothing at the picture's very edge, so the path is continued there at both ends.
+        """
+        before = self.first.way_out(self._second, size, self.first.frame - self._shot_start)
+        after = self.last.way_out(self._strides[0], size, min(latest_frame, self.shot_end) - self.last.frame)
+        passed_through = before is not None and after is not None
+        counts = [1]
+        for own in self.crossings:
+            start = Crossings.starting_at(own.line, self.first.centre if before is None else before)
+            end = own if after is None else own.moved_to(after)
+            counts += np.add(start.moved_to(self.first.centre).counts, end.counts).tolist()
+        return np.array(counts) * (self.frames >= _LEAST_FRAMES or passed_through or is_short_video)
 
 
 class Tally:
-    def __init__(self, classes: tuple[str, ...], line: Line | None) -> None:
-        self._classes, self._line = classes, line
-        self._tracks: dict[int, _Track] = {}
-        self._frames = 0
+    """A track counts under the class that it most often had."""
 
-    def add(self, frame: VideoFrame) -> None:
-        self._frames += 1
-        found = frame.found
+    def __init__(self, classes: tuple[str, ...], lines: Sequence[Line] = ()) -> None:
+        self._classes, self._lines = classes, lines
+        self._tracks: dict[int, _Track] = {}
+        # For each class, the counts of the tracks that have ended.
+        self._ended = np.zeros((len(classes), 1 + 2 * len(lines)), np.int64)
+        self._frame, self._shot_start, self._size = -1, 0, (0, 0)
+
+    def add(self, tracked: Tracked) -> None:
+        frame, found = tracked.frame, tracked.frame.found
+        self._frame, self._size = frame.index, tracked.step.size
+        if tracked.step.is_cut:
+            self._shot_start = frame.index
+            for track in self._tracks.values():
+                track.shot_end = min(track.shot_end, frame.index - 1)
         for id, box, score, class_id in zip(
             frame.tracks.tolist(), found.frames, found.scores, found.class_ids, strict=True
         ):
-            along, distance = self._line.place(box[:2] + box[2:] / 2) if self._line else (0, 0)
-            track = self._tracks.setdefault(id, _Track((along, distance), distance > 0))
-            track.frames += 1
+            sighting = _Sighting(frame.index, box[:2] + box[2:] / 2, box[2:])
+            if id not in self._tracks:
+                self._tracks[id] = _Track(sighting, self._lines, self._shot_start)
+            track = self._tracks[id]
+            track.add(sighting)
+            track.seen_at = tracked.seconds
             track.votes[found.classes[class_id]] += score
-            (last_along, last_distance), track.place = track.place, (along, distance)
-            if (distance > 0) != (last_distance > 0):
-                share = last_distance / (last_distance - distance)
-                track.went_through = 0 <= last_along + share * (along - last_along) <= 1
-            if (distance > 0) != track.is_beyond and abs(distance) >= _CLEARANCE * np.sqrt(box[2:].prod()):
-                track.crossings[track.is_beyond] += track.went_through
-                track.is_beyond = distance > 0
+        for id, track in list(self._tracks.items()):
+            if (
+                tracked.seconds - track.seen_at > MAX_GAP
+                and frame.index - track.last.frame > 2 * _LEAST_FRAMES
+            ):
+                self._count(self._tracks.pop(id), self._ended, math.inf)
 
-    def counts(self) -> dict[str, dict[str, int]]:
-        """By direction, which is empty without a line, and by class. A track has its likeliest class."""
-        totals = {
-            name: dict.fromkeys(self._classes, 0) for name in (self._line.directions if self._line else [""])
-        }
+    def objects(self) -> dict[str, int]:
+        """The tracks of each class."""
+        return self._by_class(self._totals()[:, 0])
+
+    def crossings(self) -> list[dict[str, dict[str, int]]]:
+        """For each line, by direction and by class."""
+        columns = iter(self._totals().T[1:])
+        return [{name: self._by_class(next(columns)) for name in line.directions} for line in self._lines]
+
+    def _totals(self) -> NDArray[np.int64]:
+        totals = self._ended.copy()
         for track in self._tracks.values():
-            is_real = track.frames >= _LEAST_FRAMES or self._frames < 2 * _LEAST_FRAMES
-            for own, count in zip(totals.values(), track.crossings if self._line else [is_real], strict=True):
-                own[track.votes.most_common(1)[0][0]] += count
+            self._count(track, totals, self._frame)
         return totals
+
+    def _count(self, track: _Track, totals: NDArray[np.int64], latest_frame: float) -> None:
+        row = self._classes.index(track.votes.most_common(1)[0][0])
+        totals[row] += track.counts(self._size, latest_frame, self._frame + 1 < 2 * _LEAST_FRAMES)
+
+    def _by_class(self, counts: NDArray[np.int64]) -> dict[str, int]:
+        return dict(zip(self._classes, counts.tolist(), strict=True))

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_dete
 from haarwolf.detection.arguments import threshold
 from haarwolf.images import Pixels, as_pixels, each_image
 from haarwolf.video.camera import Camera, CameraStep, Thumbnail, thumbnail
+from haarwolf.video.kinds import holds_photos
 from haarwolf.video.sources import TimedPixels, VideoSource, is_file, read_frames
 from haarwolf.video.tracking import Tracker
 
@@ -133,13 +135,19 @@ def track(
     else:
         scans = (scan(frame, threads) for frame in frames)
     camera, tracker, seconds = Camera(), Tracker(), -_NOMINAL_SECONDS
+    are_photos = isinstance(source, str | os.PathLike) and holds_photos(Path(source))
     with closing(frames):
         for index, ((time, pixels), found, small) in enumerate(scans):
             seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
-            step = camera.step(small, (pixels.shape[1], pixels.shape[0]))
+            size = pixels.shape[1], pixels.shape[0]
+            step = (
+                CameraStep(True, np.zeros(2), size)
+                if are_photos
+                else camera.step(small, size, found.upright_frames, seconds)
+            )
             second_look = partial(detector.detect_near, pixels, n_jobs=1, **settings)
             is_strong = found.scores >= (detector.thresholds(found) if start_score is None else start_score)
-            found, ids, first_ids = tracker.update(found, is_strong, seconds, step, second_look)
+            found, ids, first_ids = tracker.update(pixels, found, is_strong, seconds, step, second_look)
             frame = VideoFrame(index, time, found, ids, pixels if keep_images else None)
             yield Tracked(frame, seconds, step, first_ids)
     if damage:

@@ -15,6 +15,7 @@ _VIDEO_SUFFIXES = frozenset(
      ".webm", ".wmv")
 )  # fmt: skip
 MEDIA_SUFFIXES = IMAGE_SUFFIXES | _VIDEO_SUFFIXES
+_ANIMATIONS = ("AVIF", "FLI", "GIF", "PNG", "WEBP")
 _JPEG_START = b"\xff\xd8\xff"
 # MPEG's program and picture streams, Windows Media, Flash and MXF.
 _STREAM_STARTS = (b"\0\0\1\xba", b"\0\0\1\xb3", b"\x30\x26\xb2\x75", b"FLV\1", b"\x06\x0e\x2b\x34")
@@ -46,6 +47,11 @@ def kind_of(path: Path) -> MediaKind:
         )
     except (OSError, ValueError):
         return MediaKind.VIDEO if _starts_like_stream(start) else by_suffix
+
+
+def holds_photos(path: Path) -> bool:
+    """Whether a file's pages are separate photos, as a TIFF's are, and not the frames of an animation."""
+    return kind_of(path) is MediaKind.PAGES and describe_pages(path)[0] not in _ANIMATIONS
 
 
 def _starts_like_stream(start: bytes) -> bool:

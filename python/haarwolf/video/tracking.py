@@ -1,7 +1,4 @@
-"""Giving each object one ID while it is in view, in the manner of ByteTrack.
-
-A place is a box's centre and the logs of its sides. Times are in seconds.
-"""
+"""Giving each object one ID while it is in view, in the manner of ByteTrack. Times are in seconds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,12 +10,15 @@ from numpy.typing import NDArray
 
 from haarwolf._types import Floats, Mask
 from haarwolf.detection import Detections
+from haarwolf.images import Pixels
+from haarwolf.video.appearance import appearances, differences
+from haarwolf.video.camera import MAX_GAP as MAX_GAP
 from haarwolf.video.camera import CameraStep
+from haarwolf.video.motion import Motion, distances_from
 
 Follow = Callable[[Floats], Detections]
 
-# A track ends when its object has not been seen for this long, and for this many frames.
-MAX_GAP = 1.5
+# However slowly the frames come, a track outlasts a gap of this many.
 LEAST_GAP_FRAMES = 2
 # Weak boxes alone keep it alive for this long.
 _MAX_WEAK = 3 * MAX_GAP
@@ -27,13 +27,23 @@ _REACH = 0.7
 _FIRST_REACH = 1.0
 _REACH_PER_SECOND = 0.7
 _WEAK_REACH_SHARE = 0.7
-# A speed is the mean over about this long, and fades over the second time during a gap.
-_SPEED_MEMORY = 0.2
-_SPEED_FADE = 2.0
+# How far an object whose speed is not known yet may move in one frame.
+_LEAP = 2.5
+# An object that has moved by this share of its sides has changed the picture by itself.
+_FAST = 0.1
 # A weak box this near to one that was taken is the same object again.
 _SAME_OBJECT = 0.45
 # A box of another class counts as this much further away. Like classes are often mistaken for each other.
 _OTHER_CLASS = 0.3
+# An appearance is the mean over about this long, and usually differs from that by this much.
+_APPEARANCE_MEMORY = 0.5
+_USUAL_DIFFERENCE = 0.3
+# What a difference of 1 counts for, in sides.
+_APPEARANCE_WEIGHT = 6.0
+# After a gap of this length, the difference counts in full against the reach.
+_UNSURE_GAP = 0.2
+# A box this near is the same object, however the light has changed.
+_LEAST_REACH = 0.3
 
 
 class Matches(NamedTuple):
@@ -41,42 +51,50 @@ class Matches(NamedTuple):
 
     found: Detections
     ids: NDArray[np.int64]
-    # The ID that each track began with. It gets a new one where a doubtful cut may have changed its object.
+    # The ID that each track began with. It gets a new one where its object may have been replaced.
     first_ids: NDArray[np.int64]
 
 
-@dataclass
+class _Candidates(NamedTuple):
+    boxes: Floats
+    labels: NDArray[np.str_]
+    appearances: Floats
+
+    @classmethod
+    def of(cls, found: Detections, pixels: Pixels) -> "_Candidates":
+        labels = np.full(len(found), "") if found.labels is None else found.labels
+        return cls(found.frames, labels, appearances(pixels, found.frames))
+
+
+@dataclass(eq=False)
 class _Track:
     first_id: int
-    # None until it is seen again after a doubtful cut.
+    # None if its next box may be another object's: after a doubtful cut, or once it has left the picture.
     id: int | None
     label: str
-    # Where it was last seen, moved since then with the camera.
-    place: Floats
-    seen_at: float
+    motion: Motion
+    appearance: Floats
     strong_at: float
-    # Of the centre, apart from the camera's.
-    speed: Floats
-    age: float = 0.0
     missed_frames: int = 0
 
     def is_alive(self, time: float) -> bool:
-        is_near = time - self.seen_at <= MAX_GAP and time - self.strong_at <= _MAX_WEAK
-        return is_near or (self.missed_frames <= LEAST_GAP_FRAMES and self.strong_at == self.seen_at)
+        seen_at = self.motion.seen_at
+        is_near = time - seen_at <= MAX_GAP and time - self.strong_at <= _MAX_WEAK
+        return is_near or (self.missed_frames <= LEAST_GAP_FRAMES and self.strong_at == seen_at)
 
-    def expected(self, time: float) -> Floats:
-        travel = _SPEED_FADE * -np.expm1((self.seen_at - time) / _SPEED_FADE)
-        return np.array([*self.place[:2] + self.speed * travel, *self.place[2:]])
+    def may_be_replaced(self, step: CameraStep, time: float) -> bool:
+        if step.changed is None or np.hypot(*self.motion.travel(time) / self.motion.sides) > _FAST:
+            return False
+        return step.replaces(self.motion.expected_box(time))
 
     def reach(self, time: float) -> float:
-        return (_REACH if self.age else _FIRST_REACH) + _REACH_PER_SECOND * min(time - self.seen_at, MAX_GAP)
+        gap = min(time - self.motion.seen_at, MAX_GAP)
+        return (_REACH if self.motion.age else _FIRST_REACH) + _REACH_PER_SECOND * gap
 
-    def move_to(self, place: Floats, time: float) -> None:
-        elapsed = max(time - self.seen_at, 1e-3)
-        self.age += elapsed
-        share = min(elapsed / min(self.age, _SPEED_MEMORY), 1)
-        self.speed += share * ((place[:2] - self.place[:2]) / elapsed - self.speed)
-        self.place, self.seen_at, self.missed_frames = place.copy(), time, 0
+    def learn(self, appearance: Floats, time: float, elapsed: float) -> None:
+        """From a strong box. A weak one is often partly hidden."""
+        share = elapsed / max(min(self.motion.age + elapsed, _APPEARANCE_MEMORY), elapsed, 1e-9)
+        self.appearance, self.strong_at = self.appearance + share * (appearance - self.appearance), time
 
 
 class Tracker:
@@ -84,70 +102,118 @@ class Tracker:
 
     def __init__(self) -> None:
         self._tracks: list[_Track] = []
+        # Those of the latest shots, by the time of each one's last frame.
+        self._interrupted: dict[float, list[_Track]] = {}
         self._ids = count(1)
+        # Of the latest frame, and of the one before it.
+        self._time = self._time_before = 0.0
 
     def update(
-        self, found: Detections, is_strong: Mask, time: float, step: CameraStep, follow: Follow | None
+        self,
+        pixels: Pixels,
+        found: Detections,
+        is_strong: Mask,
+        time: float,
+        step: CameraStep,
+        follow: Follow | None,
     ) -> Matches:
         """``follow`` looks again at the boxes where objects were expected and not found."""
         self._advance(time, step)
-        strong = np.flatnonzero(is_strong).tolist()
-        owners = self._match(found, strong, time, 1)
+        seen, strong = _Candidates.of(found, pixels), np.flatnonzero(is_strong).tolist()
+        owners = self._match_near(seen, strong, 1)
+        owners |= self._match_weak(seen, np.flatnonzero(~is_strong), strong)
+        expected = [track.motion.expected_box(time) for track in self._lost()]
+        if follow and expected and len(near := follow(np.array(expected))):
+            found = Detections.concatenate([found, near])
+            seen = _Candidates.of(found, pixels)
+            owners |= self._match_weak(seen, np.arange(len(is_strong), len(found)), [*{*strong, *owners}])
+        owners |= self._match_leaps(seen, [row for row in strong if row not in owners], step.size)
         for row in strong:
-            if row not in owners:
-                place, first = places_of(found.frames[[row]])[0], next(self._ids)
-                owners[row] = _Track(first, first, "", place, time, time, np.zeros(2))
-                self._tracks.append(owners[row])
-            owners[row].strong_at = time
-        owners |= self._match_weak(found, np.flatnonzero(~is_strong), owners, time)
-        if follow and (lost := self._lost()):
-            first_new = len(found)
-            expected = boxes_of(np.array([track.expected(time) for track in lost]))
-            found = Detections.concatenate([found, follow(expected)])
-            owners |= self._match_weak(found, np.arange(first_new, len(found)), owners, time)
-        rows, labels = sorted(owners, key=lambda row: (-found.scores[row], row)), _labels(found)
+            owners[row] = owners.get(row) or self._start(seen, row)
+            owners[row].learn(seen.appearances[row], time, time - self._time_before)
+        rows = sorted(owners, key=lambda row: (-found.scores[row], row))
         for row in rows:
-            owners[row].id, owners[row].label = owners[row].id or next(self._ids), labels[row]
+            owners[row].id, owners[row].label = owners[row].id or next(self._ids), seen.labels[row]
         ids = np.array([(owners[row].id, owners[row].first_id) for row in rows], np.int64).reshape(-1, 2)
         return Matches(found[rows], ids[:, 0], ids[:, 1])
 
     def _advance(self, time: float, step: CameraStep) -> None:
-        for track in self._tracks:
-            track.place[:2] += step.shift
-            track.missed_frames += 1
-            if step.changed is not None and step.replaces(boxes_of(track.place[None])[0]):
+        tracks = self._tracks
+        for track in self._lost():
+            if track.motion.has_left(self._time, step.size):
                 track.id = None
-        self._tracks = [] if step.is_cut else [track for track in self._tracks if track.is_alive(time)]
+        if step.is_cut:
+            ended = self._interrupted | {self._time: tracks}
+            tracks = [] if step.resumes is None else ended.pop(step.resumes, [])
+            self._interrupted = {end: own for end, own in ended.items() if time - end <= MAX_GAP}
+        for track in tracks:
+            track.motion.centre = track.motion.centre + step.shift
+            track.missed_frames += 1
+            if track.may_be_replaced(step, time):
+                track.id = None
+        self._tracks = [track for track in tracks if track.is_alive(time)]
+        self._time_before, self._time = self._time, time
 
     def _lost(self) -> list[_Track]:
         return [track for track in self._tracks if track.missed_frames]
 
-    def _match_weak(
-        self, found: Detections, rows: NDArray[np.intp], owners: dict[int, _Track], time: float
-    ) -> dict[int, _Track]:
+    def _start(self, seen: _Candidates, row: int) -> _Track:
+        first = next(self._ids)
+        motion = Motion.starting(seen.boxes[row], self._time, [track.motion for track in self._tracks])
+        self._tracks.append(_Track(first, first, seen.labels[row], motion, seen.appearances[row], self._time))
+        return self._tracks[-1]
+
+    def _match_weak(self, seen: _Candidates, rows: NDArray[np.intp], taken: list[int]) -> dict[int, _Track]:
         if not (len(rows) and self._lost()):
             return {}
         # Rows come best first, so of two weak boxes for one object the better stays.
-        places = places_of(found.frames)
-        apart = _distances(places[rows], places[[*owners, *rows]])
-        is_repeat = np.tril(apart < _SAME_OBJECT, len(owners) - 1).any(axis=1)
-        return self._match(found, rows[~is_repeat].tolist(), time, _WEAK_REACH_SHARE)
+        apart = _distances(seen.boxes[rows], seen.boxes[[*taken, *rows]])
+        is_repeat = np.tril(apart < _SAME_OBJECT, len(taken) - 1).any(axis=1)
+        return self._match_near(seen, rows[~is_repeat].tolist(), _WEAK_REACH_SHARE)
 
-    def _match(
-        self, found: Detections, rows: list[int], time: float, reach_share: float
-    ) -> dict[int, _Track]:
-        """Pairs boxes with tracks that have none in this frame, at the least total cost, and moves those."""
+    def _match_near(self, seen: _Candidates, rows: list[int], reach_share: float) -> dict[int, _Track]:
+        """The longer an object has been missed, the less its place says, and the more its appearance."""
         tracks = self._lost()
+        reaches = reach_share * np.array([track.reach(self._time) for track in tracks])
+        gaps = np.array([self._time_before - track.motion.seen_at for track in tracks])
+        return self._match(seen, rows, tracks, reaches, np.minimum(gaps / _UNSURE_GAP, 1))
+
+    def _match_leaps(self, seen: _Candidates, rows: list[int], size: tuple[int, int]) -> dict[int, _Track]:
+        """A track that began in the last frame, and has found no box nearby, may be that of a fast object."""
+        tracks = [track for track in self._tracks if track.missed_frames == 1 and not track.motion.age]
         if not (rows and tracks):
             return {}
-        places = places_of(found.frames[rows])
-        distances = _distances(places, np.array([track.expected(time) for track in tracks]))
-        distances += _OTHER_CLASS * (_labels(found)[rows, None] != [track.label for track in tracks])
-        reaches = reach_share * np.array([track.reach(time) for track in tracks])
+        # Of two boxes, the one nearer the edge is more likely the next object to come in.
+        corners, sides = seen.boxes[rows, :2], seen.boxes[rows, 2:]
+        off_centre = np.hypot(*(corners + (sides - size) / 2).T) / sides.max()
+        return self._match(seen, rows, tracks, _LEAP, 1, off_centre[:, None])
+
+    def _match(
+        self,
+        seen: _Candidates,
+        rows: list[int],
+        tracks: list[_Track],
+        reaches: Floats | float,
+        doubts: Floats | float,
+        extra_costs: Floats | float = 0,
+    ) -> dict[int, _Track]:
+        """Pairs boxes with tracks at the least total cost, and moves those.
+
+        ``doubts``, from 0 to 1, say how far a difference in appearance shortens each track's reach.
+        """
+        if not (rows and tracks):
+            return {}
+        distances = distances_from([track.motion for track in tracks], seen.boxes[rows], self._time)
+        distances += _OTHER_CLASS * (seen.labels[rows, None] != [track.label for track in tracks])
+        unlike = differences(seen.appearances[rows], np.array([track.appearance for track in tracks]))
+        unlike = _APPEARANCE_WEIGHT * (unlike - _USUAL_DIFFERENCE)
+        allowed = distances < np.maximum(reaches - doubts * unlike, _LEAST_REACH)
         # A track that has been lost for a while does not take a box from one that has not.
-        pairs = _cheapest_pairs(distances + reaches / 2, distances < reaches)
+        pairs = _cheapest_pairs(distances + unlike + reaches / 2 + extra_costs, allowed)
         for index, column in pairs:
-            tracks[column].move_to(places[index], time)
+            track = tracks[column]
+            track.motion.move_to(seen.boxes[rows[index]], self._time, track.missed_frames)
+            track.missed_frames = 0
         return {rows[index]: tracks[column] for index, column in pairs}
 
 
@@ -161,23 +227,9 @@ def _cheapest_pairs(costs: Floats, allowed: Mask) -> list[list[int]]:
     return list(pairs[allowed[tuple(pairs.T)]].tolist())
 
 
-def _labels(found: Detections) -> NDArray[np.str_]:
-    return np.full(len(found), "") if found.labels is None else found.labels
-
-
-def places_of(boxes: Floats) -> Floats:
-    return np.hstack([boxes[:, :2] + boxes[:, 2:] / 2, np.log(boxes[:, 2:])])
-
-
-def boxes_of(places: Floats) -> Floats:
-    sizes = np.exp(places[:, 2:])
-    return np.hstack([places[:, :2] - sizes / 2, sizes])
-
-
-def _distances(places: Floats, others: Floats) -> Floats:
+def _distances(boxes: Floats, others: Floats) -> Floats:
     """Between centres, in the boxes' sides, and between the logs of their sizes."""
-    ours, theirs = places[:, None], others[None]
-    shifts = (ours[..., :2] - theirs[..., :2]) * np.exp((ours[..., 2:] + theirs[..., 2:]) / -2)
-    growth = (ours[..., 2:] - theirs[..., 2:]).mean(axis=2)
-    distances: Floats = np.sqrt(np.square(shifts).sum(axis=2) + np.square(growth))
+    ours, theirs = boxes[:, None, 2:], others[:, 2:]
+    shifts = (boxes[:, None, :2] - others[:, :2] + (ours - theirs) / 2) / np.sqrt(ours * theirs)
+    distances: Floats = np.sqrt(np.square(shifts).sum(axis=2) + np.square(np.log(ours / theirs).mean(axis=2)))
     return distances
