@@ -31,6 +31,13 @@ def test_traffic_is_counted_at_any_speed_and_is_not_the_camera_s_motion(kind, sp
     assert not any(each.step.is_cut or each.step.shift.any() for each in tracked(frames)[1:])
 
 
+@pytest.mark.parametrize(("speed", "spacing"), [(20, 34), (25, 42), (30, 48), (40, 58)])
+def test_a_close_row_does_not_seem_to_run_backwards(speed, spacing):
+    lefts = -SIDE - spacing * np.arange(8)
+    frames = [frame_of(ground("rough"), [(x + way, 70) for x in lefts]) for way in range(0, 750, speed)]
+    assert counted(frames, upright(120)) == [8, (8, 0)]
+
+
 def test_something_large_that_is_not_detected_is_not_the_camera_either():
     frames = [frame_of(ground("smooth"), PARKED[:1]) for _ in range(8)]
     for index, frame in enumerate(frames):

@@ -27,8 +27,12 @@ _REACH = 0.7
 _FIRST_REACH = 1.0
 _REACH_PER_SECOND = 0.7
 _WEAK_REACH_SHARE = 0.7
+# A new track takes only a box this near at first, since one further off may be the next object in a row.
+_NEW_REACH = 0.5
 # How far an object whose speed is not known yet may move in one frame.
 _LEAP = 2.5
+# What a leap towards the middle of the picture is let off, as a share of its length.
+_INWARD = 0.7
 # An object that has moved by this share of its sides has changed the picture by itself.
 _FAST = 0.1
 # A weak box this near to one that was taken is the same object again.
@@ -76,6 +80,11 @@ class _Track:
     appearance: Floats
     strong_at: float
     missed_frames: int = 0
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it began in the last frame, and has no box in this one yet."""
+        return self.missed_frames == 1 and not self.motion.age
 
     def is_alive(self, time: float) -> bool:
         seen_at = self.motion.seen_at
@@ -171,22 +180,27 @@ class Tracker:
         is_repeat = np.tril(apart < _SAME_OBJECT, len(taken) - 1).any(axis=1)
         return self._match_near(seen, rows[~is_repeat].tolist(), _WEAK_REACH_SHARE)
 
-    def _match_near(self, seen: _Candidates, rows: list[int], reach_share: float) -> dict[int, _Track]:
+    def _match_near(
+        self, seen: _Candidates, rows: list[int], reach_share: float
+    ) -> dict[int, _Track]:
         """The longer an object has been missed, the less its place says, and the more its appearance."""
         tracks = self._lost()
         reaches = reach_share * np.array([track.reach(self._time) for track in tracks])
+        # A track that is new, or has been lost for a while, does not take a box from one that is neither.
+        costs = reaches / 2
+        reaches[[track.is_new for track in tracks]] = reach_share * _NEW_REACH
         gaps = np.array([self._time_before - track.motion.seen_at for track in tracks])
-        return self._match(seen, rows, tracks, reaches, np.minimum(gaps / _UNSURE_GAP, 1))
+        return self._match(seen, rows, tracks, reaches, np.minimum(gaps / _UNSURE_GAP, 1), costs)
 
     def _match_leaps(self, seen: _Candidates, rows: list[int], size: tuple[int, int]) -> dict[int, _Track]:
-        """A track that began in the last frame, and has found no box nearby, may be that of a fast object."""
-        tracks = [track for track in self._tracks if track.missed_frames == 1 and not track.motion.age]
+        """A new track that has found no box nearby may be that of a fast object."""
+        tracks = [track for track in self._tracks if track.is_new]
         if not (rows and tracks):
             return {}
         # Of two boxes, the one nearer the edge is more likely the next object to come in.
         corners, sides = seen.boxes[rows, :2], seen.boxes[rows, 2:]
         off_centre = np.hypot(*(corners + (sides - size) / 2).T) / sides.max()
-        return self._match(seen, rows, tracks, _LEAP, 1, off_centre[:, None])
+        return self._match(seen, rows, tracks, _LEAP, 1, _INWARD * off_centre[:, None])
 
     def _match(
         self,
@@ -195,7 +209,7 @@ class Tracker:
         tracks: list[_Track],
         reaches: Floats | float,
         doubts: Floats | float,
-        extra_costs: Floats | float = 0,
+        extra_costs: Floats,
     ) -> dict[int, _Track]:
         """Pairs boxes with tracks at the least total cost, and moves those.
 
@@ -208,8 +222,7 @@ class Tracker:
         unlike = differences(seen.appearances[rows], np.array([track.appearance for track in tracks]))
         unlike = _APPEARANCE_WEIGHT * (unlike - _USUAL_DIFFERENCE)
         allowed = distances < np.maximum(reaches - doubts * unlike, _LEAST_REACH)
-        # A track that has been lost for a while does not take a box from one that has not.
-        pairs = _cheapest_pairs(distances + unlike + reaches / 2 + extra_costs, allowed)
+        pairs = _cheapest_pairs(distances + unlike + extra_costs, allowed)
         for index, column in pairs:
             track = tracks[column]
             track.motion.move_to(seen.boxes[rows[index]], self._time, track.missed_frames)
