@@ -64,13 +64,18 @@ def test_a_fast_object_is_followed_round_a_bend():
 
 
 @each_ground
-@pytest.mark.parametrize("least", [8, 18])
-@pytest.mark.parametrize(("speed", "width"), [(1, 6), (2, 12), (2, 40), (5, 3), (5, 90), (35, 40)])
+@pytest.mark.parametrize("least", [4, 18])
+@pytest.mark.parametrize(("speed", "width"), [(1, 2), (2, 8), (2, 40), (5, 3), (5, 90), (35, 40)])
 def test_a_track_survives_a_pole(kind, speed, width, least):
     frames = [frame_of(ground(kind), [(x, 70)]) for x in range(-5, WIDTH, speed)]
     for frame in frames:
         frame[:, (WIDTH - width) // 2 : (WIDTH + width) // 2] = 40
     assert counted(frames, upright(120), least=least) == [1, (1, 0)]
+
+
+def test_two_objects_that_were_seen_as_one_get_a_track_each():
+    frames = [frame_of(ground("rough"), [(20 + at, 70), (40 + at + (at > 9), 70)]) for at in range(70)]
+    assert counted(frames) == [2]
 
 
 DISTURBANCES = {

@@ -52,6 +52,9 @@ class Motion:
     def expected_box(self, time: float) -> Floats:
         return np.hstack([self.centre + self.travel(time) - self.seen_sides / 2, self.seen_sides])
 
+    def whole_box(self, time: float) -> Floats:
+        return np.hstack([self.centre + self.travel(time) - self.sides / 2, self.sides])
+
     def has_left(self, time: float, size: tuple[int, int]) -> bool:
         """Whether it is mostly outside a picture of this width and height by now."""
         beyond = np.abs(self.centre + self.travel(time) - np.divide(size, 2)) - np.divide(size, 2)

@@ -15,6 +15,7 @@ from haarwolf.video.appearance import appearances, differences
 from haarwolf.video.camera import MAX_GAP as MAX_GAP
 from haarwolf.video.camera import CameraStep
 from haarwolf.video.motion import Motion, distances_from
+from haarwolf.video.parts import joined, split_objects
 
 Follow = Callable[[Floats], Detections]
 
@@ -113,6 +114,8 @@ class Tracker:
         self._tracks: list[_Track] = []
         # Those of the latest shots, by the time of each one's last frame.
         self._interrupted: dict[float, list[_Track]] = {}
+        # Those that are seen in two parts, and since when.
+        self._split_at: dict[_Track, float] = {}
         self._ids = count(1)
         # Of the latest frame, and of the one before it.
         self._time = self._time_before = 0.0
@@ -128,6 +131,8 @@ class Tracker:
     ) -> Matches:
         """``follow`` looks again at the boxes where objects were expected and not found."""
         self._advance(time, step)
+        if pairs := self._parts(found, is_strong):
+            found, is_strong = joined(found, pairs), np.delete(is_strong, [second for _, second in pairs])
         seen, strong = _Candidates.of(found, pixels), np.flatnonzero(is_strong).tolist()
         owners = self._match_near(seen, strong, 1)
         owners |= self._match_weak(seen, np.flatnonzero(~is_strong), strong)
@@ -172,6 +177,20 @@ class Tracker:
         self._tracks.append(_Track(first, first, seen.labels[row], motion, seen.appearances[row], self._time))
         return self._tracks[-1]
 
+    def _parts(self, found: Detections, is_strong: Mask) -> list[tuple[int, int]]:
+        """The rows of each object that is seen in two parts."""
+        tracks = [track for track in self._tracks if track.motion.age]
+        rows = np.flatnonzero(is_strong & (found.angles == 0))
+        earlier, self._split_at, pairs = self._split_at, {}, []
+        if tracks and len(rows) > 1:
+            wholes = np.array([track.motion.whole_box(self._time) for track in tracks])
+            for index, pair in split_objects(wholes, found.frames[rows]):
+                since = self._split_at[tracks[index]] = earlier.get(tracks[index], self._time)
+                # Parts that stay apart are two objects, which one box held.
+                if self._time - since <= MAX_GAP:
+                    pairs.append((rows[pair[0]], rows[pair[1]]))
+        return pairs
+
     def _match_weak(self, seen: _Candidates, rows: NDArray[np.intp], taken: list[int]) -> dict[int, _Track]:
         if not (len(rows) and self._lost()):
             return {}
@@ -180,9 +199,7 @@ class Tracker:
         is_repeat = np.tril(apart < _SAME_OBJECT, len(taken) - 1).any(axis=1)
         return self._match_near(seen, rows[~is_repeat].tolist(), _WEAK_REACH_SHARE)
 
-    def _match_near(
-        self, seen: _Candidates, rows: list[int], reach_share: float
-    ) -> dict[int, _Track]:
+    def _match_near(self, seen: _Candidates, rows: list[int], reach_share: float) -> dict[int, _Track]:
         """The longer an object has been missed, the less its place says, and the more its appearance."""
         tracks = self._lost()
         reaches = reach_share * np.array([track.reach(self._time) for track in tracks])
