@@ -72,7 +72,8 @@ class _Track:
             start = Crossings.starting_at(own.line, self.first.centre if before is None else before)
             end = own if after is None else own.moved_to(after)
             counts += np.add(start.moved_to(self.first.centre).counts, end.counts).tolist()
-        return np.array(counts) * (self.frames >= _LEAST_FRAMES or passed_through or is_short_video)
+        is_real = self.frames >= _LEAST_FRAMES or passed_through or is_short_video
+        return np.array(counts if is_real else [0] * len(counts), np.int64)
 
 
 class Tally:
