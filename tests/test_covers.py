@@ -283,6 +283,15 @@ def test_a_failed_run_leaves_the_earlier_results(fault):
     assert results() == before
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such names")
+@pytest.mark.parametrize("separator", ["\n", "\f", "\u2028", "\t", ";"])
+def test_a_name_never_starts_a_row_or_a_cell_of_the_table(separator):
+    add_photo(name := f"a{separator}=1")
+    save()
+    assert f'\n"in/{name}.png",1,' in Path("covers.csv").read_bytes().decode()
+    assert objects(paint()) == {name: 1}
+
+
 def test_ctrl_c_keeps_the_covers_of_the_finished_files_with_the_earlier_ones(monkeypatch):
     add_photo("z")
     save()

@@ -1,6 +1,5 @@
 """What every command shares: rows on standard output, progress and failures on standard error."""
 
-import csv
 import io
 import json
 import sys
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from haarwolf._files import describe
 from haarwolf._progress import say
+from haarwolf._spreadsheets import csv_line
 from haarwolf.images import IMAGE_SUFFIXES, find_files
 
 format_option = click.option(
@@ -24,10 +24,6 @@ seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True,
     help="The same seed gives the same model.",
 )  # fmt: skip
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-# What some reader or spreadsheet takes for the end of a row or a cell.
-_SEPARATORS = "\r\n\v\f\x1c\x1d\x1e\x85\u2028\u2029\t;"
 
 
 class Failures:
@@ -68,9 +64,9 @@ class RowPrinter:
         if isinstance(self._stream, io.TextIOWrapper):
             # File names that are not valid text come out as the bytes that they are.
             self._stream.reconfigure(encoding="utf-8", errors="surrogateescape")
-        self._as_line = _csv_line if row_format == "csv" else self._json_line
+        self._as_line = csv_line if row_format == "csv" else self._json_line
         if row_format == "csv":
-            self._stream.write(_csv_line(columns))
+            self._stream.write(csv_line(columns))
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
         """Cells are paths, text and Python numbers."""
@@ -80,16 +76,3 @@ class RowPrinter:
 
     def _json_line(self, row: Sequence[object]) -> str:
         return json.dumps(dict(zip(self._columns, row, strict=True)), default=str) + "\n"
-
-
-def _csv_line(cells: Sequence[object]) -> str:
-    # csv quotes a cell that holds any character of the line's terminator.
-    csv.writer(line := io.StringIO(), lineterminator=_SEPARATORS).writerow(map(inert, cells))
-    return line.getvalue().removesuffix(_SEPARATORS) + "\n"
-
-
-def inert(cell: object) -> object:
-    """Keep a spreadsheet from running a cell. A path stays a path to the same file."""
-    if isinstance(cell, Path | str) and str(cell).lstrip(" \n").startswith(_FORMULA_STARTS):
-        return f"./{cell}" if isinstance(cell, Path) else f"'{cell}"
-    return cell

@@ -15,7 +15,8 @@ import click
 from haarwolf._files import atomic_write
 from haarwolf._names import OutputNames
 from haarwolf._progress import say
-from haarwolf.cli.console import Failures, RowPrinter, inert
+from haarwolf._spreadsheets import inert
+from haarwolf.cli.console import Failures, RowPrinter
 
 output_option = click.option(
     "-o",

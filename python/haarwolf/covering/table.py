@@ -1,7 +1,5 @@
 """The table of covers that users edit."""
 
-import csv
-import io
 import os
 import re
 from collections import defaultdict
@@ -13,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from haarwolf._messages import counted, refuse, warn
+from haarwolf._spreadsheets import csv_line
 from haarwolf.covering.covers import ROW, Covers, Rows
 from haarwolf.covering.signature import fingerprint_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
@@ -30,18 +29,16 @@ _DIGITS, _LETTERS = "0123456789", "ghijklmnop"
 
 def table_bytes(path: Path, covers: Mapping[Path, Covers]) -> bytes:
     """Files are named from the table's folder. One with no cover gets a row with its name alone."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
+    lines = [csv_line(COLUMNS)]
     for source, own in covers.items():
         name, letters = name_in(path, source), own.fingerprint.translate(str.maketrans(_DIGITS, _LETTERS))
-        writer.writerows(
-            [name, track, frame, *box.tolist(), _SHAPES[is_ellipse], int(is_kept), letters]
+        lines += (
+            csv_line([name, track, frame, *box.tolist(), _SHAPES[is_ellipse], int(is_kept), letters])
             for track, frame, box, is_ellipse, is_kept, _ in own.rows.tolist()
         )
         if not len(own.rows):
-            writer.writerow([name, *[""] * len(_COVER), letters])
-    return text.getvalue().encode()
+            lines.append(csv_line([name, *[""] * len(_COVER), letters]))
+    return "".join(lines).encode()
 
 
 def name_in(table: Path, source: Path) -> str:
