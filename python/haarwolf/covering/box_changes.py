@@ -12,7 +12,7 @@ from haarwolf._types import Floats, Indices
 from haarwolf.images import Pixels
 from haarwolf.video.detecting import VideoFrame
 
-Crop = NDArray[np.float32]
+Crop = NDArray[np.floating]
 
 _SIDE = 10
 # Added to the variance, so that the noise in two blank crops does not tell them apart.

@@ -6,8 +6,9 @@ It has a digest of the source and one of the copy itself, since editors often ke
 import hashlib
 import os
 import zlib
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from haarwolf._files import mark_in, marks_in, open_input
 
@@ -23,7 +24,7 @@ _BLOCK_BYTES = 2**20
 def fingerprint_of(source: Path) -> str:
     """It comes from the content, since a published file should say nothing of where its source lay."""
     with open_input(source) as file:
-        digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+        digest = hashlib.file_digest(cast(BufferedReader, file), "sha256")
     digest.update(str(source.stat().st_size).encode())
     return digest.hexdigest()[:_DIGITS]
 
