@@ -23,6 +23,7 @@ import haarwolf as hw
 from haarwolf.covering.covers import new_track
 from haarwolf.covering.paint import paint
 from haarwolf.covering.rule import Rule
+from haarwolf.detection import BaseDetector
 from haarwolf.video.painting import Plane
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -229,6 +230,32 @@ def test_every_page_is_treated(suffix):
     assert [is_hidden(page, source) for (page, _), source in zip(pages, sources, strict=True)] == [0, 1, 1]
     with pytest.raises(ValueError, match=r"must end in one of \.png"):
         blur(f"in{suffix}", "out.jpg")
+
+
+class Faint(BaseDetector):
+    """It is unsure of whatever is not black, and less so of red."""
+
+    min_score = 0.5
+
+    def detect(self, image, *, min_score=0.5, **_):
+        box = Image.fromarray(image).getbbox()
+        found = (
+            hw.Detections.from_xyxy([box], [0.9 if image[..., 0].any() else 0.2])
+            if box
+            else hw.Detections([])
+        )
+        return found[found.scores >= (min_score or 0.5)]
+
+
+def test_a_tiff_s_pages_are_covered_as_each_would_be_alone():
+    pages = np.zeros((4, 120, 160, 3), np.uint8)
+    pages[0, 20:50, 20:50, 0] = pages[2, 20:50, 20:50, 0] = pages[3, 60:90, 90:120, 1] = 200
+    first, *rest = map(Image.fromarray, pages)
+    first.save("in.tif", save_all=True, append_images=rest)
+    assert hw.blur(Faint(), "in.tif", "out.tif") == 3
+    with Image.open("out.tif") as result:
+        for page, source in zip(ImageSequence.Iterator(result), pages, strict=True):
+            np.testing.assert_array_equal(page, hw.blur_image(Faint(), source))
 
 
 CLIPS = {

@@ -1,7 +1,7 @@
 """Finding what to cover in a photo, a file of pages or a video."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from haarwolf._types import Mask
-from haarwolf.covering.covers import Covers, joined, new_track
+from haarwolf.covering.covers import Covers, Rows, joined, new_track
 from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.covering.signature import fingerprint_of
 from haarwolf.covering.timeline import covers_of
@@ -19,8 +19,8 @@ from haarwolf.detection.arguments import threshold
 from haarwolf.images import ImageLike
 from haarwolf.images.editable import has_faint_parts, unveiled_pages
 from haarwolf.video.detecting import Tracked, track
-from haarwolf.video.kinds import MediaKind, kind_of
-from haarwolf.video.sources import VideoSource
+from haarwolf.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.video.sources import VideoSource, lazy_frames
 
 # Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
 _PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.6), (0.5, 0.8)
@@ -83,22 +83,31 @@ class Finder:
 
     def _in_all_layers(self, source: Path, threads: int, on_frame: Callable[[], object]) -> Covers:
         """What is all but transparent stays in the copy, so it is searched too, as if it were opaque."""
-        kind = kind_of(source)
-        is_photo = kind is MediaKind.PHOTO
-        covers = self.in_image(source, threads) if is_photo else self._in_frames(source, threads, on_frame)
+        kind, are_photos = kind_of(source), holds_photos(source)
+        if kind is MediaKind.PHOTO:
+            covers = self.in_image(source, threads)
+        elif are_photos:
+            covers = self._in_photos((page() for page in lazy_frames(source)), threads, on_frame)
+        else:
+            covers = self._in_frames(source, threads, on_frame)
         if kind is MediaKind.VIDEO or not has_faint_parts(source):
             return covers
-        pages = unveiled_pages(source)
-        return covers.with_news_from(
-            self.in_image(next(pages), threads) if is_photo else self._in_frames(pages, threads, int)
-        )
+        search = self._in_photos if are_photos or kind is MediaKind.PHOTO else self._in_frames
+        return covers.with_news_from(search(unveiled_pages(source), threads, int))
 
     def in_image(self, image: ImageLike, threads: int) -> Covers:
-        pixels, rule = self.detector.prepare(image), self.photo_rule
-        found = self.detector.detect(pixels, min_score=rule.min_score, n_jobs=threads, **self.settings)
-        found = found[self._wanted(found) & rule.passes(found)]
-        shapes = zip(rule.edges(found, (pixels.shape[1], pixels.shape[0])), are_faces(found), strict=True)
-        return joined([new_track(0, edges[None], is_face) for edges, is_face in shapes], 1)
+        return self._in_photos([image], threads, int)
+
+    def _in_photos(self, photos: Iterable[ImageLike], threads: int, on_frame: Callable[[], object]) -> Covers:
+        rule, tracks, count = self.photo_rule, list[Rows](), 0
+        for pixels in map(self.detector.prepare, photos):
+            found = self.detector.detect(pixels, min_score=rule.min_score, n_jobs=threads, **self.settings)
+            found = found[self._wanted(found) & rule.passes(found)]
+            shapes = zip(rule.edges(found, (pixels.shape[1], pixels.shape[0])), are_faces(found), strict=True)
+            tracks += (new_track(count, edges[None], is_face) for edges, is_face in shapes)
+            count += 1
+            on_frame()
+        return joined(tracks, count)
 
     def _in_frames(self, source: VideoSource, threads: int, on_frame: Callable[[], object]) -> Covers:
         def only_wanted(tracked: Tracked) -> Tracked:

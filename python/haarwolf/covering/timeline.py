@@ -70,7 +70,7 @@ def _sightings_in(tracked: Tracked, rule: Rule, sure_score: float, changes: BoxC
         rule.passes(found),
         are_faces(found),
     )
-    # Pages with no clock may be unrelated photos, so that none speaks against what another shows.
+    # Frames with no clock may be unrelated photos, so that none speaks against what another shows.
     rows["is_sure"] = rows["passes"] & ((found.scores >= sure_score) | (frame.time is None))
     rows["changed_since"] = frame.index - 1 if frame.time is None else changes.changed_since(frame)
     return rows
