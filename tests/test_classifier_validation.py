@@ -11,9 +11,10 @@ from skimage import data
 
 import haarwolf as hw
 from haarwolf.classifier import View
-from haarwolf.classifier.copies import exact_copies, joined, near_copies
+from haarwolf.classifier.copies import exact_copies, near_copies
 from haarwolf.cli import main
 from haarwolf.features.histograms import Prepared
+from haarwolf.images.duplicates import joined
 from haarwolf.search import Stage
 
 

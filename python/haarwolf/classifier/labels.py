@@ -10,9 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from haarwolf._types import Indices
-from haarwolf.classifier.copies import exact_copies, joined, near_copies
+from haarwolf.classifier.copies import exact_copies, near_copies
 from haarwolf.classifier.samples import FOLDS
 from haarwolf.features.histograms import Prepared
+from haarwolf.images.duplicates import joined
 
 MAX_CLASSES = 100
 

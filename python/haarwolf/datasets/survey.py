@@ -2,21 +2,29 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from haarwolf._messages import refuse
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets.photo import Photo
-from haarwolf.images import as_grey
+from haarwolf.images import Grey, as_grey
+from haarwolf.images.duplicates import Thumbnails, thumbnail
 
 
-class Fingerprint(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
     """Equal for two pictures exactly when their grey pixels are, whatever their files are called."""
 
     width: int
     height: int
     checksum: bytes
+    thumbnail: Thumbnails = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, grey: Grey) -> "Fingerprint":
+        checksum = hashlib.blake2b(grey.data, digest_size=16).digest()
+        return cls(grey.shape[1], grey.shape[0], checksum, thumbnail(grey))
 
     @property
     def pixels(self) -> int:
@@ -51,4 +59,4 @@ def _read(photo: Photo, _threads: int) -> Fingerprint | str:
         grey = as_grey(photo.image, "the image")
     except (OSError, ValueError) as error:
         return str(error) if str(error).startswith(photo.origin) else f"{photo.origin}: {error}"
-    return Fingerprint(grey.shape[1], grey.shape[0], hashlib.blake2b(grey.data, digest_size=16).digest())
+    return Fingerprint.of(grey)
