@@ -12,7 +12,7 @@ from haarwolf._state import State
 from haarwolf.training.dense.prepare import run_for
 from haarwolf.training.dense.recipe import choose_recipe
 from haarwolf.training.dense.sizing import Sizing
-from haarwolf.training.mirroring import mirrored_landmarks
+from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Augmentation
 from haarwolf.training.trainer import finish
@@ -32,7 +32,7 @@ def averaged(models: list[State]) -> State:
 
 def renormalised(model: State, photos: Photos, augment: tuple[Augmentation, ...], threads: int) -> State:
     """Measures the activations' statistics anew. Averaging shrinks them, and so scores and boxes."""
-    sizing = Sizing(float(model["size"]), float(model["max_scale"]), tuple(model["sides"]))
+    sizing = Sizing.of(model)
     recipe = choose_recipe(0.1, photos, sizing, int(model["backbone_layers"]), augment)
     recipe = replace(recipe, steps=_STEPS, batch=_BATCH, backbone_rate=0, head_rate=0)
     run = run_for(photos, hw.Detector(model), sizing, recipe, mirrored_landmarks(photos.data), 0, threads)

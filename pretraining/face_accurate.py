@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 import haarwolf as hw
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
+from haarwolf.datasets.record import PhotoRecord
 from haarwolf.images import as_pixels
 from haarwolf.training.material import gather_material
 from haarwolf.training.settings import Augmentation
@@ -68,7 +69,9 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
             checkpoint.unlink()
         start = path
     threads = thread_count(jobs)
-    material = gather_material(labelled[::9], None, scenery[::9], 0, threads, Monitor(False))
+    material = gather_material(
+        labelled[::9], None, scenery[::9], PhotoRecord.of_model({}), 0, threads, Monitor(False)
+    )
     mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
     hw.save(hw.Detector(renormalised(mean, material.training, _AUGMENT, threads) | thresholds), output)

@@ -44,6 +44,21 @@ def discs(count, seed, sides=(20, 44)):
     return hw.Dataset(photos, landmark_names=LANDMARKS)
 
 
+def trays(count, seed, objects=8):
+    """Photos from a fixed distance, of small discs on a chequered tray."""
+    rng, photos = np.random.default_rng(seed), []
+    for _ in range(count):
+        squares = 90 + 40 * (np.indices((6, 8)).sum(axis=0) % 2)[..., None] + rng.integers(25, size=(6, 8, 3))
+        picture = Image.fromarray(np.uint8(squares)).resize((480, 360), Image.Resampling.NEAREST)
+        cells, labels = rng.choice(48, objects, replace=False), rng.choice(list(COLOURS), objects)
+        corners = 60 * np.column_stack([cells % 8, cells // 8]) + rng.integers(20, size=(objects, 2))
+        boxes = [[x, y, 38, 38] for x, y in corners.tolist()]
+        for box, label in zip(boxes, labels, strict=True):
+            draw_disc(picture, box, label)
+        photos.append(hw.Photo(picture, boxes, labels))
+    return hw.Dataset(photos, list(COLOURS)[::-1])
+
+
 def rods(count, seed):
     """Photos with one thin rod, which lies or stands."""
     rng = np.random.default_rng(seed)

@@ -133,13 +133,15 @@ def simulated(photos, seed):
 def test_each_class_s_threshold_balances_its_count():
     unseen = simulated(200, 1)
     assert unseen.count_errors["bold"] > 0.4 and unseen.count_errors["timid"] < -0.4
-    balanced = unseen.with_thresholds(*choose_thresholds(simulated(30, 0), 0.08))
+    balanced = unseen.with_thresholds(*choose_thresholds(simulated(30, 0), simulated(30, 2), 5000, 0.08))
     assert max(map(abs, balanced.count_errors.values())) < 0.05
     assert balanced.precision == pytest.approx(balanced.recall, abs=0.03)
     assert 0 < max(balanced.count_errors_per_photo.values()) < 1.5
     assert replace(balanced, min_score=0.35).count_errors == unseen.count_errors
-    from_one_photo = [choose_thresholds(simulated(1, seed), 0.08)[1]["bold"] for seed in range(20)]
-    assert np.std(from_one_photo) < 0.04
+    # One held-out photo says little, so the learnt ones decide.
+    for seed in range(10):
+        chosen = choose_thresholds(simulated(1, seed), simulated(30, 2), 5000, 0.08)
+        assert max(map(abs, unseen.with_thresholds(*chosen).count_errors.values())) < 0.2
 
 
 def test_a_model_applies_and_keeps_its_classes_thresholds():

@@ -12,12 +12,13 @@ from shapes import discs, draw_disc, rods, scene
 import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
+from haarwolf.datasets.record import PhotoRecord
 from haarwolf.training import trainer
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.collage import Collage
 from haarwolf.training.dense import run as dense_run
+from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import gather_material
-from haarwolf.training.mirroring import mirrored_landmarks
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
@@ -96,7 +97,9 @@ def test_only_pictures_that_their_box_fills_are_pasted_and_empty_photos_serve_as
         hw.Photo(scene(rng), [[5, 5, 40, 40]], origin="whole"),
         hw.Photo(scene(rng), (), origin="empty"),
     ]
-    material = gather_material(hw.Dataset(filled + others), None, None, 0, 1, Monitor(False))
+    material = gather_material(
+        hw.Dataset(filled + others), None, None, PhotoRecord.of_model({}), 0, 1, Monitor(False)
+    )
     photos = (material.training + material.held_out).data
     assert [photo.origin for photo in photos if not isinstance(photo.image, Collage)] == ["whole", "empty"]
 
@@ -104,23 +107,7 @@ def test_only_pictures_that_their_box_fills_are_pasted_and_empty_photos_serve_as
 def test_a_class_that_only_the_validation_photos_show_is_left_out():
     photos = hw.Dataset([photo.replace(labels="disc") for photo in discs(20, 0)], ["disc", "green", "red"])
     validation = hw.Dataset([photo.replace(labels=["disc", "red"]) for photo in discs(5, 1)])
-    assert hw.train_detector(photos, effort=QUICK, validation=validation).classes == ("disc",)
-
-
-@either_kind
-def test_without_mirroring_an_object_and_its_mirror_image_are_two_classes(kind):
-    def arrows(count, seed):
-        rng, photos = np.random.default_rng(seed), []
-        for index in range(count):
-            picture, (x, y) = np.array(scene(rng)), rng.integers(10, 55, 2)
-            tile = np.full((30, 30, 3), 255, np.uint8)
-            tile[5:25, 4:12] = 0
-            picture[y : y + 30, x : x + 30] = tile[:, :: 1 if index % 2 else -1]
-            photos.append(hw.Photo(picture, [[x, y, 30, 30]], "left" if index % 2 else "right"))
-        return hw.Dataset(photos)
-
-    detector = hw.train_detector(arrows(40, 0), effort=0.06, mirror=False, kind=kind)
-    assert hw.evaluate(detector, arrows(20, 1)).ap50 > 0.9
+    assert hw.train_detector(photos, effort=QUICK, validation=validation).learnt_classes == ("disc",)
 
 
 @pytest.mark.parametrize(("kind", "sure"), [("dense", 0.7), ("two-step", 0.8)])

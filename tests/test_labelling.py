@@ -65,23 +65,11 @@ def test_a_set_keeps_its_splits_its_comments_and_what_is_not_a_box():
     )
     with pytest.raises(ValueError, match="already"):
         store.name_class("Dog", 0)
-    assert {Path(photo.image).parent.name for part in _photos(store) for photo in part} == {"train"}
+    assert {Path(photo.image).parent.name for part in _photos(store) for photo in part or ()} == {"train"}
     store.label_file(0).write_text(polygon := "0 0.1 0.1 0.5 0.1 0.5 0.5\n")
     with pytest.raises(ValueError, match="more than plain boxes"):
         store.change(0, [], [OTHER], True)
     assert store.label_file(0).read_text() == polygon
-
-
-def test_a_held_out_photo_is_never_trained_on_later():
-    write_discs("set", 30)
-    store, seen = Store(Path("set")), set()
-    store.name_class("disc", None)
-    for batch in range(20, 30), range(10), range(10, 20):
-        for index in batch:
-            store.change(index, [], [BOX], True)
-        training, held_out = ({photo.image for photo in part} for part in _photos(store))
-        seen |= training
-        assert held_out and not seen & held_out
 
 
 @pytest.mark.parametrize("format", ["yolo", "coco"])

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from commands import run
 from saved_answers import MODELS
-from shapes import discs
+from shapes import discs, trays
 from skimage import data
 from yolo_reference import YoloOnnx
 
@@ -50,6 +50,7 @@ def test_its_layout_is_yolov8_s():
     }
     assert shapes.pop("images") == [1, 3, side, side] and shapes.pop("output0")[:2] == [1, 6] and not shapes
     metadata = {each.key: each.value for each in model.metadata_props}
+    assert metadata.keys() >= {"author", "description", "version", "task", "batch"}
     assert (
         metadata.items()
         >= {"names": "{0: 'green', 1: 'red'}", "imgsz": f"[{side}, {side}]", "stride": "32"}.items()
@@ -61,3 +62,17 @@ def test_other_models_and_other_people_s_files_are_refused():
         assert "the C library" in run("convert", name, "out.onnx", status=1).stderr
     Path("theirs.onnx").write_bytes(b"\x08\x07\x12\x07pytorch")
     assert "exists" in run("convert", MODEL, "theirs.onnx", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "error"), [("detector-dense-v3.npz", 0.12), ("detector-dense-v4.npz", 0.02)]
+)
+def test_it_counts_as_its_model_does_also_where_objects_are_faint(name, error):
+    """The older model changes its scores after NMS, which its file's thresholds allow for only roughly."""
+    model, rng = hw.load(MODELS / name), np.random.default_rng(0)
+    hw.save(model, "mine.onnx")
+    photos = [np.asarray(photo.image) for photo in (discs(150, 1) if "v3" in name else trays(40, 1))]
+    faint = [np.uint8(110 + (photo - 110.0) * rng.uniform(0.1, 0.5)) for photo in photos]
+    own, clear = (sum(len(model.detect(photo)) for photo in each) for each in (faint, photos))
+    assert own < 0.9 * clear
+    assert sum(map(len, map(YoloOnnx("mine.onnx").count, faint))) == pytest.approx(own, rel=error)

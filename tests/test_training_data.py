@@ -60,7 +60,7 @@ def runs(monkeypatch):
 @pytest.mark.parametrize("each", [1, 2, 3, 8, 16, 64])
 @pytest.mark.parametrize("photos", [2, 5, 16, 100, 5000])
 def test_about_an_eighth_of_the_photos_is_held_out(photos, each):
-    assert max(1, 0.1 * photos) <= hold_out_photos([each] * photos).sum() <= max(1, photos / 8)
+    assert hold_out_photos([each] * photos).sum() == max(1, round(photos / 8))
 
 
 @given(

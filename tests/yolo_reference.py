@@ -10,10 +10,12 @@ import haarwolf as hw
 
 
 class YoloOnnx:
-    def __init__(self, path, runtime="onnxruntime", iou=0.45):
+    def __init__(self, path, runtime="onnxruntime", iou=0.45, across_classes=False):
         session = one_thread_session(path)
         metadata = session.get_modelmeta().custom_metadata_map
         self.classes, self._iou = list(ast.literal_eval(metadata["names"]).values()), iou
+        self._thresholds = dict(zip(self.classes, ast.literal_eval(metadata["thresholds"]), strict=True))
+        self._across_classes = across_classes
         self._side = ast.literal_eval(metadata["imgsz"])[0]
         if runtime == "onnxruntime":
             self._run = lambda blob: session.run(None, {"images": blob})[0]
@@ -32,5 +34,11 @@ class YoloOnnx:
         # As in Ultralytics' validation, a candidate may have several classes.
         cells, class_ids = np.nonzero(rows[:, 4:] >= max(min_score, 0.001))
         boxes, scores = boxes[cells], rows[cells, 4 + class_ids]
-        kept = np.array(cv2.dnn.NMSBoxesBatched(boxes, scores, class_ids, 0, self._iou), int)[:300]
+        groups = 0 * class_ids if self._across_classes else class_ids
+        kept = np.array(cv2.dnn.NMSBoxesBatched(boxes, scores, groups, 0, self._iou), int)[:300]
         return hw.Detections(boxes[kept], scores[kept], labels=np.take(self.classes, class_ids[kept]))
+
+    def count(self, image):
+        """What reaches the file's own thresholds."""
+        found = self.detect(image, min(self._thresholds.values()))
+        return found[found.scores >= np.array([self._thresholds[label] for label in found.labels])]

@@ -19,10 +19,13 @@ __all__ = [
     "MATCH_SIZE_RATIO",
     "MIN_SCALE",
     "OBJECT_SIDE",
+    "RIVAL_IOU",
+    "RIVAL_SHARE",
     "TREES_PER_STAGE",
     "Cascade",
     "DenseLearner",
     "Detector",
+    "FramingFeatures",
     "Interrupt",
     "LbpDescriptor",
     "Learner",
@@ -72,6 +75,8 @@ MATCH_OFFSET: float
 MATCH_SIZE_RATIO: float
 MIN_SCALE: float
 OBJECT_SIDE: float
+RIVAL_IOU: float
+RIVAL_SHARE: float
 TREES_PER_STAGE: int
 
 def output_channels(classes: int, landmarks: int) -> int: ...
@@ -109,6 +114,7 @@ class Detector:
     def scores_are_probabilities(self) -> bool: ...
     def facts(self) -> list[tuple[str, str]]: ...
     def thorough_arrays(self) -> dict[str, NDArray[Any]]: ...
+    def zoom(self, image: NDArray[np.uint8], settings: object, threads: int) -> float | None: ...
     def detect(
         self, image: NDArray[np.uint8], settings: object, expected: list[list[float]] | None, threads: int
     ) -> dict[str, NDArray[Any]]: ...
@@ -228,6 +234,13 @@ class Learner:
     def arrays(self) -> dict[str, NDArray[Any]]: ...
     def state(self) -> NDArray[np.float32]: ...
     def restore(self, state: NDArray[np.float32]) -> None: ...
+
+@final
+class FramingFeatures:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def of(
+        self, image: NDArray[np.uint8], scale: float, threads: int
+    ) -> tuple[list[float], float, float]: ...
 
 @final
 class DenseLearner:

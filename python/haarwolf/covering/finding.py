@@ -117,7 +117,16 @@ class Finder:
             return tracked._replace(frame=frame, first_ids=tracked.first_ids[rows])
 
         hopeful = min(_HOPEFUL_SHARE * self.video_rule.min_score, self.video_rule.min_score)
-        frames = track(self.detector, source, hopeful, self.is_for_table, threads, self.settings)
+        # After a cut, no frame may wait for the next search for the objects' scale.
+        frames = track(
+            self.detector,
+            source,
+            hopeful,
+            self.is_for_table,
+            threads,
+            self.settings,
+            searches_each_frame=True,
+        )
         return covers_of(map(only_wanted, frames), self.video_rule, self.sure_score)
 
     def _wanted(self, found: Detections) -> Mask:

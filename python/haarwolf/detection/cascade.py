@@ -73,7 +73,8 @@ class Cascade(NativeDetector):
         n_jobs : int
             Threads; by default every core.
         """
-        return self._find(image, None, min_size, max_size, min_score, angles, bgr, n_jobs, scale_factor)
+        sizes = {"min_size": min_size, "max_size": max_size, "scale_factor": scale_factor}
+        return self._find(image, None, bgr, n_jobs, min_score=min_score, angles=angles, **sizes)
 
     def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Grey:
         """The image's brightness, which is all that a cascade sees."""

@@ -40,6 +40,11 @@ class Detector(NativeDetector):
         return tuple(self._arrays["classes"].tolist())
 
     @property
+    def learnt_classes(self) -> tuple[str, ...]:
+        """The classes that it can find. The others had no objects in its training, but keep their numbers."""
+        return tuple(self._arrays["classes"][self._arrays.get("learnt_classes", slice(None))].tolist())
+
+    @property
     def landmark_names(self) -> tuple[str, ...]:
         """The points that it places on each object, in their order. Most detectors have none."""
         return tuple(self._arrays["landmark_names"].tolist())
@@ -72,7 +77,9 @@ class Detector(NativeDetector):
         n_jobs : int
             Threads; by default every core.
         """
-        return self._find(image, None, min_size, max_size, min_score, angles, bgr, n_jobs)
+        return self._find(
+            image, None, bgr, n_jobs, min_size=min_size, max_size=max_size, min_score=min_score, angles=angles
+        )
 
     def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
         """A second look where objects are expected, which may find those that :meth:`detect` missed.

@@ -95,6 +95,13 @@ class BaseDetector(ABC):
         """
         return Detections([], classes=self.classes or None)
 
+    def framed_like(self, image: ImageLike, **settings: Any) -> "BaseDetector":
+        """A variant for images that are framed as this one is, such as a video's next frames.
+
+        It is spared the search for the objects' scale. ``settings`` are those of :meth:`detect`.
+        """
+        return self
+
     def thorough(self) -> "BaseDetector":
         """A variant that is slower and misses less, or else this detector."""
         return self

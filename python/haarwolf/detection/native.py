@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,6 +23,20 @@ class _Settings:
     min_score: float | None
     angles: list[float]
     scale_factor: float | None
+    zoom: float | None
+
+    @classmethod
+    def checked(
+        cls,
+        min_size: SizeLimit = None,
+        max_size: SizeLimit = None,
+        min_score: float | None = None,
+        angles: Sequence[float] = (0,),
+        scale_factor: float | None = None,
+        zoom: float | None = None,
+    ) -> "_Settings":
+        sizes = size_limit(min_size, "min_size"), size_limit(max_size, "max_size")
+        return cls(*sizes, threshold(min_score), numbers(angles, "angles"), scale_step(scale_factor), zoom)
 
 
 class NativeDetector(BaseDetector):
@@ -30,6 +45,7 @@ class NativeDetector(BaseDetector):
     def __init__(self, core: _core.Detector, labels: Sequence[str] | None) -> None:
         self._core = core
         self._labels = None if labels is None else np.array(labels)
+        self._zoom: float | None = None
 
     @property
     def min_score(self) -> float:
@@ -51,25 +67,23 @@ class NativeDetector(BaseDetector):
         """It is, since it never changes."""
         return True
 
+    def framed_like(self, image: ImageLike, *, n_jobs: int | None = None, **settings: Any) -> Self:
+        """A variant that keeps to the scale of this image, or to its own if nothing in the image tells."""
+        pixels = np.atleast_3d(self.prepare(image, bgr=settings.pop("bgr", False)))
+        zoom = self._core.zoom(pixels, _Settings.checked(**settings), thread_count(n_jobs))
+        framed = object.__new__(type(self))
+        vars(framed).update(vars(self), _zoom=zoom or self._zoom or 1.0)
+        return framed
+
     def _find(
         self,
         image: ImageLike,
         expected: list[list[float]] | None,
-        min_size: SizeLimit = None,
-        max_size: SizeLimit = None,
-        min_score: float | None = None,
-        angles: Sequence[float] = (0,),
         bgr: bool = False,
         n_jobs: int | None = None,
-        scale_factor: float | None = None,
+        **given: Any,
     ) -> Detections:
-        settings = _Settings(
-            size_limit(min_size, "min_size"),
-            size_limit(max_size, "max_size"),
-            threshold(min_score),
-            numbers(angles, "angles"),
-            scale_step(scale_factor),
-        )
+        settings = _Settings.checked(**given, zoom=self._zoom)
         pixels = np.atleast_3d(self.prepare(image, bgr=bgr))
         columns = self._core.detect(pixels, settings, expected, thread_count(n_jobs))
         class_ids, landmarks = columns.pop("class_ids"), columns.pop("landmarks")

@@ -17,6 +17,10 @@ except ImportError as error:
 # Old enough for OpenCV and the usual converters.
 _OPSET, _IR_VERSION = 12, 7
 _STRIDE = 32
+# A ramp this steep stands in for a comparison, which not every runtime has.
+_STEEP = 1e4
+# For each unit of ``tuning_support_weight``, about what a box near its threshold loses.
+_SUPPORT_LOSS = 0.12
 
 
 class _Map(NamedTuple):
@@ -84,15 +88,24 @@ def write_detector(detector: Detector) -> bytes:
         ir_version=_IR_VERSION,
     )
     metadata = {
+        "author": "haarwolf",
+        "description": "haarwolf dense detector, in the layout of YOLOv8",
+        "version": _core.__version__,
         "task": "detect",
         "batch": 1,
         "stride": _STRIDE,
         "imgsz": [side, side],
         "names": dict(enumerate(detector.classes)),
-        "thresholds": list(detector.min_scores.values()),
+        "thresholds": _thresholds(detector, arrays),
     }
     helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
     return bytes(model.SerializeToString())
+
+
+def _thresholds(detector: Detector, arrays: State) -> list[float]:
+    """A model from before format 4 lowers its scores after NMS, which the file cannot do."""
+    loss = _SUPPORT_LOSS * float(arrays["tuning_support_weight"])
+    return [min(round(each + loss, 6), 1.0) for each in detector.min_scores.values()]
 
 
 def _shrunk(graph: _Graph, picture: str, side: int, shown: int, padded: int) -> str:
@@ -145,7 +158,7 @@ def _candidates(
     graph: _Graph, arrays: State, output: _Map, count: int, scale: float, sides: tuple[float, float]
 ) -> str:
     """Each cell's box and scores, as ``rust/core/src/detect/dense/cells.rs`` reads them."""
-    classes, step = len(arrays["classes"]), output.stride / scale
+    classes, step = int(arrays["class_count"]), output.stride / scale
     values = graph.add("Reshape", output.name, [1, output.channels, count * count])
     # The channels are the quality, the four edges and the classes.
     edges = graph.add("Exp", graph.add("Clip", graph.channels(values, 1, 5), -20.0, 5.0))
@@ -161,5 +174,25 @@ def _candidates(
         if 0 < limit < _core.ANY_SIDE:
             beyond = graph.add("Add", graph.add("Mul", longer, [sign]), [-sign * limit])
             quality = graph.add("Mul", quality, graph.add("Clip", beyond, 0.0, 1.0))
-    scores = graph.add("Mul", graph.add("Sigmoid", graph.channels(values, 5, 5 + classes)), quality)
+    likelihoods = _one_class(graph, arrays, graph.add("Sigmoid", graph.channels(values, 5, 5 + classes)))
+    scores = graph.add("Mul", likelihoods, quality)
+    if "learnt_classes" in arrays:
+        places = np.eye(len(arrays["classes"]))[:, arrays["learnt_classes"], None]
+        scores = graph.add("Conv", scores, places, kernel_shape=[1])
     return graph.add("Concat", centres, sizes, scores, axis=1)
+
+
+def _one_class(graph: _Graph, arrays: State, likelihoods: str) -> str:
+    """Lowers each cell's weaker classes, as ``rust/core/src/detect/dense/merge.rs`` does for each object."""
+    shared = arrays.get("shared_classes", np.ones(1, bool)).reshape(1, -1, 1).astype(float)
+    if shared.size == 1 or shared.all():
+        return likelihoods
+    rival = graph.add("ReduceMax", likelihoods, axes=[1])
+    if shared.any():
+        # A class that may share its object has only those for rivals that may not.
+        alone = graph.add("ReduceMax", graph.add("Mul", likelihoods, 1 - shared), axes=[1])
+        rival = graph.add("Add", graph.add("Mul", rival, 1 - shared), graph.add("Mul", alone, shared))
+    lead = graph.add("Mul", graph.add("Sub", likelihoods, rival), [_STEEP])
+    return graph.add(
+        "Mul", likelihoods, graph.add("Clip", graph.add("Add", lead, [1.0]), _core.RIVAL_SHARE, 1.0)
+    )

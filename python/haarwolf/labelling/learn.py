@@ -18,15 +18,11 @@ from haarwolf.datasets.paths import identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.request import SKIP
 from haarwolf.datasets.splits import TEST, TRAIN, TRAINVAL, VAL
-from haarwolf.datasets.text import read_json
 from haarwolf.formats import check_destination, save
 from haarwolf.labelling.store import Store
 from haarwolf.training.material import MIN_PER_CLASS
 from haarwolf.training.settings import Settings
 from haarwolf.training.trainer import train_and_validate
-
-_HELD_OUT_EVERY = 8
-_MAX_HELD_OUT = 200
 
 
 def tell(**news: object) -> None:
@@ -60,51 +56,30 @@ def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
             for name, curve in report.curves.items()
         ]
     )
-    for line in result.caveats():
+    for line in result.conclusions():
         tell(line=line)
 
 
-def _photos(store: Store) -> tuple[Dataset, Dataset]:
-    done = [index for index in range(len(store.photos)) if store.state(index) == "done"]
-    if len(done) < 2:
+def _photos(store: Store) -> tuple[Dataset, Dataset | None]:
+    """The finished photos to train on, and those of the set's own validation split, if it has any."""
+    if sum(store.state(index) == "done" for index in range(len(store.photos))) < 2:
         raise ValueError("finish at least two photos first; ten or twenty make a useful start")
     splits = find_splits(Request(store.folder, format="yolo", unlabelled=SKIP))
     test, validation = splits.photos(TEST), splits.photos(VAL) - splits.photos(TRAIN)
-    labelled = splits.gather(TRAIN, [TRAIN, TRAINVAL, VAL, ""], test)
-    name_of = {identity(store.photos[index]): store.names[index] for index in done}
-    photos = {name_of[key]: photo for photo in labelled if (key := identity(photo.image)) in name_of}
-    is_held = _held_out(store, photos, validation)
-    training, held_out = (
-        [photo for name, photo in photos.items() if is_held[name] == side] for side in (False, True)
-    )
-    counts = Dataset(training).counts()
-    rare = {name for name in Dataset(photos.values()).classes if counts.get(name, 0) < MIN_PER_CLASS}
-    if rare and rare.issuperset(counts):
+    done = {identity(photo) for index, photo in enumerate(store.photos) if store.state(index) == "done"}
+    photos = splits.gather(TRAIN, [TRAIN, TRAINVAL, VAL, ""], test)
+    photos = photos[[identity(photo.image) in done for photo in photos]]
+    is_validation = np.array([identity(photo.image) in validation for photo in photos], bool)
+    counts = photos[~is_validation].counts()
+    rare = {name for name in photos.used_classes if counts[name] < MIN_PER_CLASS}
+    if rare and rare.issuperset(photos.used_classes):
         raise ValueError(
             f"label more first: training needs {MIN_PER_CLASS} objects of a class, and ten in all"
         )
     if rare:
         tell(line=f"Not learnt yet, for having under {MIN_PER_CLASS} objects: {listed(sorted(rare))}.")
-    names = labelled.classes
-    return Dataset((_without(photo, rare) for photo in training), names), Dataset(
-        (_without(photo, rare) for photo in held_out), names
-    )
-
-
-def _held_out(store: Store, photos: dict[str, Photo], validation: set[str]) -> dict[str, bool]:
-    """A photo stays on its side for good, since each model goes on from one that has learnt the others."""
-    path = store.private("held-out.json")
-    sides: dict[str, bool] = read_json(path) if path.exists() else {}
-    has_own = any(identity(photo.image) in validation for photo in photos.values())
-    new = [name for name in photos if name not in sides]
-    for name in new:
-        is_due = len(sides) % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2 and sum(sides.values()) < _MAX_HELD_OUT
-        sides[name] = identity(photos[name].image) in validation or (is_due and not has_own)
-    if not any(sides[name] and len(photo.boxes) for name, photo in photos.items()):
-        filled = [name for name in [*photos, *new] if len(photos[name].boxes)]
-        sides.update(dict.fromkeys(filled[-1:], True))
-    store.write_private(path, sides)
-    return sides
+    photos = Dataset((_without(photo, rare) for photo in photos), photos.classes)
+    return photos[~is_validation], photos[is_validation] if photos[is_validation].used_classes else None
 
 
 def _without(photo: Photo, classes: set[str]) -> Photo:

@@ -1,12 +1,19 @@
-"""Choosing the photos that a trainer validates on and never learns from."""
+"""Choosing the photos that a trainer validates on."""
 
-from collections.abc import Hashable, Sequence
+import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_MAX_RUN = 50
+from haarwolf._types import Indices, Mask
+from haarwolf.datasets.grouping import exact_groups
+from haarwolf.datasets.survey import Fingerprint
+
+SHARE = 1 / 8
 _MIN_OBJECTS = 10
+# Of the photos that may be held out, where those are only some.
+_MOST_SHARE = 1 / 3
 
 
 def check_enough(count: int, what: str) -> None:
@@ -17,45 +24,62 @@ def check_enough(count: int, what: str) -> None:
         )
 
 
-def hold_out_photos(
-    counts: ArrayLike, identities: Sequence[Hashable] | None = None, share: float = 1 / 8
-) -> NDArray[np.bool_]:
-    """Whole photos with about ``share`` of the objects, and the same share of the photos that have none.
+def hold_out_unseen(
+    counts: NDArray[np.int64],
+    fingerprints: Sequence[Fingerprint],
+    groups: Indices,
+    share: float = SHARE,
+    is_learnt: Mask | None = None,
+) -> Mask:
+    """Typical photos, with no near-duplicate among the others or among those that ``is_learnt``.
 
-    ``counts`` holds each photo's objects, as (photos,) or (photos, classes). Photos with equal
-    ``identities`` are copies, and stay together. Every class keeps a photo for training. One that is in
-    two distinct photos is held out too, unless that would take another class out of training.
+    If there are none, it takes others, and warns that the figures will be too high.
     """
-    per_photo = np.asarray(counts, np.int64)
-    per_photo = per_photo[:, None] if per_photo.ndim == 1 else per_photo
-    numbers: dict[Hashable, int] = {}
-    keys = range(len(per_photo)) if identities is None else identities
-    groups = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
-    objects = np.zeros((len(numbers), per_photo.shape[1]), np.int64)
-    np.add.at(objects, groups, per_photo)
-
-    totals = objects.sum(axis=1)
-    held = np.zeros(len(objects), bool)
-    held[totals > 0] = _in_runs(totals[totals > 0], share)
-    held[totals == 0] = _in_runs(np.ones((totals == 0).sum(), np.int64), share)
-    _put_classes_on_both_sides(objects, held, share)
-    return held[groups]
-
-
-def _in_runs(weights: NDArray[np.int64], share: float) -> NDArray[np.bool_]:
-    """Runs of photos, since neighbours in a list often show the same thing. Never more than the share."""
-    length = int(np.clip(len(weights) // 64, 1, _MAX_RUN))
-    held, seen, taken = np.zeros(len(weights), bool), 0, 0
-    for start in range(0, len(weights), length):
-        weight = int(weights[start : start + length].sum())
-        seen += weight
-        if taken + weight <= share * seen:
-            held[start : start + length] = True
-            taken += weight
+    if counts[held := hold_out_photos(counts, groups, share, is_learnt)].any():
+        return held
+    if counts[held := hold_out_photos(counts, groups, share)].any():
+        warn_of_high_figures("the model to start from has learnt these photos")
+    elif counts[held := hold_out_photos(counts, exact_groups(fingerprints), share)].any():
+        warn_of_high_figures("the photos are all alike, as the frames of one clip are")
     return held
 
 
-def _put_classes_on_both_sides(objects: NDArray[np.int64], held: NDArray[np.bool_], share: float) -> None:
+def warn_of_high_figures(cause: str) -> None:
+    warnings.warn(f"{cause}, so the held-out figures are too high; add photos of other scenes", stacklevel=2)
+
+
+def hold_out_photos(
+    counts: ArrayLike, groups: Indices | None = None, share: float = SHARE, is_learnt: Mask | None = None
+) -> Mask:
+    """About ``share`` of the photos, with the classes and the numbers of objects that all of them have.
+
+    ``counts`` holds each photo's objects, as (photos,) or (photos, classes). The photos of a group stay
+    together. Every class keeps a photo for training. One that is in two groups is held out too, unless that
+    would take another class out of training.
+    """
+    per_photo = np.asarray(counts, np.int64)
+    per_photo = per_photo[:, None] if per_photo.ndim == 1 else per_photo
+    groups = np.arange(len(per_photo)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups)
+    objects = np.zeros((len(sizes), per_photo.shape[1]), np.int64)
+    np.add.at(objects, groups, per_photo)
+    is_free = np.ones(len(sizes), bool) if is_learnt is None else np.bincount(groups, is_learnt) == 0
+
+    wanted = share * len(per_photo)
+    # Evenly spaced in this order, they stand for the whole set.
+    rarest = np.where(objects > 0, objects.sum(axis=0).argsort().argsort(), np.inf).min(axis=1)
+    order = np.lexsort((objects.sum(axis=1) / sizes, rarest))
+    order = order[(is_free & (sizes <= max(wanted / 2, 1)))[order]]
+    rate = min(max(round(wanted), 1) / max(sizes[order].sum(), 1), max(share, _MOST_SHARE))
+    held, taken = np.zeros(len(sizes), bool), 0
+    for group, due in zip(order.tolist(), (rate * sizes[order].cumsum()).tolist(), strict=True):
+        if taken + sizes[group] / 2 <= due:
+            held[group], taken = True, taken + sizes[group]
+    _put_classes_on_both_sides(objects, held, is_free, share)
+    return held[groups]
+
+
+def _put_classes_on_both_sides(objects: NDArray[np.int64], held: Mask, is_free: Mask, share: float) -> None:
     for column in objects.T:
         if column.any() and not column[~held].any():
             held[column.argmax()] = False
@@ -63,7 +87,7 @@ def _put_classes_on_both_sides(objects: NDArray[np.int64], held: NDArray[np.bool
         if column[held].any():
             continue
         left = objects[~held].sum(axis=0)
-        spare = np.flatnonzero((column > 0) & ~held)
+        spare = np.flatnonzero((column > 0) & ~held & is_free)
         spare = spare[((objects[spare] < left) | (left == 0)).all(axis=1)]
         if len(spare):
             held[spare[np.abs(column[spare] - share * column.sum()).argmin()]] = True

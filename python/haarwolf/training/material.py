@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from haarwolf._messages import listed, refuse, warn
 from haarwolf._progress import Monitor
+from haarwolf._types import Indices, Mask
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.grouping import exact_groups, near_groups
+from haarwolf.datasets.record import PhotoRecord
 from haarwolf.datasets.survey import Fingerprint, digest_photos, survey_photos
 from haarwolf.training.backgrounds import BackgroundSource, check_backgrounds
 from haarwolf.training.collage import make_collages
-from haarwolf.training.hold_out import check_enough, hold_out_photos
+from haarwolf.training.hold_out import check_enough, hold_out_photos, hold_out_unseen, warn_of_high_figures
 from haarwolf.training.scenes import Photos
 from haarwolf.training.seeds import seed_for
 
@@ -19,6 +22,8 @@ MIN_PER_CLASS = 5
 _HELD_OUT_SHARE = 0.1
 # More held-out objects than this would add little to the figures, and be missed in training.
 _ENOUGH_HELD_OUT = 2500
+# But crowded photos differ so much that it takes this many.
+_ENOUGH_PHOTOS = 30
 _ENOUGH_SCENERY = 500
 _MIN_SIDE = 2
 _MAX_SHARE_FAULTY = 0.1
@@ -30,6 +35,12 @@ _FILLS = 0.95
 class Material:
     training: Photos
     held_out: Photos
+    # Whether the held-out photos are from the training data, so that the model may learn them in the end.
+    may_learn_held_out: bool
+    # A number for each training photo, which its near-duplicates share.
+    groups: Indices
+    # The training data, held out or not.
+    record: PhotoRecord
     # Whether the photos are scenes made from crops.
     from_crops: bool
     # The objects to learn from, each counted once.
@@ -41,15 +52,16 @@ def gather_material(
     data: Dataset,
     validation: Dataset | None,
     backgrounds: BackgroundSource,
+    learnt: PhotoRecord,
     seed: int,
     threads: int,
     monitor: Monitor,
 ) -> Material:
+    """``learnt`` holds the photos that the model to start from knows."""
     _check_counts(data)
     labelled = data
     if validation is not None:
-        learnable = {name for name, count in data.counts().items() if count}
-        labelled += validation.only(learnable.intersection(validation.classes))
+        labelled += validation.only(set(data.used_classes).intersection(validation.classes))
     fingerprints = survey_photos(labelled, threads, monitor)
     extras, extra_fingerprints = check_backgrounds(backgrounds, labelled, fingerprints, threads, monitor)
     digests = {
@@ -59,12 +71,17 @@ def gather_material(
     sizes = _sizes(fingerprints)
     labelled = _with_usable_boxes(labelled, sizes)
     _check_counts(labelled[: len(data)])
+    groups, is_learnt = near_groups(labelled, fingerprints), learnt.knows(labelled, fingerprints)
+    is_data = np.arange(len(labelled)) < len(data)
+    counts = np.array(
+        [(photo.labels[:, None] == np.array(labelled.classes)).sum(axis=0) for photo in labelled]
+    )
     if validation is None:
-        held = _hold_out(labelled, fingerprints)
+        enough = _ENOUGH_HELD_OUT * max(len(labelled.classes) / 20, 1)
+        share = min(_HELD_OUT_SHARE, max(enough / counts.sum(), _ENOUGH_PHOTOS / len(labelled)))
+        held = hold_out_unseen(counts, fingerprints, groups, share, is_learnt)
     else:
-        # A copy of a training photo would validate nothing.
-        learnt = set(fingerprints[: len(data)])
-        held = np.array([fingerprint not in learnt for fingerprint in fingerprints])
+        held = _unseen_validation(counts, fingerprints, groups, is_data, is_learnt)
     if not sum(labelled[held].counts().values()):
         raise ValueError(
             "no object is left to validate on: training needs objects in at least two different photos"
@@ -96,8 +113,15 @@ def gather_material(
         )
         return collages + photos[own & ~fills & ~is_empty] + scenery[own_scenery]
 
-    training, held_out = part("training", ~held, ~held_scenery), part("held-out", held, held_scenery)
-    return Material(training, held_out, from_crops, sum(labelled[~held].counts().values()), digests)
+    trained = is_data & ~held
+    training, held_out = part("training", trained, ~held_scenery), part("held-out", held, held_scenery)
+    # Scenery and collages are each their own group.
+    own_groups = -1 - np.arange(len(training))
+    if not from_crops:
+        own_groups[: trained.sum()] = groups[trained]
+    record = PhotoRecord.of_photos(labelled[: len(data)], fingerprints[: len(data)])
+    objects = int(counts[trained].sum())
+    return Material(training, held_out, validation is None, own_groups, record, from_crops, objects, digests)
 
 
 def _check_counts(data: Dataset) -> None:
@@ -159,10 +183,21 @@ def _ignoring(photo: Photo, unwanted: NDArray[np.bool_]) -> Photo:
     )
 
 
-def _hold_out(data: Dataset, fingerprints: list[Fingerprint]) -> NDArray[np.bool_]:
-    counts = np.array([(photo.labels[:, None] == np.array(data.classes)).sum(axis=0) for photo in data])
-    enough = _ENOUGH_HELD_OUT * max(len(data.classes) / 20, 1)
-    return hold_out_photos(counts, fingerprints, min(_HELD_OUT_SHARE, enough / counts.sum()))
+def _unseen_validation(
+    counts: NDArray[np.int64],
+    fingerprints: list[Fingerprint],
+    groups: Indices,
+    is_data: Mask,
+    is_learnt: Mask,
+) -> Mask:
+    """The validation photos, less the near-duplicates of training photos, which would validate nothing."""
+    unseen = ~np.isin(groups, groups[is_data | is_learnt])
+    if counts[unseen].any():
+        return unseen
+    exact = exact_groups(fingerprints)
+    if counts[unseen := ~np.isin(exact, exact[is_data])].any():
+        warn_of_high_figures("the validation photos are all near-duplicates of training photos")
+    return unseen
 
 
 def _as_scenery(backgrounds: list[Photo], like: Dataset, sizes: NDArray[np.int64]) -> Photos:

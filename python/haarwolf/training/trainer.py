@@ -10,21 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._files import StrPath
+from haarwolf._messages import listed
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
-from haarwolf.detection import Detector, is_dense
+from haarwolf.datasets.record import PhotoRecord
+from haarwolf.detection import UNNAMED, Detector, is_dense
 from haarwolf.formats import load
 from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr
+from haarwolf.training.calibration import calibrate
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.dense import prepare as dense
-from haarwolf.training.material import gather_material
-from haarwolf.training.mirroring import mirrored_landmarks
+from haarwolf.training.landmark_pairs import mirrored_landmarks
+from haarwolf.training.material import Material, gather_material
+from haarwolf.training.mirroring import mirrored_classes
 from haarwolf.training.seeds import checked_seed
 from haarwolf.training.settings import Augmentation, Kind, Settings
 from haarwolf.training.two_step import prepare as two_step
-from haarwolf.training.validation import Validation, validate
+from haarwolf.training.validation import Validation
 
 _LEARNT_NOTHING = 0.1
 
@@ -37,6 +41,7 @@ class Run(Protocol):
 
     def do_round(self, advance: Callable[[float], object]) -> None: ...
     def finished_arrays(self) -> State: ...
+    def unseen_arrays(self) -> State: ...
     def to_state(self) -> State: ...
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
 
@@ -84,9 +89,10 @@ def train_detector(
         size, or cut by the picture's edge, coloured light, softer or sharper pictures, and swapped red and
         blue. Most need more ``effort``.
     validation : Dataset
-        The photos that give the threshold and the closing figures. By default a tenth of ``data``.
+        The photos that give the closing figures, and are never learnt from. By default a tenth of ``data``
+        gives the figures, and a dense detector then learns from those too.
     mirror : bool
-        Whether an object's mirror image is an object of the same class.
+        Whether photos may be mirrored. They never are if that turns one class into another.
     min_size : float
         The shorter side of the smallest box to look for, in pixels. By default it follows the data.
     bgr : bool
@@ -129,10 +135,11 @@ def train_and_validate(
         raise ValueError("a two-step detector takes no model to start from, no size and no augmentation")
     first = _dense_model(dense.STARTING_MODEL if start is None else start)
     check_checkpoint(checkpoint, resume)
-    material = gather_material(data, validation, backgrounds, settings.seed, threads, monitor)
-    pairs = mirrored_landmarks(material.training.data) if settings.mirror else None
-    if settings.mirror and pairs is None:
-        warnings.warn("the landmarks form no pairs of left and right, so mirroring is off", stacklevel=3)
+    record = PhotoRecord.of_model(first._to_state())
+    material = gather_material(data, validation, backgrounds, record, settings.seed, threads, monitor)
+    if start is not None:
+        _name_dropped_classes(first, material.training.data)
+    pairs = _mirroring(material, threads, monitor) if settings.mirror else None
 
     run: Run
     kind = settings.kind or ("two-step" if material.from_crops and not needs_dense else "dense")
@@ -152,8 +159,7 @@ def train_and_validate(
         None if checkpoint is None else Checkpoint(checkpoint, {**asdict(settings), "kind": kind}, digests)
     )
     arrays = finish(run, saved, resume, monitor)
-
-    result = validate(Detector(arrays), material.held_out.data, threads, monitor)
+    arrays, result = calibrate(arrays, run.unseen_arrays(), material, settings, threads, monitor)
     for line in result.lines():
         monitor.say(line)
     if result.report.ap50 < _LEARNT_NOTHING:
@@ -162,9 +168,39 @@ def train_and_validate(
             "check that the boxes lie on the objects, and that every object is labelled",
             stacklevel=3,
         )
-    shared, own = result.report.min_score, result.report.min_scores
-    each = [own.get(name, shared) for name in arrays["classes"].tolist()]
-    return Detector({**arrays, "min_score": np.array(shared), "min_scores": np.array(each)}), result
+    arrays |= (material.record + record).arrays()
+    return Detector(_with_all_classes(arrays, data.classes)), result
+
+
+def _name_dropped_classes(start: Detector, data: Dataset) -> None:
+    dropped = [name for name in start.learnt_classes if name not in data.classes]
+    # Objects with no name may be of any class.
+    if dropped and UNNAMED not in (*dropped, *data.classes):
+        warnings.warn(
+            f"the new model will not find {listed(dropped)}, which the model to start from does, since the "
+            "data has no such objects; to keep a class, add photos of it",
+            stacklevel=4,
+        )
+
+
+def _mirroring(material: Material, threads: int, monitor: Monitor) -> list[int] | None:
+    """The landmark that each one becomes in a mirror, or None if the photos must not be mirrored."""
+    if changed := mirrored_classes(material.training.data, material.groups, threads):
+        monitor.say("In a mirror, {!r} looks like {!r}, so the photos are not mirrored.".format(*changed))
+        return None
+    if (pairs := mirrored_landmarks(material.training.data)) is None:
+        warnings.warn("the landmarks form no pairs of left and right, so mirroring is off", stacklevel=4)
+    return pairs
+
+
+def _with_all_classes(arrays: State, classes: tuple[str, ...]) -> State:
+    """A class with no objects is not learnt, but it keeps its number."""
+    learnt = np.array([classes.index(name) for name in arrays["classes"].tolist()], np.int64)
+    if len(learnt) == len(classes):
+        return arrays
+    thresholds = np.full(len(classes), arrays["min_score"])
+    thresholds[learnt] = arrays["min_scores"]
+    return arrays | {"classes": np.array(classes), "learnt_classes": learnt, "min_scores": thresholds}
 
 
 def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:

@@ -1,6 +1,9 @@
-"""Scoring a new detector on the held-out photos, and setting its threshold there."""
+"""Scoring a new detector on some photos, and saying how good it is."""
 
+import math
 from dataclasses import dataclass
+
+import numpy as np
 
 from haarwolf._messages import counted, listed
 from haarwolf._parallel import map_on_threads
@@ -10,17 +13,18 @@ from haarwolf.detection import Detections, Detector
 from haarwolf.evaluation import DetectionReport, score_detections
 from haarwolf.images import Pixels
 from haarwolf.training.scenes import pixels_of
-from haarwolf.training.thresholds import choose_thresholds
 
-# With fewer held-out objects than this, or fewer of some class, the figures are said to be rough.
-_FEW_OBJECTS, _FEW_OF_A_CLASS = 50, 10
-# A two-step detector's second guess of a class scores under this.
-_LEAST_THRESHOLDS = {"dense": 0.08, "two-step": 0.25}
+# With fewer held-out objects or photos than this, or fewer of some class, the figures are said to be rough.
+_FEW_OBJECTS, _FEW_PHOTOS, _FEW_OF_A_CLASS = 50, 5, 10
+# Nine in ten totals lie within so many standard deviations.
+_DEVIATIONS = 1.65
+# The share by which photos differ in how well they are counted, which one or two cannot show.
+_PHOTO_SPREAD = 0.08
 
 
 @dataclass(frozen=True)
 class Validation:
-    """The held-out photos, all that was found in them, and how that scores at the threshold."""
+    """Photos, all that was found in them, and how that scores at the threshold."""
 
     photos: Dataset
     found: list[Detections]
@@ -41,23 +45,42 @@ class Validation:
             f"Held-out AP50: {report.ap50:.3f}, on {counted(len(self.photos), 'photo')}",
             *classes,
             f"At the threshold: precision {report.precision:.3f}, recall {report.recall:.3f}",
-            *self.caveats(),
+            *self.conclusions(),
         ]
 
-    def caveats(self) -> list[str]:
+    def conclusions(self) -> list[str]:
+        """How far off a count will be, and how far the figures can be trusted."""
+        report = self.report
+        excess = report.excess_counts().sum(axis=1)
+        # Mistakes that happen to cancel in a few photos need not do so in others.
+        mistakes = len(report.false_detections) + len(report.missed_objects)
+        chance = math.sqrt(max(np.square(excess).sum(), mistakes, 1))
+        unlike = _PHOTO_SPREAD * report.objects / math.sqrt(len(excess))
+        margin = math.hypot(excess.sum(), _DEVIATIONS * chance, _DEVIATIONS * unlike) / report.objects
+        # One more photo, whose error is what its mistakes would give by chance.
+        per_photo = (np.abs(excess).sum() + math.sqrt(mistakes / len(excess))) / (len(excess) + 1)
+        return [
+            f"On photos like these, which have {report.objects / len(excess):.1f} objects each, expect a "
+            f"photo's count to be off by about {per_photo:.1f}, and a total over many photos by up to "
+            f"{math.ceil(100 * margin)}%.",
+            *self._caveats(),
+        ]
+
+    def _caveats(self) -> list[str]:
         report = self.report
         if report.objects < _FEW_OBJECTS:
             return [f"These figures are rough: they rest on {counted(report.objects, 'object')}."]
+        if len(self.photos) < _FEW_PHOTOS:
+            return [f"These figures are rough: they rest on {counted(len(self.photos), 'photo')}."]
         few = [name for name, curve in report.curves.items() if curve.objects < _FEW_OF_A_CLASS]
         return [f"The figures are rough for the classes with few objects: {listed(few)}."] if few else []
 
 
-def validate(detector: Detector, photos: Dataset, threads: int, monitor: Monitor) -> Validation:
+def validate(
+    detector: Detector, photos: Dataset, min_score: float, threads: int, monitor: Monitor
+) -> Validation:
     def detect(photo: Photo, own_threads: int) -> Detections:
-        return detector.detect(pixels_of(photo), min_score=0.003, n_jobs=own_threads)
+        return detector.detect(pixels_of(photo), min_score=min_score, n_jobs=own_threads)
 
     found = list(monitor.track(map_on_threads(detect, photos, threads), len(photos), "validating", "photo"))
-    report = score_detections(found, photos, detector.min_score)
-    return Validation(
-        photos, found, report.with_thresholds(*choose_thresholds(report, _LEAST_THRESHOLDS[detector.kind]))
-    )
+    return Validation(photos, found, score_detections(found, photos, detector.min_score))

@@ -24,6 +24,8 @@ from haarwolf.video.tracking import Tracker
 _WEAK_SHARE = 0.4
 # Where a source has no clock, or its clock stands still, gaps are counted in frames of this length.
 _NOMINAL_SECONDS = 1 / 30
+# The objects' scale is searched for once in so many frames.
+_FRAMES_PER_SEARCH = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +119,7 @@ def track(
     keep_images: bool,
     threads: int,
     settings: dict[str, Any],
+    searches_each_frame: bool = False,
 ) -> Generator[Tracked]:
     """Without a ``start_score``, each class has its own."""
     lowest = (
@@ -124,18 +127,27 @@ def track(
     )
     settings = {**settings, "min_score": min(_WEAK_SHARE * lowest, lowest)}
 
-    def scan(frame: TimedPixels, own_threads: int) -> _Scanned:
+    are_photos = isinstance(source, str | os.PathLike) and holds_photos(Path(source))
+
+    def with_detectors(frames: Iterator[TimedPixels]) -> Iterator[tuple[TimedPixels, BaseDetector]]:
+        framed = detector
+        for index, frame in enumerate(frames):
+            if not (are_photos or searches_each_frame or index % _FRAMES_PER_SEARCH):
+                framed = framed.framed_like(frame.pixels, n_jobs=1, **settings)
+            yield frame, framed
+
+    def scan(task: tuple[TimedPixels, BaseDetector], own_threads: int) -> _Scanned:
+        frame, framed = task
         pixels = np.ascontiguousarray(frame.pixels)
-        found = detector.detect(pixels, n_jobs=own_threads, **settings)
+        found = framed.detect(pixels, n_jobs=own_threads, **settings)
         return _Scanned(TimedPixels(frame.time, pixels), found, thumbnail(pixels))
 
     frames, damage = read_frames(source), list[Exception]()
     if is_file(source) and detector.is_thread_safe:
-        scans = map_on_threads(scan, _until_damage(frames, damage), threads, ahead=2)
+        scans = map_on_threads(scan, with_detectors(_until_damage(frames, damage)), threads, ahead=2)
     else:
-        scans = (scan(frame, threads) for frame in frames)
+        scans = (scan(task, threads) for task in with_detectors(frames))
     camera, tracker, seconds = Camera(), Tracker(), -_NOMINAL_SECONDS
-    are_photos = isinstance(source, str | os.PathLike) and holds_photos(Path(source))
     with closing(frames):
         for index, ((time, pixels), found, small) in enumerate(scans):
             seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS

@@ -2,7 +2,7 @@
 
 use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
 use haarwolf_core::dense::{INPUT_CENTRE, INPUT_SPREAD};
-use haarwolf_core::detect::dense::Cell;
+use haarwolf_core::detect::dense::{Cell, RIVAL_IOU, RIVAL_SHARE};
 use haarwolf_core::detect::haar::Tuning;
 use haarwolf_core::detect::two_step::{CELL_VALUES, Outputs};
 use haarwolf_core::detect::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
@@ -31,6 +31,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MATCH_SIZE_RATIO", MATCH_SIZE_RATIO)?;
     module.add("MIN_SCALE", MIN_SCALE)?;
     module.add("OBJECT_SIDE", OBJECT_SIDE)?;
+    module.add("RIVAL_IOU", RIVAL_IOU)?;
+    module.add("RIVAL_SHARE", RIVAL_SHARE)?;
     module.add("TREES_PER_STAGE", STAGE)?;
     module.add_function(wrap_pyfunction!(output_channels, module)?)
 }

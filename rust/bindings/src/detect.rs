@@ -36,13 +36,14 @@ struct SettingsArgument {
     min_score: Option<f64>,
     angles: Vec<f64>,
     scale_factor: Option<f64>,
+    zoom: Option<f64>,
 }
 
 impl From<SettingsArgument> for Settings {
     fn from(given: SettingsArgument) -> Self {
-        let SettingsArgument { min_size, max_size, min_score, angles, scale_factor } = given;
+        let SettingsArgument { min_size, max_size, min_score, angles, scale_factor, zoom } = given;
         let [min_size, max_size] = [min_size, max_size].map(|size| size.map(Into::into));
-        Self { sizes: SizeLimits { min_size, max_size }, min_score, angles, scale_factor }
+        Self { sizes: SizeLimits { min_size, max_size }, min_score, angles, scale_factor, zoom }
     }
 }
 
@@ -80,6 +81,16 @@ impl Detector {
         to_dict(py, self.0.detector().thorough_arrays().map_err(to_python)?)
     }
 
+    fn zoom(
+        &self,
+        image: PyReadonlyArray3<'_, u8>,
+        settings: SettingsArgument,
+        threads: usize,
+    ) -> PyResult<Option<f64>> {
+        let (py, image, settings) = (image.py(), pixels(&image)?, settings.into());
+        run(py, threads, |runtime| self.0.detector().zoom(runtime, image, &settings))
+    }
+
     /// The columns of `haarwolf.Detections`, by name. Given `expected` boxes, it looks only there.
     fn detect<'py>(
         &self,
@@ -93,7 +104,7 @@ impl Detector {
             let found = match expected {
                 Some(frames) => {
                     let boxes = Vec::from_iter(frames.into_iter().map(Detection::from_frame));
-                    self.0.detector().detect_near(runtime, image, &settings, &boxes)
+                    self.0.detect_near(runtime, image, &settings, &boxes)
                 }
                 None => self.0.detect_pixels(runtime, image, &settings),
             };
@@ -140,7 +151,7 @@ fn added_in_version_3(py: Python<'_>, is_cascade: bool) -> PyResult<Bound<'_, Py
 #[pyfunction]
 fn dense_passes(arrays: &Bound<'_, PyDict>, side: usize) -> PyResult<Vec<[f64; 3]>> {
     let passes = detect::dense::Model::from_arrays(&from_dict(arrays)?)
-        .and_then(|model| model.passes(Size::new(side, side), SizeLimits::default()));
+        .and_then(|model| model.passes(Size::new(side, side), 1.0, SizeLimits::default()));
     let row = |pass: detect::dense::Pass| [pass.scale, *pass.sides.start(), *pass.sides.end()];
     Ok(passes.map_err(to_python)?.into_iter().map(row).collect())
 }

@@ -2,14 +2,14 @@
 
 use haarwolf_core::arrays::Arrays;
 use haarwolf_core::dense::{FloatWeights, Graph, Network};
-use haarwolf_core::detect::dense::Model;
+use haarwolf_core::detect::dense::{Detector, Model};
 use haarwolf_core::train::dense::{Learner, Recipe, with_outputs};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::arrays::c_slice;
+use crate::arrays::{c_slice, pixels};
 use crate::call::{run, to_python};
 use crate::named_arrays::{from_dict, to_dict};
 use crate::scene::Scene;
@@ -69,6 +69,31 @@ impl DenseLearner {
     }
 }
 
+/// Measures what a model's framing is judged by.
+#[pyclass(frozen, module = "haarwolf._core")]
+struct FramingFeatures(Detector);
+
+#[pymethods]
+impl FramingFeatures {
+    #[new]
+    fn new(arrays: &Bound<'_, PyDict>) -> PyResult<Self> {
+        Ok(Self(Detector::new(model(arrays)?)))
+    }
+
+    /// The features, the best score and the boxes' mean side, with the image at `scale` times its size.
+    fn of(
+        &self,
+        image: PyReadonlyArray3<'_, u8>,
+        scale: f64,
+        threads: usize,
+    ) -> PyResult<(Vec<f64>, f64, f64)> {
+        let (py, image) = (image.py(), pixels(&image)?);
+        let look = run(py, threads, |runtime| self.0.look_at(runtime, image, scale))?;
+        let (score, side) = (look.best_score(), look.mean_side());
+        Ok((look.features, score, side))
+    }
+}
+
 /// A network's arrays, from its layers and their weights as floats.
 #[pyfunction]
 fn quantise_network<'py>(arrays: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
@@ -92,6 +117,7 @@ fn network_with_outputs<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DenseLearner>()?;
+    module.add_class::<FramingFeatures>()?;
     module.add_function(wrap_pyfunction!(network_with_outputs, module)?)?;
     module.add_function(wrap_pyfunction!(quantise_network, module)?)
 }

@@ -9,6 +9,7 @@ from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
+from haarwolf.training.dense.classes import shared_classes
 from haarwolf.training.dense.recipe import Recipe, choose_recipe
 from haarwolf.training.dense.run import Run
 from haarwolf.training.dense.sizing import Sizing, choose_sizing
@@ -20,7 +21,6 @@ STARTING_MODEL = Path(__file__).with_name("start.npz")
 # Photos are kept this much larger than the working size, for the samples that enlarge them.
 _SPARE_DETAIL = 1.2
 _USUAL_THRESHOLD = 0.35
-_NOT_INHERITED = ("min_scores", "least_scale")
 
 
 def prepare_run(
@@ -30,7 +30,9 @@ def prepare_run(
     sizing = choose_sizing(material.training, any_scale, settings.size, settings.min_size)
     backbone = int(field(start._to_state(), "backbone_layers", "i"))
     recipe = choose_recipe(settings.effort, material.training, sizing, backbone, settings.augment)
-    return run_for(material.training, start, sizing, recipe, pairs, settings.seed, threads)
+    late = material.held_out if material.may_learn_held_out else material.held_out[[]]
+    photos = material.training + late
+    return run_for(photos, start, sizing, recipe, pairs, settings.seed, threads, len(late))
 
 
 def run_for(
@@ -41,25 +43,41 @@ def run_for(
     pairs: list[int] | None,
     seed: int,
     threads: int,
+    held_out: int = 0,
 ) -> Run:
     shrinking = 1 / (_SPARE_DETAIL * sizing.scales(photos.sizes))
     # Resampling twice blurs, which a small saving does not repay.
     shrinking[shrinking < 1.25] = 1
-    return Run(recipe, _first_arrays(start, photos.data, sizing), photos, shrinking, pairs, seed, threads)
+    arrays = _first_arrays(start, photos.data, sizing)
+    if recipe.enlarged_side:
+        # Objects that are larger than any that it is shown are left to the coarser passes.
+        shown = recipe.most_zoom * _large_side(photos, sizing)
+        arrays["tuning_max_side"] = np.array(np.clip(shown, recipe.enlarged_side, arrays["tuning_max_side"]))
+    return Run(recipe, arrays, photos, held_out, shrinking, pairs, seed, threads)
+
+
+def _large_side(photos: Photos, sizing: Sizing) -> float:
+    """The longer side that a tenth of the objects reach, at the working size."""
+    pairs = zip(photos.data, sizing.scales(photos.sizes), strict=True)
+    return float(
+        np.quantile(np.concatenate([scale * each.boxes[:, 2:].max(axis=1) for each, scale in pairs]), 0.9)
+    )
 
 
 def _first_arrays(start: Detector, data: Dataset, sizing: Sizing) -> State:
     """The start's network, with the data's classes and landmarks. Those of the same name carry over."""
-    state = {name: array for name, array in start._to_state().items() if name not in _NOT_INHERITED}
+    state = start._to_state()
     # A lone class was never told from another, so there is nothing of it to keep.
-    classes = _places(data.classes, start.classes if len(start.classes) > 1 else ())
+    classes = _places(data.classes, start.learnt_classes if len(start.learnt_classes) > 1 else ())
     landmarks = _places(data.landmark_names, start.landmark_names)
     return {
-        **state,
+        "family": state["family"],
+        "backbone_layers": state["backbone_layers"],
         **_core.network_with_outputs(state, classes, landmarks),
         **_core.default_tuning("dense"),
         "classes": np.array(data.classes),
         "class_count": np.array(len(classes), np.int64),
+        "shared_classes": shared_classes(data),
         "landmark_names": np.array(data.landmark_names, str),
         "landmark_count": np.array(len(landmarks), np.int64),
         "size": np.array(sizing.size, float),

@@ -37,7 +37,13 @@ _REGULARISED = {
 }
 _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
     "rotate": {"rotation": 45.0, "rotated_share": 0.12, "turned_share": 0.18},
-    "scale": {"shrunk_side": 16.0, "least_side": 5.0, "least_zoom": 0.8, "most_zoom": 1.6},
+    "scale": {
+        "shrunk_side": 16.0,
+        "enlarged_side": 80.0,
+        "least_side": 5.0,
+        "least_zoom": 0.8,
+        "most_zoom": 1.6,
+    },
     "crop": {"cropped_share": 0.15},
     "light": {"tinted_share": 0.2},
     "focus": {"refocused_share": 0.25},
@@ -74,6 +80,7 @@ class Recipe:
     rotated_share: float = 0.0
     turned_share: float = 0.0
     shrunk_side: float = math.inf
+    enlarged_side: float = 0.0
     least_side: float = 2.0
     cropped_share: float = 0.0
     tinted_share: float = 0.0

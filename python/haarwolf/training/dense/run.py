@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from haarwolf import _core
 from haarwolf._parallel import map_on_threads
-from haarwolf._state import State, field
+from haarwolf._state import State, field, prefixed
 from haarwolf._types import Floats
 from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.scenes import CACHE_BYTES, Photos, Scenes
@@ -24,36 +25,67 @@ _KEPT_SHARE = 0.6
 _DECODED_PER_PIXEL = 6
 # Photos with no object are drawn, together, at most this often.
 _EMPTY_SHARE = 0.15
+# The closing steps, which learn from the held-out photos too: their share of all steps, and of the rates.
+_CLOSING_STEPS, _CLOSING_RATE = 0.12, 0.25
+# The held-out photos are then drawn this many times as often as others.
+_CATCHING_UP = 2
+_UNSEEN = "unseen_"
 
 
 class Run:
-    """Everything that changes from round to round."""
+    """Everything that changes from round to round.
+
+    The last ``held_out`` of the photos are learnt from only in some closing steps. ``unseen_arrays`` are the
+    model from before those, which they can still validate.
+    """
 
     def __init__(
         self,
         recipe: Recipe,
         arrays: State,
         photos: Photos,
+        held_out: int,
         shrinking: Floats,
         pairs: list[int] | None,
         seed: int,
         threads: int,
     ) -> None:
-        self._recipe, self._arrays, self._seed, self._threads = recipe, arrays, seed, threads
-        self._learner = _core.DenseLearner(arrays, recipe.arrays(), seed_for(seed, "steps"), pairs)
+        self._arrays, self._pairs, self._seed, self._threads = arrays, pairs, seed, threads
         self._scenes = Scenes(photos, shrinking, CACHE_BYTES, may_alias=True)
         if not self._scenes.is_kept.all():
             self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES, may_alias=True)
-        self._weights = _photo_weights(self._scenes.weights)
-        rounds = math.ceil(recipe.steps * recipe.batch / _SAMPLES_PER_ROUND)
-        ends = np.linspace(0, recipe.steps, rounds + 1).astype(int)
-        self._rounds = [range(start, end) for start, end in pairwise(ends.tolist())]
+        self._is_held_out = np.arange(len(photos)) >= len(photos) - held_out
+        self._closing = replace(
+            recipe,
+            steps=math.ceil(_CLOSING_STEPS * recipe.steps),
+            backbone_rate=_CLOSING_RATE * recipe.backbone_rate,
+            head_rate=_CLOSING_RATE * recipe.head_rate,
+            warm_up=0.1,
+        )
+        if held_out:
+            recipe = replace(recipe, steps=math.ceil((1 - _CLOSING_STEPS) * recipe.steps))
+        self._rounds = _rounds_of(recipe)
+        self._first_closing = len(self._rounds)
+        self._rounds += _rounds_of(self._closing) if held_out else []
+        self._begin(recipe, arrays, "steps", 0)
         self.costs = [float(len(steps)) for steps in self._rounds]
         self.done = 0
         self.loss = math.nan
+        self._unseen: State = {}
+
+    def _begin(self, recipe: Recipe, arrays: State, name: str, held_out_weight: float) -> None:
+        self._recipe = recipe
+        self._learner = _core.DenseLearner(arrays, recipe.arrays(), seed_for(self._seed, name), self._pairs)
+        self._weights = _photo_weights(self._scenes.weights) * np.where(self._is_held_out, held_out_weight, 1)
+
+    def _begin_closing(self, unseen: State) -> None:
+        self._unseen = unseen
+        self._begin(self._closing, self._arrays | unseen, "closing steps", _CATCHING_UP)
 
     def do_round(self, advance: Callable[[float], object]) -> None:
         """``advance`` is told of each part of the round's cost as it is done."""
+        if self.done == self._first_closing:
+            self._begin_closing(self._learner.arrays())
         steps = self._rounds[self.done]
         chosen, weights = self._photos_of_round(len(steps))
         scenes = list(map_on_threads(lambda index, _: self._scenes[index], chosen, self._threads))
@@ -68,9 +100,11 @@ class Run:
     def _photos_of_round(self, steps: int) -> tuple[list[int], list[float]]:
         """The kept photos, and as many of the others as time and memory allow, which stand for them all."""
         scenes, recipe = self._scenes, self._recipe
-        kept, others = np.flatnonzero(scenes.is_kept), np.flatnonzero(~scenes.is_kept)
+        kept, others = (
+            np.flatnonzero(own & (self._weights > 0)) for own in (scenes.is_kept, ~scenes.is_kept)
+        )
         if not len(others):
-            return kept.tolist(), self._weights.tolist()
+            return kept.tolist(), self._weights[kept].tolist()
         rng = np.random.default_rng(seed_for(self._seed, "photos", self.done))
         shares = self._weights[others] / self._weights[others].sum()
         drawn = rng.choice(others, 2 * steps * recipe.batch, p=shares)
@@ -87,12 +121,28 @@ class Run:
     def finished_arrays(self) -> State:
         return self._arrays | self._learner.arrays()
 
+    def unseen_arrays(self) -> State:
+        return self._arrays | (self._unseen or self._learner.arrays())
+
     def to_state(self) -> State:
-        return {"learner": self._learner.state(), "progress": np.array(self.done)}
+        unseen = prefixed(_UNSEEN, self._unseen)
+        return {"learner": self._learner.state(), "progress": np.array(self.done), **unseen}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        self._learner.restore(field(state, "learner", "f", None).astype(np.float32))
         self.done = int(field(state, "progress", "i"))
+        if self.done > self._first_closing:
+            self._begin_closing(
+                {
+                    name: field(state, _UNSEEN + name, array.dtype.kind, *array.shape).astype(array.dtype)
+                    for name, array in self._learner.arrays().items()
+                }
+            )
+        self._learner.restore(field(state, "learner", "f", None).astype(np.float32))
+
+
+def _rounds_of(recipe: Recipe) -> list[range]:
+    rounds = math.ceil(recipe.steps * recipe.batch / _SAMPLES_PER_ROUND)
+    return [range(*ends) for ends in pairwise(np.linspace(0, recipe.steps, rounds + 1).astype(int).tolist())]
 
 
 def _photo_weights(object_weights: Floats) -> Floats:

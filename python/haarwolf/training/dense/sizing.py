@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._state import State
 from haarwolf._types import Floats
 from haarwolf.detection.detector import ANY_SIDE
 from haarwolf.training.scenes import Photos
@@ -30,6 +31,11 @@ class Sizing:
     size: float
     max_scale: float
     sides: tuple[float, float]
+
+    @classmethod
+    def of(cls, model: State) -> "Sizing":
+        least, greatest = model["sides"].tolist()
+        return cls(float(model["size"]), float(model["max_scale"]), (least, greatest))
 
     def scales(self, sizes: NDArray[np.int64]) -> Floats:
         return np.array(np.minimum(self.size / sizes.max(axis=1), self.max_scale))

@@ -13,10 +13,11 @@ from haarwolf._messages import refuse, warn
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.datasets.grouping import near_groups
 from haarwolf.datasets.survey import Fingerprint
 from haarwolf.images import Grey, as_grey
 from haarwolf.training.haar.recipe import Recipe
-from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.training.hold_out import hold_out_photos, hold_out_unseen
 
 _MIN_SHARE_INSIDE = 0.7
 _MAX_SHAPE_MISMATCH = 2.0
@@ -61,8 +62,11 @@ def choose_window(photos: dict[Fingerprint, Photo]) -> tuple[int, int]:
     return round(20 * max(shape, 1)), round(20 / min(shape, 1))
 
 
-def cut_windows(photos: Sequence[Photo], recipe: Recipe, threads: int, monitor: Monitor) -> ObjectWindows:
+def cut_windows(
+    by_fingerprint: dict[Fingerprint, Photo], recipe: Recipe, threads: int, monitor: Monitor
+) -> ObjectWindows:
     """Reads the photos one by one and keeps only the windows."""
+    fingerprints, photos = list(by_fingerprint), list(by_fingerprint.values())
     cuts = _cut_each(photos, recipe, threads, monitor)
     left_out = [fault for cut in cuts for fault in cut.left_out]
     if 2 * len(left_out) > recipe.objects:
@@ -71,7 +75,8 @@ def cut_windows(photos: Sequence[Photo], recipe: Recipe, threads: int, monitor: 
     padded = [name for cut in cuts for name in cut.padded]
     warn(padded, recipe.objects, "boxes cross the image's edge and are padded")
 
-    held = is_held_out = hold_out_photos([len(cut.usable.boxes) for cut in cuts])
+    counts = np.array([len(cut.usable.boxes) for cut in cuts])
+    held = is_held_out = hold_out_unseen(counts, fingerprints, near_groups(photos, fingerprints))
     if not any(len(cuts[index].good) for index in np.flatnonzero(held)):
         parts = _split_only_photo(max((cut.usable for cut in cuts), key=lambda photo: len(photo.boxes)))
         cuts, held = _cut_each(parts, recipe, threads, monitor), np.array([False, True])

@@ -123,7 +123,7 @@ def train_cascade(
     window = window or _checked_window(choose_window(photos))
     recipe = Recipe(window, features, stages, depth, float(false_rate), bool(mirror), seed, objects)
     extras, extra_prints = check_backgrounds(backgrounds, dataset, fingerprints, threads, monitor)
-    windows = cut_windows(list(photos.values()), recipe, threads, monitor)
+    windows = cut_windows(photos, recipe, threads, monitor)
     scenes = choose_scenes(photos, windows.is_held_out, dict(zip(extra_prints, extras, strict=True)), recipe)
     miner = Miner(scenes.mined, recipe, threads, monitor)
     monitor.say(

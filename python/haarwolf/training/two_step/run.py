@@ -102,6 +102,10 @@ class Run:
         }
         return {**arrays, "screen_mark": self._screen_threshold(arrays, plan.screen_share)}
 
+    def unseen_arrays(self) -> State:
+        """It never learns from the held-out photos."""
+        return self.finished_arrays()
+
     def _screen_threshold(self, arrays: State, share: float) -> NDArray[np.float64]:
         """The threshold that passes this share of the false proposals in the held-out photos."""
         detector = _core.TwoStep(arrays)

@@ -117,6 +117,11 @@ impl Graph {
         (0..self.maps.len()).filter(|&map| self.maps[map].last_reader.is_none())
     }
 
+    /// The maps that the outputs are made from. Like the outputs, they can be read after a run.
+    pub fn last_hidden(&self) -> impl Iterator<Item = usize> {
+        self.outputs().map(|map| self.layers[map - 1].input)
+    }
+
     /// A picture's sides must be multiples of this.
     pub fn coarsest_stride(&self) -> usize {
         self.maps.iter().fold(1, |coarsest, map| coarsest.max(map.stride))
@@ -141,10 +146,12 @@ impl Graph {
     /// For each map, the number of a buffer that holds no other map while this one is needed.
     pub fn buffers(&self) -> Vec<usize> {
         let mut holders: Vec<usize> = Vec::new();
-        let mut buffers = Vec::new();
+        let (mut buffers, kept) = (Vec::new(), Vec::from_iter(self.last_hidden()));
         for map in 0..self.maps.len() {
-            let is_free =
-                |&holder: &usize| self.maps[holder].last_reader.is_some_and(|last| last + 1 < map);
+            let is_free = |holder: &usize| {
+                self.maps[*holder].last_reader.is_some_and(|last| last + 1 < map)
+                    && !kept.contains(holder)
+            };
             let buffer = holders.iter().position(is_free).unwrap_or_else(|| {
                 holders.push(map);
                 holders.len() - 1

@@ -87,7 +87,7 @@ impl Network {
         }
     }
 
-    /// An output map, after [`Self::run`].
+    /// An output map or one of [`Graph::last_hidden`], after [`Self::run`].
     pub fn map<'a>(&self, workspace: &'a Workspace, map: usize) -> (Layout, &'a [i16]) {
         (workspace.layouts[map], &workspace.buffers[self.buffers[map]])
     }

@@ -17,6 +17,8 @@ pub struct Settings {
     /// The ratio between one size that is tried and the next, if not the model's own. Only a family
     /// that works at any ratio uses it.
     pub scale_factor: Option<f64>,
+    /// What [`Detect::zoom`] gave for a picture that is framed alike. It spares the search for it.
+    pub zoom: Option<f64>,
 }
 
 impl Default for Settings {
@@ -26,6 +28,7 @@ impl Default for Settings {
             min_score: None,
             angles: vec![0.0],
             scale_factor: None,
+            zoom: None,
         }
     }
 }
@@ -40,7 +43,7 @@ pub struct Description {
     pub scores_are_probabilities: bool,
 }
 
-/// A detector of any family. Callers use `detect` and `detect_near`, which a family leaves as they are.
+/// A detector of any family. Callers use `detect`, `zoom` and `detect_near`, which a family leaves as they are.
 pub trait Detect: Send + Sync {
     fn description(&self) -> Description;
 
@@ -54,6 +57,11 @@ pub trait Detect: Send + Sync {
     /// As `find`, for a family that can look more closely at given boxes than its scan does.
     fn find_near(&self, _: Runtime<'_>, _: &Search<'_>, _: &[Detection]) -> Result<Vec<Object>> {
         Ok(Vec::new())
+    }
+
+    /// As [`Self::zoom`], for a family that chooses one.
+    fn find_zoom(&self, _: Runtime<'_>, _: &Search<'_>) -> Result<Option<f64>> {
+        Ok(Some(1.0))
     }
 
     /// Whether it looks at brightness alone.
@@ -75,6 +83,16 @@ pub trait Detect: Send + Sync {
     ) -> Result<Vec<Found>> {
         let search = Search::new(self.description(), image, settings)?;
         Ok(search.report(self.find(runtime, &search)?))
+    }
+
+    /// How many times its usual size the model would make this picture. `None` if nothing in it tells.
+    fn zoom(
+        &self,
+        runtime: Runtime<'_>,
+        image: Pixels<'_>,
+        settings: &Settings,
+    ) -> Result<Option<f64>> {
+        self.find_zoom(runtime, &Search::new(self.description(), image, settings)?)
     }
 
     /// The objects at or near these upright boxes, such as those of a video's last frame.
@@ -102,11 +120,12 @@ pub struct Search<'a> {
     pub sizes: SizeLimits,
     pub min_score: f64,
     pub scale_factor: Option<f64>,
+    pub zoom: Option<f64>,
     angles: Vec<f64>,
 }
 
 impl<'a> Search<'a> {
-    fn new(model: Description, image: Pixels<'a>, settings: &Settings) -> Result<Self> {
+    pub(super) fn new(model: Description, image: Pixels<'a>, settings: &Settings) -> Result<Self> {
         image.check()?;
         settings.sizes.check()?;
         let min_score = settings.min_score.unwrap_or(model.min_score);
@@ -116,8 +135,9 @@ impl<'a> Search<'a> {
             "min_score is {min_score}, but this detector's scores lie between 0 and 1"
         );
         let angles = distinct_angles(&settings.angles)?;
-        let Settings { sizes, scale_factor, .. } = *settings;
-        Ok(Self { image, sizes, min_score, scale_factor, angles })
+        let Settings { sizes, scale_factor, zoom, .. } = *settings;
+        ensure!(zoom.is_none_or(|zoom| (1e-6..1e6).contains(&zoom)), "zoom is out of range");
+        Ok(Self { image, sizes, min_score, scale_factor, zoom, angles })
     }
 
     /// For each angle, what `scan` finds in the turned picture, moved back into the original.
@@ -210,7 +230,7 @@ mod tests {
         let count = |min_score, min_size: Option<f64>, max_size: Option<f64>| {
             let [min_size, max_size] = [min_size, max_size].map(|s| s.map(SizeLimit::ShorterSide));
             let sizes = SizeLimits { min_size, max_size };
-            let settings = Settings { sizes, min_score, angles: vec![90.0], scale_factor: None };
+            let settings = Settings { sizes, min_score, angles: vec![90.0], ..Settings::default() };
             detect(settings).ok().map(|found| found.len())
         };
         assert_eq!(count(Some(0.7), Some(8.0), Some(8.0)), Some(1));

@@ -9,7 +9,7 @@ use super::{added_in_version_3, as_bad_model, npy};
 use crate::arrays::Arrays;
 use crate::{Error, Result, ensure};
 
-pub const FORMAT_VERSION: i64 = 3;
+pub const FORMAT_VERSION: i64 = 4;
 /// Some twenty times the largest detector that haarwolf trains.
 pub const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 const MAX_ARRAYS: usize = 256;

@@ -11,7 +11,7 @@ pub use archive::{FORMAT_VERSION, MAX_UNPACKED_BYTES, read_arrays};
 pub use migrate::added_in_version_3;
 
 use crate::arrays::Arrays;
-use crate::detect::{self, Detect, Found, Settings};
+use crate::detect::{self, Detect, Detection, Found, Settings};
 use crate::image::{Pixels, Raster};
 use crate::{Error, Result, Runtime, ensure};
 
@@ -24,6 +24,8 @@ pub struct Model {
     classes: Vec<String>,
     landmark_names: Vec<String>,
     min_scores: Vec<f64>,
+    /// The number in `classes` of each that the detector has learnt. The others had no objects.
+    learnt_classes: Vec<usize>,
     /// An earlier call's repacked picture, for its memory.
     idle: Mutex<Vec<u8>>,
 }
@@ -38,7 +40,19 @@ impl Model {
         let mut model = Self::unnamed(detect::from_arrays(arrays)?.into());
         let description = model.detector.description();
         if arrays.text("family")? != "cascade" {
-            model.classes = arrays.get("classes", &[description.classes])?.into();
+            let mut count = description.classes;
+            if arrays.contains("learnt_classes") {
+                let numbers: &[i64] = arrays.get("learnt_classes", &[count])?;
+                count = arrays.list::<String>("classes")?.len();
+                ensure!(
+                    numbers.is_sorted_by(|a, b| a < b)
+                        && numbers.iter().all(|number| (0..count as i64).contains(number)),
+                    "learnt_classes must be rising numbers of classes"
+                );
+                model.learnt_classes = numbers.iter().map(|&number| number as usize).collect();
+            }
+            model.classes = arrays.get("classes", &[count])?.into();
+            model.min_scores = vec![description.min_score; count];
             model.landmark_names = arrays.get("landmark_names", &[description.landmarks])?.into();
         }
         ensure!(
@@ -46,7 +60,7 @@ impl Model {
             "two classes have the same name"
         );
         if arrays.contains("min_scores") {
-            model.min_scores = arrays.get("min_scores", &[description.classes])?.into();
+            model.min_scores = arrays.get("min_scores", &[model.classes.len()])?.into();
             ensure!(
                 model.min_scores.iter().all(|score| (0.0..=1.0).contains(score)),
                 "min_scores must lie between 0 and 1"
@@ -63,6 +77,7 @@ impl Model {
             classes: vec![UNNAMED.into()],
             landmark_names: Vec::new(),
             min_scores: vec![description.min_score; description.classes],
+            learnt_classes: (0..description.classes).collect(),
             idle: Mutex::default(),
         }
     }
@@ -107,13 +122,31 @@ impl Model {
     ) -> Result<Vec<Found>> {
         let lowest = self.min_scores.iter().copied().reduce(f64::min);
         let lenient = Settings { min_score: settings.min_score.or(lowest), ..settings.clone() };
-        let mut found = self.detector.detect(runtime, image, &lenient)?;
+        let mut found = self.renumbered(self.detector.detect(runtime, image, &lenient)?);
         if settings.min_score.is_none() {
             found.retain(|Found { object, .. }| {
                 object.detection.score >= self.min_scores[object.class]
             });
         }
         Ok(found)
+    }
+
+    /// [`Detect::detect_near`], with this model's numbers for the classes.
+    pub fn detect_near(
+        &self,
+        runtime: Runtime<'_>,
+        image: Pixels<'_>,
+        settings: &Settings,
+        boxes: &[Detection],
+    ) -> Result<Vec<Found>> {
+        Ok(self.renumbered(self.detector.detect_near(runtime, image, settings, boxes)?))
+    }
+
+    fn renumbered(&self, mut found: Vec<Found>) -> Vec<Found> {
+        for Found { object, .. } in &mut found {
+            object.class = self.learnt_classes[object.class];
+        }
+        found
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::sync::Mutex;
 
+use super::framing::Look;
 use super::merge::merge;
 use super::passes::{Pass, Tile};
+use super::pool::Pool;
 use super::{Cell, Model, Outputs, sigmoid};
 use crate::arrays::Arrays;
 use crate::dense::{ONE, Painter, Tone, Workspace};
-use crate::detect::{ANY_SIDE, Description, Detect, Detection, Object, Search, Turn};
-use crate::image::{Frame, Picture, Size, YCbCr};
+use crate::detect::{ANY_SIDE, Description, Detect, Detection, Object, Search, Settings, Turn};
+use crate::image::{ColourView, Frame, Picture, Pixels, Size};
 use crate::parallel::Crew;
 use crate::{Result, Runtime};
 
@@ -37,12 +39,13 @@ impl Detect for Detector {
     }
 
     fn facts(&self) -> Vec<(&'static str, String)> {
-        let Model { network, size, sides: [least, greatest], .. } = &self.model;
+        let Model { network, size, sides: [least, greatest], framing, .. } = &self.model;
         let parameters =
             network.weights().iter().map(|layer| layer.weights.len() + layer.biases.len());
         vec![
             ("working size", format!("{size:.0} pixels on the longer side")),
             ("objects at that size", format!("{least:.0} to {:.0} pixels", greatest.min(*size))),
+            ("other framings", if framing.is_some() { "found" } else { "not looked for" }.into()),
             ("parameters", parameters.sum::<usize>().to_string()),
         ]
     }
@@ -57,41 +60,114 @@ impl Detect for Detector {
     }
 
     fn find(&self, runtime: Runtime<'_>, search: &Search<'_>) -> Result<Vec<Object>> {
-        let (model, tuning) = (&self.model, &self.model.tuning);
-        let passes = model.passes(search.image.size(), search.sizes)?;
-        let floor = tuning.score_floor.max(tuning.vote_share * search.min_score) as f32;
-        // A lock that is busy, or that a fork left locked, only costs fresh memory.
-        let idle = self.idle.try_lock().ok().and_then(|mut idle| idle.pop());
-        let mut memory = idle.unwrap_or_default();
-        let at_angles: Vec<Vec<Object>> = search.image.with_planes(runtime, |image| {
-            runtime.with_crew(passes[0].size.area() / PIXELS_PER_THREAD, |crew| {
-                let scan = |turn: Turn| {
-                    let turned = turn.apply(runtime, image)?;
-                    let picture =
-                        Picture::new(runtime.simd, turned.as_ref().map_or(image, YCbCr::view));
-                    let mut found = Vec::new();
-                    for pass in passes.iter().map(|pass| pass.of(turn.size())) {
-                        for tile in model.tiles(pass.size) {
-                            runtime.check()?;
-                            self.run(crew, &mut memory, &picture, &pass, &tile);
-                            found.append(&mut self.read(&memory.workspace, &pass, &tile, floor));
-                        }
-                    }
-                    Ok(found)
-                };
-                search.at_each_angle(tuning.overhang, scan).collect()
-            })
-        })?;
-        if let Ok(mut idle) = self.idle.try_lock() {
-            idle.push(memory);
+        Ok(self.best_look(runtime, search)?.objects)
+    }
+
+    fn find_zoom(&self, runtime: Runtime<'_>, search: &Search<'_>) -> Result<Option<f64>> {
+        if self.model.framing.is_none() {
+            return Ok(Some(1.0));
         }
-        merge(runtime, tuning, at_angles.into_iter().flatten().collect())
+        let Look { zoom, objects, .. } = self.best_look(runtime, search)?;
+        let shows_some =
+            objects.iter().any(|object| object.detection.score >= self.model.min_score);
+        Ok((shows_some || zoom != 1.0).then_some(zoom))
     }
 }
 
 impl Detector {
     pub fn new(model: Model) -> Self {
         Self { model, idle: Mutex::default() }
+    }
+
+    /// The look that makes the picture `scale` times its size. Training fits the framing to such looks.
+    pub fn look_at(&self, runtime: Runtime<'_>, image: Pixels<'_>, scale: f64) -> Result<Look> {
+        let zoom = Some(scale / self.model.scale_for(image.size()));
+        let settings = Settings { zoom, ..Settings::default() };
+        self.best_look(runtime, &Search::new(self.description(), image, &settings)?)
+    }
+
+    fn best_look(&self, runtime: Runtime<'_>, search: &Search<'_>) -> Result<Look> {
+        let model = &self.model;
+        search.image.with_planes(runtime, |planes| {
+            let picture = Picture::new(runtime.simd, planes);
+            let look = |zoom, point| self.look(runtime, search, (planes, &picture), zoom, point);
+            match (&model.framing, search.zoom) {
+                (Some(framing), None) => {
+                    framing.search(model.zoom_limits(picture.size(), framing.training_scale), look)
+                }
+                (_, zoom) => look(zoom.unwrap_or(1.0), None),
+            }
+        })
+    }
+
+    /// Given a point, it only peeks at the upright picture there.
+    fn look(
+        &self,
+        runtime: Runtime<'_>,
+        search: &Search<'_>,
+        (planes, upright): (ColourView<'_>, &Picture<'_>),
+        zoom: f64,
+        point: Option<[f64; 2]>,
+    ) -> Result<Look> {
+        let (model, tuning, size) = (&self.model, &self.model.tuning, upright.size());
+        let passes = model.passes(size, zoom, search.sizes)?;
+        // A small `min_size` adds finer passes before the look's own.
+        let own_scale = zoom * model.scale_for(size);
+        let own = passes.iter().find(|pass| pass.scale < 1.001 * own_scale).unwrap_or(&passes[0]);
+        // A high threshold of the caller's must not hide what the best look is chosen by.
+        let needed = if model.framing.is_some() { model.min_score } else { 1.0 };
+        let floor = tuning.score_floor.max(tuning.vote_share * search.min_score.min(needed)) as f32;
+        let peek = point.map(|point| model.peek(own, point));
+        // A lock that is busy, or that a fork left locked, only costs fresh memory.
+        let idle = self.idle.try_lock().ok().and_then(|mut idle| idle.pop());
+        let (mut memory, mut pool) = (idle.unwrap_or_default(), Pool::default());
+        let boxes = runtime.with_crew(passes[0].size.area() / PIXELS_PER_THREAD, |crew| {
+            let mut scan_tile = |picture: &Picture<'_>, pass: &Pass, tile: &Tile| {
+                self.run(crew, &mut memory, picture, pass, tile);
+                if pass.scale == own.scale {
+                    pool.add(runtime.simd, &model.network, &memory.workspace, pass, tile);
+                }
+                self.read(&memory.workspace, pass, tile, floor)
+            };
+            if let Some(tile) = &peek {
+                return Ok(vec![scan_tile(upright, own, tile)]);
+            }
+            let scan = |turn: Turn| {
+                let turned = turn.apply(runtime, planes)?;
+                let turned = turned.as_ref().map(|each| Picture::new(runtime.simd, each.view()));
+                let mut found = Vec::new();
+                for pass in passes.iter().map(|pass| pass.of(turn.size())) {
+                    for tile in model.tiles(pass.size) {
+                        runtime.check()?;
+                        found.append(&mut scan_tile(
+                            turned.as_ref().unwrap_or(upright),
+                            &pass,
+                            &tile,
+                        ));
+                    }
+                }
+                Ok(found)
+            };
+            search.at_each_angle(tuning.overhang, scan).collect::<Result<Vec<_>>>()
+        })?;
+        if let Ok(mut idle) = self.idle.try_lock() {
+            idle.push(memory);
+        }
+        let view = peek.map_or(
+            [0.0, 0.0, size.width as f64, size.height as f64],
+            |Tile { spans: [x, y], .. }| {
+                [x.start, y.start, x.len(), y.len()].map(|at| at as f64 / own.scale)
+            },
+        );
+        Ok(Look {
+            zoom,
+            seen_zoom: zoom * own.scale / own_scale,
+            scale: own.scale,
+            view: Detection::from_frame(view),
+            objects: merge(runtime, model, boxes.into_iter().flatten().collect())?,
+            features: pool.means(),
+            min_score: model.min_score,
+        })
     }
 
     fn run(
@@ -130,11 +206,9 @@ impl Detector {
             let ((layout, values), stride) =
                 (network.map(workspace, map), network.graph().maps()[map].stride);
             let [left, top] = tile.spans.each_ref().map(|span| span.start / stride);
-            let cells = |axis: usize, length: usize| {
-                tile.cores[axis].start / stride..tile.cores[axis].end.min(length).div_ceil(stride)
-            };
-            for row in cells(1, pass.size.height) {
-                for column in cells(0, pass.size.width) {
+            let [columns, rows] = tile.cells(pass, stride);
+            for row in rows {
+                for column in columns.clone() {
                     let values = &values[layout.at(column - left, row - top)..][..layout.channels];
                     if values[Outputs::QUALITY] >= least_quality {
                         outputs.clear();

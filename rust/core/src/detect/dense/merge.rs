@@ -1,10 +1,34 @@
-//! Non-maximum suppression within each class, in which the suppressed boxes vote on the best one.
+//! Non-maximum suppression within each class, in which the suppressed boxes vote on the best one. Then
+//! each object keeps one class.
 
-use super::Tuning;
-use crate::detect::{Detection, Object};
+use super::{Model, Tuning};
+use crate::detect::{Detection, Object, group_overlapping};
 use crate::{Result, Runtime};
 
-pub fn merge(runtime: Runtime<'_>, tuning: &Tuning, mut boxes: Vec<Object>) -> Result<Vec<Object>> {
+/// Boxes of two classes that overlap by this IoU are one object.
+pub const RIVAL_IOU: f64 = 0.6;
+/// The weaker class keeps this share of its score. That is under any threshold that training chooses,
+/// but keeps second guesses in their order.
+pub const RIVAL_SHARE: f64 = 0.1;
+
+pub fn merge(runtime: Runtime<'_>, model: &Model, boxes: Vec<Object>) -> Result<Vec<Object>> {
+    let mut objects = suppress(runtime, &model.tuning, boxes)?;
+    if model.outputs.classes > 1 && model.shared_classes.contains(&false) {
+        let places = Vec::from_iter(objects.iter().map(|object| object.detection));
+        for group in group_overlapping(runtime, &places, RIVAL_IOU)? {
+            let best = objects[group[0]].class;
+            for &index in &group[1..] {
+                let Object { detection, class, .. } = &mut objects[index];
+                if *class != best && !(model.shared_classes[best] && model.shared_classes[*class]) {
+                    detection.score *= RIVAL_SHARE;
+                }
+            }
+        }
+    }
+    Ok(objects)
+}
+
+fn suppress(runtime: Runtime<'_>, tuning: &Tuning, mut boxes: Vec<Object>) -> Result<Vec<Object>> {
     // By class and then from left to right, so that a box's neighbours are a short run.
     let key = |object: &Object| (object.class, object.detection.centre[0]);
     boxes.sort_by(|a, b| a.class.cmp(&b.class).then(key(a).1.total_cmp(&key(b).1)));

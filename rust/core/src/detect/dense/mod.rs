@@ -10,13 +10,17 @@
 
 mod cells;
 mod detector;
+mod framing;
 mod merge;
 mod model;
 mod passes;
+mod pool;
 mod tuning;
 
 pub use cells::{Cell, Outputs, sigmoid};
 pub use detector::Detector;
+pub use framing::Look;
+pub use merge::{RIVAL_IOU, RIVAL_SHARE};
 pub use model::Model;
 pub use passes::Pass;
 pub use tuning::Tuning;

@@ -1,5 +1,6 @@
 //! What a dense detector's file holds.
 
+use super::framing::Framing;
 use super::{Outputs, Tuning};
 use crate::arrays::Arrays;
 use crate::dense::Network;
@@ -24,6 +25,9 @@ pub struct Model {
     pub sides: [f64; 2],
     pub min_score: f64,
     pub tuning: Tuning,
+    pub(super) framing: Option<Framing>,
+    /// For each class, whether its objects may also be of another such class.
+    pub(super) shared_classes: Vec<bool>,
 }
 
 impl Model {
@@ -37,12 +41,22 @@ impl Model {
             Ok(count as usize)
         };
         let sides: &[f64] = arrays.get("sides", &[2])?;
+        let outputs = Outputs {
+            classes: count("class_count", MAX_CLASSES)?,
+            landmarks: count("landmark_count", MAX_LANDMARKS)?,
+        };
+        let network = Network::from_arrays(arrays)?;
+        let graph = network.graph();
+        let features = graph.last_hidden().map(|map| graph.maps()[map].channels).sum();
         let model = Self {
-            outputs: Outputs {
-                classes: count("class_count", MAX_CLASSES)?,
-                landmarks: count("landmark_count", MAX_LANDMARKS)?,
+            framing: Framing::from_arrays(arrays, features)?,
+            shared_classes: if arrays.contains("shared_classes") {
+                arrays.get("shared_classes", &[outputs.classes])?.into()
+            } else {
+                vec![true; outputs.classes]
             },
-            network: Network::from_arrays(arrays)?,
+            outputs,
+            network,
             size: arrays.scalar("size")?,
             max_scale: arrays.scalar("max_scale")?,
             least_scale: if arrays.contains("least_scale") {

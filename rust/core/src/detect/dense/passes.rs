@@ -12,8 +12,14 @@ const MAX_WORKING_PIXELS: f64 = (1u32 << 30) as f64;
 const CONTEXT: f64 = 48.0;
 /// In a thorough variant, every pass reports the objects from this side up.
 const SECOND_LOOK_SIDE: f64 = 20.0;
+/// A look has at least this many pixels on its longer side.
+const LEAST_LOOK: f64 = 48.0;
+/// Any picture may be looked at with this many times the working size.
+const FARTHEST: f64 = 4.0;
+/// A peek has half of the working size, within these limits.
+const PEEK_SIDES: [usize; 2] = [128, 384];
 
-/// The network's one look at the picture. Most detections need only one.
+/// One run of the network over the picture. Most looks need only one.
 #[derive(Debug, Clone)]
 pub struct Pass {
     pub scale: f64,
@@ -40,14 +46,36 @@ pub struct Tile {
     pub cores: [Range<usize>; 2],
 }
 
+impl Tile {
+    /// The columns and the rows that it reports, of a map with this stride over the whole pass.
+    pub fn cells(&self, pass: &Pass, stride: usize) -> [Range<usize>; 2] {
+        let lengths = [pass.size.width, pass.size.height];
+        [0, 1].map(|axis| {
+            self.cores[axis].start / stride
+                ..self.cores[axis].end.min(lengths[axis]).div_ceil(stride)
+        })
+    }
+}
+
 impl Model {
     /// The longest side that one pass looks for.
     fn reach(&self) -> f64 {
         self.sides[1].min(self.tuning.max_side)
     }
 
-    pub fn passes(&self, picture: Size, limits: SizeLimits) -> Result<Vec<Pass>> {
-        let (scales, reach) = (self.scales(picture, limits), self.reach());
+    /// The least and the most that the working size may be multiplied by for this picture.
+    pub(super) fn zoom_limits(&self, picture: Size, training_scale: f64) -> [f64; 2] {
+        let own = self.scale_for(picture);
+        let least = LEAST_LOOK / (own * picture.width.max(picture.height) as f64);
+        // A scan that is stitched from many photos needs their scale, however large it is.
+        let most = FARTHEST.max(training_scale / own);
+        let affordable = (MAX_WORKING_PIXELS / picture.area() as f64).sqrt() / own;
+        [least.min(1.0), most.min(0.99 * affordable).max(1.0)]
+    }
+
+    /// Finest first, for a look at `zoom` times the working size.
+    pub fn passes(&self, picture: Size, zoom: f64, limits: SizeLimits) -> Result<Vec<Pass>> {
+        let (scales, reach) = (self.scales(picture, zoom, limits), self.reach());
         ensure!(
             picture.area() as f64 * scales[0] * scales[0] <= MAX_WORKING_PIXELS,
             "enlarged for its smallest objects, the image is past the limit of \
@@ -66,10 +94,9 @@ impl Model {
         Ok(scales.iter().enumerate().map(pass).collect())
     }
 
-    /// Finest first.
-    fn scales(&self, picture: Size, limits: SizeLimits) -> Vec<f64> {
+    fn scales(&self, picture: Size, zoom: f64, limits: SizeLimits) -> Vec<f64> {
         let ([least, greatest], tuning) = (self.sides, &self.tuning);
-        let own = self.scale_for(picture);
+        let own = zoom * self.scale_for(picture);
         let mut scales = vec![own];
         if let Some(limit) = limits.min_size {
             let wanted = match limit {
@@ -96,6 +123,20 @@ impl Model {
             scales.push(last / tuning.pass_step);
         }
         scales
+    }
+
+    /// A small tile round a point of the picture.
+    pub(super) fn peek(&self, pass: &Pass, point: [f64; 2]) -> Tile {
+        let stride = self.network.graph().coarsest_stride();
+        let side = ((self.size / 2.0) as usize).clamp(PEEK_SIDES[0], PEEK_SIDES[1]);
+        let spans = [0, 1].map(|axis| {
+            let length = [pass.size.width, pass.size.height][axis].next_multiple_of(stride);
+            let side = side.next_multiple_of(stride).min(length);
+            let start = ((point[axis] * pass.scale) as usize).saturating_sub(side / 2);
+            let start = ((start + stride / 2) / stride * stride).min(length - side);
+            start..start + side
+        });
+        Tile { cores: spans.clone(), spans }
     }
 
     pub(super) fn tiles(&self, size: Size) -> Vec<Tile> {

@@ -10,9 +10,9 @@ crate::detect::tuning::tuning! {
     suppression_iou = 0.47, 0.3..=1.0;
     /// A suppressed box votes on the better one's place and score if it has this share of its score.
     vote_share = 0.25, 0.01..=1.0;
-    /// Several cells agree on a real object. So this much of a score is the mean of the best so many
-    /// votes, each a score times its IoU with the best box.
-    support_weight = 0.75, 0.0..=1.0;
+    /// This much of a score is the mean of the best so many votes, each a score times its IoU with the
+    /// best box. New models have none, since the plain NMS that runs an ONNX file would count otherwise.
+    support_weight = 0.0, 0.0..=1.0;
     support_votes = 4.0, 1.0..=64.0;
     /// The longest side that one pass finds well. Larger objects get a pass that is coarser by the step.
     max_side = 256.0, 64.0..=1024.0;

@@ -65,6 +65,8 @@ recipe! {
     turned_share: f64 = 0.0..=1.0;
     /// A large object is also shown smaller than the zoom allows, down to this side.
     shrunk_side: f64 = 1.0..=f64::INFINITY;
+    /// A small one is also shown larger, up to this side.
+    enlarged_side: f64 = 0.0..=1024.0;
     /// An object that is shown with a shorter side than this is ignored.
     least_side: f64 = 1.0..=64.0;
     /// The share of large objects whose photo is cropped through them.

@@ -76,7 +76,8 @@ fn zooms(recipe: &Recipe, usual: f64, view: &Detection, object: Option<&Detectio
     let filling = recipe.least_piece / longer(view);
     let smallest = object.map_or(2.0 * filling, |place| recipe.shrunk_side / longer(place));
     let whole = object.map_or(f64::MAX, |place| recipe.side as f64 / longer(place));
-    let most = recipe.most_zoom.min(whole);
+    let largest = object.map_or(0.0, |place| recipe.enlarged_side / longer(place));
+    let most = recipe.most_zoom.max(largest).min(whole);
     [smallest.max(filling).min(recipe.least_zoom).min(most), most]
 }
 
