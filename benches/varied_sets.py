@@ -1,5 +1,7 @@
 """The public sets on which detectors are trained and scored, and one that is made from them."""
 
+from pathlib import Path
+
 import numpy as np
 from PIL import Image
 
@@ -16,7 +18,7 @@ _TINY_SIDE = 20
 def folder_of(name, data, scratch=None):
     if name == "tiny":
         return _write_tiny_objects(data, scratch / name)
-    return data / name if (data / name).is_dir() else data / "sets" / name
+    return next(filter(Path.is_dir, (data / name, data / "outlines" / name)), data / "sets" / name)
 
 
 def _write_tiny_objects(data, folder):

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 import haarwolf as hw
+from haarwolf.evaluation import score_detections
 
 
 def without_framing(detector):
@@ -44,6 +45,6 @@ def cropped(photo, share):
 def answers(detector, photos):
     """At the model's own thresholds: F1, and the count over the true one."""
     photos = hw.Dataset(photos, detector.classes)
-    report = hw.evaluation.score_detections([detector.detect(photo.image) for photo in photos], photos, 0)
+    report = score_detections([detector.detect(photo.image) for photo in photos], photos, 0)
     f1 = 2 * report.precision * report.recall / max(report.precision + report.recall, 1e-9)
     return f1, 1 + report.excess_counts().sum() / report.objects
