@@ -12,7 +12,7 @@ from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.drawings import Drawings, encode
 from haarwolf.detection import BaseDetector, Detections
 from haarwolf.images import Pixels, as_pixels
-from haarwolf.video import detect_video
+from haarwolf.video.detecting import track
 from haarwolf.video.kinds import MediaKind
 
 Cells = list[list[object]]
@@ -42,7 +42,7 @@ class DetectTask:
         needs_colour = self.draws or self.classifier is not None
         pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
         found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
-        rows, captions = self._describe(pixels, found)
+        rows, captions = self._describe(found, pixels, found)
         return PhotoResult(
             found, rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b""
         )
@@ -50,20 +50,22 @@ class DetectTask:
     def frames(self, path: Path, kind: MediaKind, drawings: Drawings | None, threads: int) -> Iterator[Cells]:
         """The rows of each frame of a video or a file of pages."""
         with drawings.video(path, kind, threads) if drawings else nullcontext() as writer:
-            for frame in detect_video(self.detector, path, keep_images=True, n_jobs=threads, **self.settings):
-                assert frame.image is not None
-                rows, captions = self._describe(frame.image, frame.found)
+            min_score = self.settings.get("min_score")
+            for tracked in track(self.detector, path, min_score, True, threads, self.settings):
+                frame, seen = tracked.frame, tracked.corrected or tracked.frame
+                assert frame.image is not None and seen.image is not None
+                rows, captions = self._describe(frame.found, seen.image, seen.found)
                 time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
-                yield [[*row, frame.index, time, track] for row, track in zip(rows, tracks, strict=True)]
+                yield [[*row, frame.index, time, id] for row, id in zip(rows, tracks, strict=True)]
                 if writer:
-                    numbered = [f"#{track} {text}" for track, text in zip(tracks, captions, strict=True)]
+                    numbered = [f"#{id} {text}" for id, text in zip(tracks, captions, strict=True)]
                     writer.add_instead(np.asarray(frame.found.plot(frame.image, captions=numbered)))
 
-    def _describe(self, pixels: Pixels, found: Detections) -> tuple[Cells, list[str]]:
-        """Each detection's cells, and its caption."""
+    def _describe(self, found: Detections, pixels: Pixels, seen: Detections) -> tuple[Cells, list[str]]:
+        """Each detection's cells, and its caption. ``seen`` is where it lies in these pixels."""
         if self.classifier is None or not len(found):
             return self.columns.rows(found, None), found.captions()
-        verdicts = self.classifier.classify_boxes(pixels, found.frames, self.detector, found.angles)
+        verdicts = self.classifier.classify_boxes(pixels, seen.frames, self.detector, seen.angles)
         captions = [
             f"{label} {confidence:.0%}" if confidence else "unknown"
             for label, confidence in zip(*verdicts, strict=True)

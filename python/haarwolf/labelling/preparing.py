@@ -21,7 +21,7 @@ from haarwolf.datasets.writing import write_yolo
 from haarwolf.images import Pixels, find_files
 from haarwolf.video.camera import Thumbnail, thumbnail
 from haarwolf.video.kinds import MediaKind, kind_of
-from haarwolf.video.sources import count_frames, lazy_frames, measure
+from haarwolf.video.sources import corrected_frames, count_frames, measure
 
 _FRAMES = 60
 # In each stretch of the video, so many frames are compared.
@@ -95,7 +95,7 @@ def _write_frames(video: Path, folder: Path) -> int:
                 Image.fromarray(best[2]).save(file, "JPEG", quality=95)
 
     with progress(total, "frame", "choosing frames") as bar:
-        for index, frame in enumerate(lazy_frames(video)):
+        for index, frame in enumerate(corrected_frames(video)):
             if index % stretch % max(stretch // _TRIES, 1) == 0:
                 small = thumbnail(pixels := frame())
                 novelty = min(

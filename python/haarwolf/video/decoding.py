@@ -79,7 +79,8 @@ class VideoReader:
         return deinterlaced(self._frames(on_other_packet))
 
     def layout(self, first: av.VideoFrame) -> FrameLayout:
-        return FrameLayout(first, self._crop(), self._has_alpha(first))
+        pixel_shape = as_fraction(self.stream.sample_aspect_ratio)
+        return FrameLayout(first, self._crop(), self._has_alpha(first), pixel_shape)
 
     def _crop(self) -> Crop | None:
         with open_input(self.path) as file:

@@ -16,6 +16,7 @@ from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_dete
 from haarwolf.detection.arguments import threshold
 from haarwolf.images import Pixels, as_pixels, each_image
 from haarwolf.video.camera import Camera, CameraStep, Thumbnail, thumbnail
+from haarwolf.video.correction import squeezed
 from haarwolf.video.kinds import holds_photos
 from haarwolf.video.sources import TimedPixels, VideoSource, is_file, read_frames
 from haarwolf.video.tracking import Tracker
@@ -59,10 +60,13 @@ class Tracked(NamedTuple):
     step: CameraStep
     # As in :class:`Matches`.
     first_ids: NDArray[np.int64]
+    # The frame as the detector saw it, if that is not as it is stored.
+    corrected: VideoFrame | None = None
 
 
 class _Scanned(NamedTuple):
     source: TimedPixels
+    corrected: Pixels
     found: Detections
     small: Thumbnail
 
@@ -133,14 +137,15 @@ def track(
         framed = detector
         for index, frame in enumerate(frames):
             if not (are_photos or searches_each_frame or index % _FRAMES_PER_SEARCH):
-                framed = framed.framed_like(frame.pixels, n_jobs=1, **settings)
+                framed = framed.framed_like(frame.correction.applied_to(frame.pixels), n_jobs=1, **settings)
             yield frame, framed
 
     def scan(task: tuple[TimedPixels, BaseDetector], own_threads: int) -> _Scanned:
         frame, framed = task
-        pixels = np.ascontiguousarray(frame.pixels)
+        frame = frame._replace(pixels=np.ascontiguousarray(frame.pixels))
+        pixels = frame.correction.applied_to(frame.pixels)
         found = framed.detect(pixels, n_jobs=own_threads, **settings)
-        return _Scanned(TimedPixels(frame.time, pixels), found, thumbnail(pixels))
+        return _Scanned(frame, pixels, found, thumbnail(pixels))
 
     frames, damage = read_frames(source), list[Exception]()
     if is_file(source) and detector.is_thread_safe:
@@ -149,7 +154,7 @@ def track(
         scans = (scan(task, threads) for task in with_detectors(frames))
     camera, tracker, seconds = Camera(), Tracker(), -_NOMINAL_SECONDS
     with closing(frames):
-        for index, ((time, pixels), found, small) in enumerate(scans):
+        for index, ((time, stored, _), pixels, found, small) in enumerate(scans):
             seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
             size = pixels.shape[1], pixels.shape[0]
             step = (
@@ -161,9 +166,20 @@ def track(
             is_strong = found.scores >= (detector.thresholds(found) if start_score is None else start_score)
             found, ids, first_ids = tracker.update(pixels, found, is_strong, seconds, step, second_look)
             frame = VideoFrame(index, time, found, ids, pixels if keep_images else None)
-            yield Tracked(frame, seconds, step, first_ids)
+            tracked = Tracked(frame, seconds, step, first_ids)
+            yield tracked if pixels is stored else _as_stored(tracked, stored)
     if damage:
         raise damage[0]
+
+
+def _as_stored(tracked: Tracked, pixels: Pixels) -> Tracked:
+    """Rows, lines, covers and writers all refer to the stored pixels."""
+    seen, step, size = tracked.frame, tracked.step, (pixels.shape[1], pixels.shape[0])
+    scales = np.divide(size, step.size)
+    frame = replace(seen, found=squeezed(seen.found, scales), image=None if seen.image is None else pixels)
+    return tracked._replace(
+        frame=frame, step=step._replace(shift=step.shift * scales, size=size), corrected=seen
+    )
 
 
 def _until_damage(frames: Iterator[TimedPixels], damage: list[Exception]) -> Iterator[TimedPixels]:

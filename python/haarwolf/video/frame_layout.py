@@ -1,5 +1,7 @@
 """A video's frames as a player shows them: cropped, opaque and upright, as RGB or as planes to paint on."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
@@ -17,7 +19,9 @@ COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 class FrameLayout:
     """The size and orientation of a video's first frame. Later frames of another size are scaled to it."""
 
-    def __init__(self, first: av.VideoFrame, crop: Crop | None, has_alpha: bool) -> None:
+    def __init__(
+        self, first: av.VideoFrame, crop: Crop | None, has_alpha: bool, pixel_shape: Fraction | None
+    ) -> None:
         self._stored_size, self._has_alpha = (first.width, first.height), has_alpha
         self._crop = _within(crop, *self._stored_size)
         stated = first.side_data.get("DISPLAYMATRIX")
@@ -30,6 +34,8 @@ class FrameLayout:
         self._steps = (-1 if down < 0 else 1), (-1 if across < 0 else 1)
         width, height = self._crop.right - self._crop.left, self._crop.bottom - self._crop.top
         self.size = (height, width) if self.is_sideways else (width, height)
+        # A pixel's width over its height, if the file states it.
+        self.pixel_shape = 1 / pixel_shape if pixel_shape and self.is_sideways else pixel_shape
         self.is_deep = any(component.bits > 8 for component in first.format.components)
         is_turned = self.is_sideways or self._steps != (1, 1)
         self._is_shown_as_stored = not (is_turned or has_alpha or self.size != self._stored_size)

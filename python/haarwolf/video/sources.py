@@ -15,7 +15,9 @@ from haarwolf._files import StrPath
 from haarwolf.images import ImageLike, Pixels, as_pixels, each_image, find_images, upright_size
 from haarwolf.images.files import decode_pages, describe_pages
 from haarwolf.images.pixels import picture_pixels
+from haarwolf.video.correction import Correction
 from haarwolf.video.kinds import MediaKind, kind_of
+from haarwolf.video.tone_mapping import tone_map_for
 
 VideoSource = StrPath | Iterable[ImageLike]
 
@@ -24,6 +26,7 @@ class TimedPixels(NamedTuple):
     # Seconds since the first frame, if the source has a clock.
     time: float | None
     pixels: Pixels
+    correction: Correction = Correction()
 
 
 def is_file(source: VideoSource) -> bool:
@@ -36,7 +39,9 @@ def read_frames(source: VideoSource) -> Generator[TimedPixels]:
         if is_file(path):
             if kind_of(path) is not MediaKind.VIDEO:
                 return _pages(path)
-            return (TimedPixels(time, pixels()) for time, pixels in _video_frames(path))
+            return (
+                TimedPixels(time, pixels(), correction) for time, pixels, correction in _video_frames(path)
+            )
         source = sorted(find_images(path), key=_by_numbers)
     return (TimedPixels(None, as_pixels(image, name)) for name, image in each_image(source, "source"))
 
@@ -68,8 +73,15 @@ def measure(path: Path) -> tuple[int, tuple[int, int]]:
 def lazy_frames(path: Path) -> Generator[Callable[[], Pixels]]:
     """For a reader that passes over most frames. Each gives its pixels until the next is taken."""
     if kind_of(path) is MediaKind.VIDEO:
-        return (pixels for _, pixels in _video_frames(path))
+        return (pixels for _, pixels, _ in _video_frames(path))
     return (page.pixels.view for page in _pages(path))
+
+
+def corrected_frames(path: Path) -> Generator[Callable[[], Pixels]]:
+    """:func:`lazy_frames` as a detector sees them."""
+    if kind_of(path) is not MediaKind.VIDEO:
+        return lazy_frames(path)
+    return (partial(_corrected, pixels, correction) for _, pixels, correction in _video_frames(path))
 
 
 def require_pyav(path: Path) -> None:
@@ -88,7 +100,11 @@ def _by_numbers(path: Path) -> list[list[str | int]]:
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(own)] for own in pieces]
 
 
-def _video_frames(path: Path) -> Generator[tuple[float, Callable[[], Pixels]]]:
+def _corrected(pixels: Callable[[], Pixels], correction: Correction) -> Pixels:
+    return correction.applied_to(pixels())
+
+
+def _video_frames(path: Path) -> Generator[tuple[float, Callable[[], Pixels], Correction]]:
     require_pyav(path)
     from haarwolf.video.decoding import VideoReader
 
@@ -97,7 +113,9 @@ def _video_frames(path: Path) -> Generator[tuple[float, Callable[[], Pixels]]]:
         for frame in reader.frames():
             if layout is None:
                 layout, start = reader.layout(frame.picture), frame.ticks
-            yield float((frame.ticks - start) * reader.tick), partial(layout.rgb, frame.picture)
+            tone_map = tone_map_for(frame.picture.color_trc, frame.picture.color_primaries)
+            correction = Correction(float(layout.pixel_shape or 1), tone_map)
+            yield float((frame.ticks - start) * reader.tick), partial(layout.rgb, frame.picture), correction
 
 
 def _pages(path: Path) -> Generator[TimedPixels]:

@@ -123,8 +123,7 @@ class _PictureStream:
         context.thread_type, context.thread_count = "AUTO", threads
         if encoder == "libx265" and output.format.name != "matroska":
             context.codec_tag = "hvc1"  # Apple's players open no other.
-        if shape := as_fraction(reader.stream.sample_aspect_ratio):
-            shape = 1 / shape if self.layout.is_sideways else shape
+        if shape := self.layout.pixel_shape:
             if encoder == "libvpx-vp9":  # It cannot state the shape of pixels, so they are made square.
                 context.width = max(round(context.width * shape), 1)
             else:
