@@ -19,7 +19,7 @@ const SAME_ZOOM: f64 = 1.3;
 const TRIAL_ZOOM: f64 = 2.5;
 const TRIAL_GAIN: f64 = 3.0;
 /// Shares of the usual best score: under the first a look is doubtful, and a trial must reach the second.
-const DOUBTFUL_SHARE: f64 = 0.8;
+const DOUBTFUL_SHARE: f64 = 0.65;
 const CONVINCING_SHARE: f64 = 0.9;
 /// Of the threshold. A weaker box is not even a hint.
 const HINT_SHARE: f64 = 0.3;
@@ -108,7 +108,10 @@ impl Framing {
         }
         if (is_weak || best.mean_side() < self.least_side)
             && let Some(zoom) = untried(TRIAL_ZOOM)
-            && self.convinces(&look(zoom, hint)?, &best)
+            && let peek = look(zoom, hint)?
+            && self.convinces(&peek, &best)
+            // The whole look is slow, and objects of a usual size do not need it.
+            && peek.mean_side() < zoom * self.least_side
         {
             let other = look(zoom, None)?;
             if other.evidence(&other.view) > best.evidence(&other.view) {
