@@ -15,8 +15,10 @@ const MOST_STEPS: usize = 3;
 const MOST_OCTAVES: f64 = 2.0;
 /// Two zooms within this factor show the same.
 const SAME_ZOOM: f64 = 1.3;
-/// A doubtful picture is tried this much nearer and farther, which must give this many times the evidence.
-const TRIAL_ZOOM: f64 = 2.5;
+/// A doubtful picture is tried at these zooms, which must give this many times the evidence. The closer
+/// look is slow, and training's own zooms cover the rest of the way to three times as far.
+const CLOSER_TRIAL: f64 = 2.0;
+const FARTHER_TRIAL: f64 = 0.35;
 const TRIAL_GAIN: f64 = 3.0;
 /// Shares of the usual best score: under the first a look is doubtful, and a trial must reach the second.
 const DOUBTFUL_SHARE: f64 = 0.65;
@@ -107,7 +109,7 @@ impl Framing {
             return Ok(best);
         }
         if (is_weak || best.mean_side() < self.least_side)
-            && let Some(zoom) = untried(TRIAL_ZOOM)
+            && let Some(zoom) = untried(CLOSER_TRIAL)
             && let peek = look(zoom, hint)?
             && self.convinces(&peek, &best)
             // The whole look is slow, and objects of a usual size do not need it.
@@ -118,7 +120,7 @@ impl Framing {
                 return Ok(other);
             }
         }
-        if is_weak && let Some(zoom) = untried(1.0 / TRIAL_ZOOM) {
+        if is_weak && let Some(zoom) = untried(FARTHER_TRIAL) {
             let other = look(zoom, None)?;
             if self.convinces(&other, &best) {
                 return Ok(other);

@@ -16,8 +16,9 @@ const SECOND_LOOK_SIDE: f64 = 20.0;
 const LEAST_LOOK: f64 = 48.0;
 /// Any picture may be looked at with this many times the working size.
 const FARTHEST: f64 = 4.0;
-/// A peek has half of the working size, within these limits.
-const PEEK_SIDES: [usize; 2] = [128, 384];
+/// A peek has this share of the working size, within these limits.
+const PEEK_SHARE: f64 = 0.4;
+const PEEK_SIDES: [usize; 2] = [96, 320];
 
 /// One run of the network over the picture. Most looks need only one.
 #[derive(Debug, Clone)]
@@ -128,7 +129,7 @@ impl Model {
     /// A small tile round a point of the picture.
     pub(super) fn peek(&self, pass: &Pass, point: [f64; 2]) -> Tile {
         let stride = self.network.graph().coarsest_stride();
-        let side = ((self.size / 2.0) as usize).clamp(PEEK_SIDES[0], PEEK_SIDES[1]);
+        let side = ((PEEK_SHARE * self.size) as usize).clamp(PEEK_SIDES[0], PEEK_SIDES[1]);
         let spans = [0, 1].map(|axis| {
             let length = [pass.size.width, pass.size.height][axis].next_multiple_of(stride);
             let side = side.next_multiple_of(stride).min(length);
