@@ -203,20 +203,43 @@ fn pairs_in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
         for (block, rows) in left.rows.chunks(ROWS).enumerate() {
             let starts = left.block::<ROWS>(rows);
             let mut sums = [[i32x16::splat(simd, 0); PANELS]; ROWS];
-            for (index, &across) in left.columns.iter().enumerate() {
-                for row in 0..ROWS {
-                    // SAFETY: `pair_product` saw two values after the largest row's largest column.
-                    let pair = unsafe {
-                        starts[row].as_ptr().add(across as usize).cast::<i32>().read_unaligned()
-                    };
-                    let pair: i16x32<S> = i32x16::splat(simd, pair).bitcast();
-                    for panel in 0..PANELS {
-                        let factors = i16x32::from_slice(simd, &panels[panel][index]);
-                        sums[row][panel] += factors.pairwise_dot_product(pair);
-                    }
+            // With one pair a turn, the speed of this loop hangs on where the linker puts it.
+            let (twos, rest) = left.columns.as_chunks::<2>();
+            for (index, &[first, second]) in twos.iter().enumerate() {
+                // SAFETY: `pair_product` saw two values after the largest row's largest column,
+                // and each panel has a row for each column.
+                unsafe {
+                    add_pairs(simd, (starts, first), (panels, 2 * index), &mut sums);
+                    add_pairs(simd, (starts, second), (panels, 2 * index + 1), &mut sums);
                 }
             }
+            if let &[last] = rest {
+                // SAFETY: as above.
+                unsafe { add_pairs(simd, (starts, last), (panels, pairs - 1), &mut sums) };
+            }
             finish_block(sums, block * ROWS, rows.len(), group * PANELS * PANEL, &mut finish);
+        }
+    }
+}
+
+/// # Safety
+/// Each of `starts` has two values at `across`, and each of `panels` has the row `index`.
+#[inline(always)]
+unsafe fn add_pairs<S: Simd, const ROWS: usize, const PANELS: usize>(
+    simd: S,
+    (starts, across): ([&[i16]; ROWS], u32),
+    (panels, index): ([&[[i16; 2 * PANEL]]; PANELS], usize),
+    sums: &mut [[i32x16<S>; PANELS]; ROWS],
+) {
+    for row in 0..ROWS {
+        // SAFETY: by the caller's promise.
+        let pair =
+            unsafe { starts[row].as_ptr().add(across as usize).cast::<i32>().read_unaligned() };
+        let pair: i16x32<S> = i32x16::splat(simd, pair).bitcast();
+        for panel in 0..PANELS {
+            // SAFETY: by the caller's promise.
+            let factors = i16x32::from_slice(simd, unsafe { panels[panel].get_unchecked(index) });
+            sums[row][panel] += factors.pairwise_dot_product(pair);
         }
     }
 }
