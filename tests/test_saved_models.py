@@ -52,6 +52,13 @@ def test_a_sample_answers_as_it_did_whatever_new_models_get(name, monkeypatch, t
     assert_answers_as_recorded(hw.load(tmp_path / "again.npz"), name)
 
 
+@pytest.mark.parametrize("framing", ["far", "near", "surroundings"])
+def test_a_sample_chooses_its_scale_as_it_did(framing):
+    found = hw.load(SAMPLES["detector-dense-v4.npz"]).detect(ANSWERS / f"trays-{framing}.png")
+    with np.load(ANSWERS / "detector-dense-v4-framed.npz") as recorded:
+        np.testing.assert_allclose(np.c_[found.frames, found.scores], recorded[framing], rtol=1e-6)
+
+
 @pytest.mark.parametrize(("name", "family"), [("face", "cascade"), ("face-wild", "two-step")])
 def test_a_file_names_its_family_and_holds_its_tuning(name, family, tmp_path):
     hw.save(hw.load(name), tmp_path / "model.npz")

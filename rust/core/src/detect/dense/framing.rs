@@ -4,6 +4,8 @@
 //! linear rule that training fits, how much that look is zoomed in or out. That rule judges the whole
 //! scene, so it misses far objects in unfamiliar surroundings. Those show as weak or small boxes, and a
 //! peek at the best one settles it. A usual picture needs only the first look.
+//!
+//! Saved models must keep their answers. To change a constant of the search, store it in new models.
 
 use crate::arrays::Arrays;
 use crate::detect::{Detection, Object};
