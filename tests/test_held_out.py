@@ -133,6 +133,10 @@ def test_evaluate_knows_copies_of_training_photos_and_no_others():
         hw.evaluate(model, hw.Dataset([*copies, *trays(20, 1)]))
     with warnings.catch_warnings(action="error"):
         hw.evaluate(model, trays(20, 1))
+        other_objects = [
+            p.replace(image=p.image.resize((240, 180)), boxes=p.boxes / 2, labels="red") for p in learnt[:3]
+        ]
+        hw.evaluate(model, hw.Dataset(other_objects))
 
 
 def test_training_says_how_far_off_a_count_will_be(capsys):

@@ -1,10 +1,11 @@
 """A model's record of the photos that it has learnt from, by which their copies are known again.
 
-It holds no pixels: only a checksum, a hash of 128 bits of the thumbnail, and the number and the mean of the
-boxes. Saved models hold such hashes, so how they are made must never change.
+It holds no pixels: only a checksum, a hash of 128 bits of the thumbnail, and a summary of the boxes and
+their classes. Saved models hold such records, so how they are made must never change.
 """
 
 import hashlib
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,17 +33,14 @@ _ROWS_AT_ONCE = 256
 class PhotoRecord:
     # The checksum's bytes and then the hash's.
     hashes: NDArray[np.uint8]
-    # The mean box as shares of the photo's sides, and then the number of objects.
+    # The mean box as shares of the photo's sides, the mean of the classes' codes, and the number of objects.
     boxes: Floats
 
     @classmethod
     def of_photos(cls, photos: Sequence[Photo], fingerprints: Sequence[Fingerprint]) -> "PhotoRecord":
         checksums = [np.frombuffer(each.checksum[:_CHECKSUM_BYTES], np.uint8) for each in fingerprints]
         bits = _hash_bits(np.array([each.thumbnail for each in fingerprints]))
-        means = [
-            [*relative_boxes(photo, size).sum(axis=0) / max(len(photo.boxes), 1), len(photo.boxes)]
-            for photo, size in zip(photos, fingerprints, strict=True)
-        ]
+        means = [_summary(*pair) for pair in zip(photos, fingerprints, strict=True)]
         return cls(np.hstack([checksums, np.packbits(bits, axis=1)]), np.array(means))
 
     @classmethod
@@ -50,9 +48,9 @@ class PhotoRecord:
         """Empty if the model keeps none."""
         width = _CHECKSUM_BYTES + _HASH_BITS // 8
         if "photo_hashes" not in state:
-            return cls(np.empty((0, width), np.uint8), np.empty((0, 5)))
+            return cls(np.empty((0, width), np.uint8), np.empty((0, 6)))
         hashes = field(state, "photo_hashes", "u", None, width)
-        return cls(hashes, field(state, "photo_boxes", "f", len(hashes), 5).astype(float))
+        return cls(hashes, field(state, "photo_boxes", "f", len(hashes), 6).astype(float))
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -76,16 +74,23 @@ class PhotoRecord:
         recorded = _signs(np.unpackbits(self.hashes[:, _CHECKSUM_BYTES:], axis=1)).T
         for orientation in ORIENTATIONS:
             signs = _signs(_hash_bits(orientation.of_thumbnails(thumbnails)))
-            means = orientation.of_boxes(boxes[:, :4])
+            means = np.column_stack([orientation.of_boxes(boxes[:, :4]), boxes[:, 4]])
             for start in range(0, len(signs), _ROWS_AT_ONCE):
                 agreement = signs[start : start + _ROWS_AT_ONCE] @ recorded
                 rows, others = np.nonzero(agreement >= _HASH_BITS - 2 * _MOST_BITS_APART)
                 rows += start
-                counts = boxes[rows, 4]
-                is_same = np.abs(counts - self.boxes[others, 4]) <= _MOST_COUNT_CHANGE * counts
-                is_same &= np.abs(means[rows] - self.boxes[others, :4]).max(axis=1) <= _MOST_BOX_SHIFT
+                counts = boxes[rows, 5]
+                is_same = np.abs(counts - self.boxes[others, 5]) <= _MOST_COUNT_CHANGE * counts
+                is_same &= np.abs(means[rows] - self.boxes[others, :5]).max(axis=1) <= _MOST_BOX_SHIFT
                 is_known[rows[is_same]] = True
         return is_known
+
+
+def _summary(photo: Photo, size: Fingerprint) -> list[float]:
+    """A class's code is a number from 0 to 1, which its name decides."""
+    codes = [zlib.crc32(label.encode(errors="replace")) / 2**32 for label in photo.labels.tolist()]
+    box = relative_boxes(photo, size).sum(axis=0) / max(len(photo.boxes), 1)
+    return [*box, sum(codes) / max(len(codes), 1), len(photo.boxes)]
 
 
 def _hash_bits(thumbnails: Thumbnails) -> Mask:
