@@ -24,7 +24,10 @@ C, WEB = ROOT / "build/c", ROOT / "build/web"
 BUNDLED = [ROOT / f"python/haarwolf/models/{name}.npz" for name in ("face", "face-wild", "face-accurate")]
 CASES = [(path, "faces") for path in (*BUNDLED, MODELS / "cascade-lbp-v1.npz")]
 CASES += [(path, "drawn") for path in sorted(MODELS.glob("detector-*.npz"))]
-each_case = pytest.mark.parametrize(("model", "picture"), CASES, ids=[path.stem for path, _ in CASES])
+CASES += [(MODELS / "detector-dense-v4.npz", f"trays-{each}") for each in ("far", "near", "surroundings")]
+each_case = pytest.mark.parametrize(
+    ("model", "picture"), CASES, ids=[f"{path.stem}-{picture}" for path, picture in CASES]
+)
 
 IN_NODE = """
 import { readFileSync } from "node:fs";
