@@ -70,7 +70,7 @@ class PhotoRecord:
         if not len(self):
             return is_known
         thumbnails = np.array([each.thumbnail for each in fingerprints])
-        boxes = PhotoRecord.of_photos(photos, fingerprints).boxes
+        boxes = np.array(list(map(_summary, photos, fingerprints)))
         recorded = _signs(np.unpackbits(self.hashes[:, _CHECKSUM_BYTES:], axis=1)).T
         for orientation in ORIENTATIONS:
             signs = _signs(_hash_bits(orientation.of_thumbnails(thumbnails)))

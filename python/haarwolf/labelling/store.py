@@ -4,14 +4,13 @@ A box is its line in the label file. A change names the lines that go and those 
 the file as it is then, so two tabs never undo each other's work and a repeated change does no harm.
 """
 
-import json
 from collections import Counter
 from pathlib import Path
 from threading import RLock
 
 from haarwolf._files import write_text
 from haarwolf.datasets.annotations import Status
-from haarwolf.datasets.class_names import FINISHED_LIST, PRIVATE, YAML_SUFFIXES, read_names, read_yaml
+from haarwolf.datasets.class_names import FINISHED_LIST, YAML_SUFFIXES, read_names, read_yaml
 from haarwolf.datasets.finished import CHECKED, UNFINISHED, Progress, adopt, set_mark
 from haarwolf.datasets.recognising import format_of, is_label_file
 from haarwolf.datasets.request import Format
@@ -40,13 +39,6 @@ class Store:
         self._classes = Classes(outermost_first, self._numbers_in_use)
         self._is_adopted = False
         self.refresh()
-
-    def private(self, name: str) -> Path:
-        return self.folder / PRIVATE / name
-
-    def write_private(self, path: Path, content: object) -> None:
-        path.parent.mkdir(exist_ok=True)
-        write_text(path, json.dumps(content))
 
     def label_file(self, index: int) -> Path:
         return self._files[index]

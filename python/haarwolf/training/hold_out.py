@@ -10,7 +10,7 @@ from haarwolf._types import Indices, Mask
 from haarwolf.datasets.grouping import exact_groups
 from haarwolf.datasets.survey import Fingerprint
 
-SHARE = 1 / 8
+_SHARE = 1 / 8
 _MIN_OBJECTS = 10
 # Of the photos that may be held out, where those are only some.
 _MOST_SHARE = 1 / 3
@@ -28,7 +28,7 @@ def hold_out_unseen(
     counts: NDArray[np.int64],
     fingerprints: Sequence[Fingerprint],
     groups: Indices,
-    share: float = SHARE,
+    share: float = _SHARE,
     is_learnt: Mask | None = None,
 ) -> Mask:
     """Typical photos, with no near-duplicate among the others or among those that ``is_learnt``.
@@ -49,7 +49,7 @@ def warn_of_high_figures(cause: str) -> None:
 
 
 def hold_out_photos(
-    counts: ArrayLike, groups: Indices | None = None, share: float = SHARE, is_learnt: Mask | None = None
+    counts: ArrayLike, groups: Indices | None = None, share: float = _SHARE, is_learnt: Mask | None = None
 ) -> Mask:
     """About ``share`` of the photos, with the classes and the numbers of objects that all of them have.
 

@@ -38,10 +38,11 @@ class Run(Protocol):
 
     costs: list[float]
     done: int
+    # The arrays that learning the held-out photos changed, as they were before that.
+    unseen: State
 
     def do_round(self, advance: Callable[[float], object]) -> None: ...
     def finished_arrays(self) -> State: ...
-    def unseen_arrays(self) -> State: ...
     def to_state(self) -> State: ...
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
 
@@ -159,7 +160,7 @@ def train_and_validate(
         None if checkpoint is None else Checkpoint(checkpoint, {**asdict(settings), "kind": kind}, digests)
     )
     arrays = finish(run, saved, resume, monitor)
-    arrays, result = calibrate(arrays, run.unseen_arrays(), material, settings, threads, monitor)
+    arrays, result = calibrate(arrays, arrays | run.unseen, material, settings, threads, monitor)
     for line in result.lines():
         monitor.say(line)
     if result.report.ap50 < _LEARNT_NOTHING:

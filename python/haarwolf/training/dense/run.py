@@ -35,8 +35,8 @@ _UNSEEN = "unseen_"
 class Run:
     """Everything that changes from round to round.
 
-    The last ``held_out`` of the photos are learnt from only in some closing steps. ``unseen_arrays`` are the
-    model from before those, which they can still validate.
+    The last ``held_out`` of the photos are learnt from only in some closing steps. ``unseen`` is then the
+    network from before those, which they can still validate.
     """
 
     def __init__(
@@ -71,7 +71,7 @@ class Run:
         self.costs = [float(len(steps)) for steps in self._rounds]
         self.done = 0
         self.loss = math.nan
-        self._unseen: State = {}
+        self.unseen: State = {}
 
     def _begin(self, recipe: Recipe, arrays: State, name: str, held_out_weight: float) -> None:
         self._recipe = recipe
@@ -79,7 +79,7 @@ class Run:
         self._weights = _photo_weights(self._scenes.weights) * np.where(self._is_held_out, held_out_weight, 1)
 
     def _begin_closing(self, unseen: State) -> None:
-        self._unseen = unseen
+        self.unseen = unseen
         self._begin(self._closing, self._arrays | unseen, "closing steps", _CATCHING_UP)
 
     def do_round(self, advance: Callable[[float], object]) -> None:
@@ -121,11 +121,8 @@ class Run:
     def finished_arrays(self) -> State:
         return self._arrays | self._learner.arrays()
 
-    def unseen_arrays(self) -> State:
-        return self._arrays | (self._unseen or self._learner.arrays())
-
     def to_state(self) -> State:
-        unseen = prefixed(_UNSEEN, self._unseen)
+        unseen = prefixed(_UNSEEN, self.unseen)
         return {"learner": self._learner.state(), "progress": np.array(self.done), **unseen}
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:

@@ -46,6 +46,8 @@ class Run:
             self.arrays |= learner.arrays()
         self.costs = [each.cost for each in plan.rounds]
         self.done = 0
+        # It never learns from the held-out photos.
+        self.unseen: State = {}
         self._waves = Waves(scenes, plan, seed)
 
     def do_round(self, advance: Callable[[float], object]) -> None:
@@ -101,10 +103,6 @@ class Run:
             "screen_weight": np.array(plan.screen_weight),
         }
         return {**arrays, "screen_mark": self._screen_threshold(arrays, plan.screen_share)}
-
-    def unseen_arrays(self) -> State:
-        """It never learns from the held-out photos."""
-        return self.finished_arrays()
 
     def _screen_threshold(self, arrays: State, share: float) -> NDArray[np.float64]:
         """The threshold that passes this share of the false proposals in the held-out photos."""
