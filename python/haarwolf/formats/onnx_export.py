@@ -157,7 +157,7 @@ def _network(graph: _Graph, arrays: State, picture: str) -> list[_Map]:
 def _candidates(
     graph: _Graph, arrays: State, output: _Map, count: int, scale: float, sides: tuple[float, float]
 ) -> str:
-    """Each cell's box and scores, as ``rust/core/src/detect/dense/cells.rs`` reads them."""
+    """Each cell's box and scores, as ``rust/core/src/dense/cells.rs`` reads them."""
     classes, step = int(arrays["class_count"]), output.stride / scale
     values = graph.add("Reshape", output.name, [1, output.channels, count * count])
     # The channels are the quality, the four edges and the classes.
@@ -183,7 +183,7 @@ def _candidates(
 
 
 def _one_class(graph: _Graph, arrays: State, likelihoods: str) -> str:
-    """Lowers each cell's weaker classes, as ``rust/core/src/detect/dense/merge.rs`` does for each object."""
+    """Lowers each cell's weaker classes, as ``rust/core/src/dense/merge.rs`` does for each object."""
     shared = arrays.get("shared_classes", np.ones(1, bool)).reshape(1, -1, 1).astype(float)
     if shared.size == 1 or shared.all():
         return likelihoods

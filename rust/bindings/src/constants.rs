@@ -1,13 +1,13 @@
 //! The core's numbers that Python needs too, so that each is written once.
 
-use haarwolf_core::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
-use haarwolf_core::dense::{INPUT_CENTRE, INPUT_SPREAD};
-use haarwolf_core::detect::dense::{Cell, RIVAL_IOU, RIVAL_SHARE};
-use haarwolf_core::detect::haar::Tuning;
-use haarwolf_core::detect::two_step::{CELL_VALUES, Outputs};
-use haarwolf_core::detect::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
-use haarwolf_core::haar::CARRIED_UNIT;
+use haarwolf_core::cascade::Tuning;
+use haarwolf_core::cascade::scanner::CARRIED_UNIT;
+use haarwolf_core::dense::{Cell, RIVAL_IOU, RIVAL_SHARE};
+use haarwolf_core::detection::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
 use haarwolf_core::model::FORMAT_VERSION;
+use haarwolf_core::nn::{INPUT_CENTRE, INPUT_SPREAD};
+use haarwolf_core::two_step::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
+use haarwolf_core::two_step::{CELL_VALUES, Outputs};
 use pyo3::prelude::*;
 
 /// The channels of a network's last layer.

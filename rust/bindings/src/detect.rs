@@ -2,7 +2,8 @@
 
 use haarwolf_core::Error;
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::detect::{self, Detection, Found, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::dense;
+use haarwolf_core::detection::{Detection, Found, Settings, SizeLimit, SizeLimits};
 use haarwolf_core::image::Size;
 use haarwolf_core::model::{self, Model};
 use numpy::PyReadonlyArray3;
@@ -130,7 +131,7 @@ fn columns(found: &[Found], landmarks: usize) -> haarwolf_core::Result<Arrays> {
 /// The tuning that a newly trained model of this family stores.
 #[pyfunction]
 fn default_tuning<'py>(py: Python<'py>, family: &str) -> PyResult<Bound<'py, PyDict>> {
-    to_dict(py, detect::default_tuning(family).map_err(to_python)?)
+    to_dict(py, model::default_tuning(family).map_err(to_python)?)
 }
 
 /// A detector's file as arrays of the newest format version, or `None` for a model of another kind.
@@ -150,9 +151,9 @@ fn added_in_version_3(py: Python<'_>, is_cascade: bool) -> PyResult<Bound<'_, Py
 /// For a square picture: each pass's scale, and the least and the greatest longer side that it reports.
 #[pyfunction]
 fn dense_passes(arrays: &Bound<'_, PyDict>, side: usize) -> PyResult<Vec<[f64; 3]>> {
-    let passes = detect::dense::Model::from_arrays(&from_dict(arrays)?)
+    let passes = dense::Model::from_arrays(&from_dict(arrays)?)
         .and_then(|model| model.passes(Size::new(side, side), 1.0, SizeLimits::default()));
-    let row = |pass: detect::dense::Pass| [pass.scale, *pass.sides.start(), *pass.sides.end()];
+    let row = |pass: dense::Pass| [pass.scale, *pass.sides.start(), *pass.sides.end()];
     Ok(passes.map_err(to_python)?.into_iter().map(row).collect())
 }
 

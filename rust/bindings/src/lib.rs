@@ -4,18 +4,18 @@ use pyo3::prelude::*;
 
 mod arrays;
 mod call;
+mod cascade;
 mod constants;
 mod cover;
 mod crop;
 mod detect;
-mod haar;
 mod imed;
 mod lbp;
 mod named_arrays;
 mod reduced_set;
 mod scene;
+mod train_cascade;
 mod train_dense;
-mod train_haar;
 mod train_two_step;
 
 #[pymodule]
@@ -26,12 +26,12 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     cover::register(module)?;
     crop::register(module)?;
     detect::register(module)?;
-    haar::register(module)?;
+    cascade::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;
     reduced_set::register(module)?;
     module.add_class::<scene::Scene>()?;
     train_dense::register(module)?;
-    train_haar::register(module)?;
+    train_cascade::register(module)?;
     train_two_step::register(module)
 }

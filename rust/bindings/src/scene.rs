@@ -1,7 +1,7 @@
 //! A labelled photo as the trainers take it.
 
+use haarwolf_core::detection::scene as core;
 use haarwolf_core::image::{Image, Pixels, YCbCr};
-use haarwolf_core::train as core;
 use numpy::PyReadonlyArray3;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

@@ -1,9 +1,9 @@
 //! Training the dense detector.
 
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::dense::{FloatWeights, Graph, Network};
-use haarwolf_core::detect::dense::{Detector, Model};
-use haarwolf_core::train::dense::{Learner, Recipe, with_outputs};
+use haarwolf_core::dense::train::{Learner, Recipe, with_outputs};
+use haarwolf_core::dense::{Detector, Model};
+use haarwolf_core::nn::{FloatWeights, Graph, Network};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;

@@ -1,12 +1,12 @@
 //! Training the two-step detector.
 
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::detect::two_step::{
+use haarwolf_core::random::generator;
+use haarwolf_core::two_step::net::Trainer;
+use haarwolf_core::two_step::train as core;
+use haarwolf_core::two_step::{
     Detector, Model, Step, architecture_from_arrays, network_into_arrays, trees_into_arrays,
 };
-use haarwolf_core::net::Trainer;
-use haarwolf_core::random::generator;
-use haarwolf_core::train::two_step as core;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;

@@ -9,7 +9,7 @@ use std::ffi::{CString, c_char};
 use std::{ptr, slice};
 
 use errors::{c_text, status_of};
-use haarwolf_core::detect::{Found, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::detection::{Found, Settings, SizeLimit, SizeLimits};
 use haarwolf_core::image::{PixelFormat, Raster, Size};
 use haarwolf_core::model::Model;
 use haarwolf_core::simd::SimdLevel;

@@ -1,14 +1,15 @@
 //! A program with no Python in it loads a cascade from arrays and detects with it.
 
 use haarwolf_core::arrays::Arrays;
-use haarwolf_core::detect::{self, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::detection::{Settings, SizeLimit, SizeLimits};
 use haarwolf_core::image::{GreyView, Pixels, Size};
+use haarwolf_core::model::{default_tuning, detector_from_arrays};
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Result, Runtime};
 
 /// One stump, which accepts a 12x12 window whose middle 6x6 is much brighter than the rest.
 fn bright_spot_arrays() -> Result<Arrays> {
-    let mut arrays = detect::default_tuning("cascade")?;
+    let mut arrays = default_tuning("cascade")?;
     arrays.insert_scalar("family", String::from("cascade"));
     arrays.insert_list("window", [12i64, 12]);
     arrays.insert_scalar("features", String::from("haar"));
@@ -29,7 +30,7 @@ fn bright_spot_arrays() -> Result<Arrays> {
 
 #[test]
 fn the_core_alone_finds_clips_and_cuts_off() -> Result<()> {
-    let (detector, size) = (detect::from_arrays(&bright_spot_arrays()?)?, Size::new(120, 90));
+    let (detector, size) = (detector_from_arrays(&bright_spot_arrays()?)?, Size::new(120, 90));
     let in_spot = |at: usize| (8..32).contains(&(at % 120)) && (30..54).contains(&(at / 120));
     let pixels: Vec<u8> = (0..size.area()).map(|at| if in_spot(at) { 220 } else { 20 }).collect();
     let detect = |settings| {

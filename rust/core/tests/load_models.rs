@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use haarwolf_core::detect::Settings;
+use haarwolf_core::detection::Settings;
 use haarwolf_core::image::{PixelFormat, Raster, Size};
 use haarwolf_core::model::{MAX_UNPACKED_BYTES, Model};
 use haarwolf_core::random::generator;

@@ -1,7 +1,7 @@
 """Teaching a trained dense detector to tell how much a picture is zoomed.
 
 The network stays as it is. Ridge regression finds the zoom from its features, on training photos that are
-shown nearer and farther. ``rust/core/src/detect/dense/framing.rs`` uses the result.
+shown nearer and farther. ``rust/core/src/dense/framing.rs`` uses the result.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""How the network is trained. ``rust/core/src/train/dense/recipe.rs`` says what each setting means."""
+"""How the network is trained. ``rust/core/src/dense/train/recipe.rs`` says what each setting means."""
 
 import math
 from collections.abc import Collection

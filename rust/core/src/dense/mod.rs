@@ -1,19 +1,28 @@
-//! Convolutional networks over whole pictures of any size. They run in 16-bit integers, so every
-//! instruction set gives the same outputs; `train::dense` trains them.
+//! The dense detector: one network looks at the whole picture, and each cell of its output maps
+//! gives a score, a class and a box.
+//!
+//! The network is MobileNetV4's small convolutional backbone, with a neck that runs from its
+//! coarsest map to its finest and back, and outputs at strides 8, 16 and 32. It has 1.4 million
+//! parameters, and takes 4,700 multiply-adds a pixel. `pretraining/network.py` lays it out; the
+//! core knows only the list of convolutions in the model's file. Every channel is scaled to a
+//! standard deviation near 1 when the backbone is imported, so the integer maps need no
+//! calibration.
 
-mod graph;
-mod input;
-mod kernels;
-mod layout;
-mod network;
-mod weights;
+mod cells;
+mod detector;
+mod framing;
+mod merge;
+mod model;
+mod passes;
+mod pool;
+#[cfg(feature = "train")]
+pub mod train;
+mod tuning;
 
-pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map};
-pub use input::{INPUT_CENTRE, INPUT_SPREAD, Painter, Tone};
-pub use kernels::ROUNDER;
-pub use layout::Layout;
-pub use network::{Network, ONE, Workspace};
-pub use weights::{FloatWeights, Weights};
-
-#[cfg(test)]
-pub(crate) mod tests;
+pub use cells::{Cell, Outputs, sigmoid};
+pub use detector::Detector;
+pub use framing::Look;
+pub use merge::{RIVAL_IOU, RIVAL_SHARE};
+pub use model::Model;
+pub use passes::Pass;
+pub use tuning::Tuning;

@@ -1,6 +1,7 @@
 //! A detector as it is saved: load it from a file's bytes, and detect with it.
 
 mod archive;
+mod families;
 mod migrate;
 mod npy;
 
@@ -8,10 +9,11 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 pub use archive::{FORMAT_VERSION, MAX_UNPACKED_BYTES, read_arrays};
+pub use families::{default_tuning, detector_from_arrays};
 pub use migrate::added_in_version_3;
 
 use crate::arrays::Arrays;
-use crate::detect::{self, Detect, Detection, Found, Settings};
+use crate::detection::{Detect, Detection, Found, Settings};
 use crate::image::{Pixels, Raster};
 use crate::{Error, Result, Runtime, ensure};
 
@@ -37,7 +39,7 @@ impl Model {
     }
 
     pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
-        let mut model = Self::unnamed(detect::from_arrays(arrays)?.into());
+        let mut model = Self::unnamed(detector_from_arrays(arrays)?.into());
         let description = model.detector.description();
         if arrays.text("family")? != "cascade" {
             let mut count = description.classes;
