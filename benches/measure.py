@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import haarwolf as hw
-from haarwolf.images import find_images
+from haarwolf.media.images import find_images
 
 PROGRAM = [sys.executable, "-m", "haarwolf"]
 

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.images import as_grey, find_images
-from haarwolf.training.haar.enhance import equalise
+from haarwolf.media.images import as_grey, find_images
+from haarwolf.training.cascade.enhance import equalise
 
 SHAPE = (20, 20)
 

@@ -7,8 +7,8 @@ import numpy as np
 from wider import ious
 
 from haarwolf.covering.paint import paint
-from haarwolf.video.painting import Plane
-from haarwolf.video.sources import read_frames
+from haarwolf.media.video.painting import Plane
+from haarwolf.media.video.sources import read_frames
 
 # Settings were chosen on the first, and the second are for the final figures.
 TUNING = ("again", "bird", "book", "hungry", "night", "yes", "street", "people")

@@ -10,7 +10,7 @@ from varied_sets import folder_of
 from yolo_reference import YoloOnnx
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 FRAMED = ("chess", "aquarium", "potholes", "asl", "nuclei")
 COUNTED = (*FRAMED, "colonies", "logs", "carparts")

@@ -12,8 +12,8 @@ from measure import PROGRAM, run_process
 
 import haarwolf as hw
 from haarwolf.covering.finding import Finder
-from haarwolf.images import as_pixels
-from haarwolf.video.sources import read_frames
+from haarwolf.media.images import as_pixels
+from haarwolf.media.video.sources import read_frames
 
 
 @pytest.fixture(scope="module")

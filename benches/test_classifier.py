@@ -13,7 +13,7 @@ from skimage.feature import local_binary_pattern
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf.images import as_grey, find_images
+from haarwolf.media.images import as_grey, find_images
 
 ALT2 = Path(cv2.data.haarcascades) / "haarcascade_frontalface_alt2.xml"
 

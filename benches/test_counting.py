@@ -8,8 +8,8 @@ from varied_sets import folder_of
 import haarwolf as hw
 from haarwolf.counting import Tally
 from haarwolf.lines import Line
-from haarwolf.video.detecting import track
-from haarwolf.video.sources import lazy_frames
+from haarwolf.media.video.sources import lazy_frames
+from haarwolf.tracking.detecting import track
 
 # Twelve of the frames that `haarwolf label` offers, with model-labelled boxes. They show three of the four
 # cars, and three of the six people.

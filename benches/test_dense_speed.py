@@ -11,7 +11,7 @@ from PIL import Image
 from varied_sets import HARD
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 from haarwolf.training.dense.prepare import STARTING_MODEL, run_for
 from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.dense.sizing import choose_sizing

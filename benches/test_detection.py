@@ -13,7 +13,7 @@ from PIL import Image
 
 import haarwolf as hw
 from haarwolf import _core
-from haarwolf.images import as_grey, find_images
+from haarwolf.media.images import as_grey, find_images
 from haarwolf.opencv import CascadeClassifier
 
 HAAR = Path(cv2.data.haarcascades)

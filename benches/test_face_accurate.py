@@ -8,7 +8,7 @@ import wider
 from peers import YuNet, as_bgr, bare_yunet
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from PIL import Image
 
 import haarwolf as hw
 from haarwolf.evaluation import score_detections
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 YUNET_THRESHOLD = 0.9
 BORDER = 38

@@ -14,11 +14,11 @@ from varied_sets import folder_of
 from wider import ious
 
 import haarwolf as hw
-from haarwolf.images import as_pixels, upright_size
 from haarwolf.labelling.assistant import MODEL_NAME, uncertainty
 from haarwolf.labelling.learn import learn
 from haarwolf.labelling.store import Store
 from haarwolf.labelling.suggestions import suggest
+from haarwolf.media.images import as_pixels, upright_size
 
 # The photos that are done at each press of the training button, and at the end.
 ROUNDS = (20, 40, 70, 120)

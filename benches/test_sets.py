@@ -9,7 +9,7 @@ from PIL import Image
 from varied_sets import HARD, OTHERS, folder_of
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 
 @pytest.fixture(scope="module")

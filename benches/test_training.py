@@ -9,7 +9,7 @@ from measure import PROGRAM, mit_cmu_report, run_process
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.images import as_grey
+from haarwolf.media.images import as_grey
 
 
 def test_reference_job(data, report, tmp_path):

@@ -8,7 +8,7 @@ from peers import YuNet, as_bgr
 
 import haarwolf as hw
 from haarwolf import _core
-from haarwolf.images import as_pixels, find_images
+from haarwolf.media.images import as_pixels, find_images
 
 
 def test_detecting_blood_cells(data, trained, race, report):

@@ -8,7 +8,7 @@ from lists import read_labels
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.images import as_grey, as_pixels, find_images
+from haarwolf.media.images import as_grey, as_pixels, find_images
 
 BORDER = 38
 

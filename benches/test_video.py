@@ -11,7 +11,7 @@ from measure import PROGRAM, run_process
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 # What users of YuNet write. Its arguments are the video, the model and the scale.
 CV2_LOOP = """

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 # Of the kind that users really bring.
 HARD = ("aquarium", "potholes", "kangaroo", "steel", "asl")

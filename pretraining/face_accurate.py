@@ -13,7 +13,7 @@ import haarwolf as hw
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets.record import PhotoRecord
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 from haarwolf.training.material import gather_material
 from haarwolf.training.settings import Augmentation
 from pretraining.averaging import averaged, renormalised

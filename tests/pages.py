@@ -13,7 +13,7 @@ from PIL import Image
 from shapes import discs
 
 import haarwolf as hw
-from haarwolf.images import upright_size
+from haarwolf.media.images import upright_size
 
 
 class Server:

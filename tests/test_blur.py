@@ -24,7 +24,7 @@ from haarwolf.covering.covers import new_track
 from haarwolf.covering.paint import paint
 from haarwolf.covering.rule import Rule
 from haarwolf.detection import BaseDetector
-from haarwolf.video.painting import Plane
+from haarwolf.media.video.painting import Plane
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 SECRET = "48.8577+002.2950"

@@ -14,7 +14,7 @@ from skimage import data
 import haarwolf as hw
 from haarwolf.classifier import View
 from haarwolf.features.histograms import Prepared, describe, descriptor
-from haarwolf.images import as_grey
+from haarwolf.media.images import as_grey
 from haarwolf.search import Stage
 
 RGB = np.ascontiguousarray(data.astronaut()[100:340:5, 150:390:5])

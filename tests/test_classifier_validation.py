@@ -14,7 +14,7 @@ from haarwolf.classifier import View
 from haarwolf.classifier.copies import exact_copies, near_copies
 from haarwolf.cli import main
 from haarwolf.features.histograms import Prepared
-from haarwolf.images.duplicates import joined
+from haarwolf.media.images.duplicates import joined
 from haarwolf.search import Stage
 
 

@@ -13,7 +13,7 @@ from skimage import data
 
 import haarwolf as hw
 from haarwolf.cli import main
-from haarwolf.images import as_grey, find_images, upright_size
+from haarwolf.media.images import as_grey, find_images, upright_size
 
 GREY = astronaut()[60:160, 170:290]
 COLOUR = Image.fromarray(data.astronaut()[60:160, 170:290])

@@ -14,8 +14,8 @@ import tifffile
 from PIL import Image, ImageOps
 from skimage import data
 
-from haarwolf.images import as_grey, as_pixels, find_images, upright_size
 from haarwolf.labelling.pictures import thumbnail
+from haarwolf.media.images import as_grey, as_pixels, find_images, upright_size
 
 RGB = data.astronaut()[60:160, 170:290].copy()
 RGB[0, :2] = [[0], [255]]

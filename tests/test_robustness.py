@@ -26,8 +26,8 @@ import haarwolf as hw
 from haarwolf import _core, opencv
 from haarwolf.formats import npz
 from haarwolf.search import Stage
-from haarwolf.training.haar.mining import Visit
-from haarwolf.training.haar.recipe import StagePlan
+from haarwolf.training.cascade.mining import Visit
+from haarwolf.training.cascade.recipe import StagePlan
 
 MODELS = Path(__file__).parent / "models"
 ODD_NUMBERS = [

@@ -12,11 +12,11 @@ from pictures import astronaut
 from PIL import Image
 
 from haarwolf._parallel import map_images, map_on_threads, thread_count
-from haarwolf.images import as_grey
+from haarwolf.media.images import as_grey
 
 FORKS = """
 import os, signal, sys, threading
-from haarwolf.images import as_grey
+from haarwolf.media.images import as_grey
 
 def read():
     while True:

@@ -9,9 +9,9 @@ from skimage import data
 import haarwolf as hw
 from haarwolf.covering.rule import Rule
 from haarwolf.covering.timeline import covers_of
-from haarwolf.video.camera import Camera, CameraStep, thumbnail
-from haarwolf.video.detecting import Tracked
-from haarwolf.video.tracking import Tracker
+from haarwolf.tracking.camera import Camera, CameraStep, thumbnail
+from haarwolf.tracking.detecting import Tracked
+from haarwolf.tracking.tracker import Tracker
 
 SIZE = (10_000, 480)
 GREY = np.full((1, 1), 128, np.uint8)

@@ -8,8 +8,8 @@ from scipy.stats import spearmanr
 
 import haarwolf as hw
 from haarwolf.opencv import CascadeClassifier
-from haarwolf.training.haar import enhance
-from haarwolf.training.haar.run import Run
+from haarwolf.training.cascade import enhance
+from haarwolf.training.cascade.run import Run
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 

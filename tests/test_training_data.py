@@ -11,11 +11,11 @@ from PIL import Image
 import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
-from haarwolf.training.haar import mining
-from haarwolf.training.haar.run import Run
-from haarwolf.training.haar.scenes import Scene, Scenes
-from haarwolf.training.haar.threshold import choose_threshold
-from haarwolf.training.haar.validation import HeldOutScores, score_held_out
+from haarwolf.training.cascade import mining
+from haarwolf.training.cascade.run import Run
+from haarwolf.training.cascade.scenes import Scene, Scenes
+from haarwolf.training.cascade.threshold import choose_threshold
+from haarwolf.training.cascade.validation import HeldOutScores, score_held_out
 from haarwolf.training.hold_out import hold_out_photos
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")

@@ -19,7 +19,7 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.video.clock import Clock
+from haarwolf.media.video.clock import Clock
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

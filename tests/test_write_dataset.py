@@ -12,7 +12,7 @@ from saved_answers import MODELS
 from shapes import discs
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 each_format = pytest.mark.parametrize("format", ["yolo", "coco"])

@@ -6,7 +6,7 @@ from scipy import ndimage
 import haarwolf as hw
 from haarwolf.counting import Tally
 from haarwolf.detection import as_detector
-from haarwolf.video.detecting import track
+from haarwolf.tracking.detecting import track
 
 WIDTH, HEIGHT, SIDE = 240, 160, 20
 RED, BLUE = (220, 30, 30), (30, 60, 220)

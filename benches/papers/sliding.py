@@ -8,9 +8,9 @@ from sklearn.svm import SVC
 
 import haarwolf as hw
 from haarwolf.evaluation import score_detections
-from haarwolf.images import as_grey
+from haarwolf.media.images import as_grey
 from haarwolf.plots.reports import plot_recall
-from haarwolf.training.haar.enhance import equalise
+from haarwolf.training.cascade.enhance import equalise
 from papers.snow import fit_snow
 from papers.study import FAILED, HELD, Section, interval, table
 from papers.virtual_sets import LARGEST, original_set, train, virtual_set

@@ -23,9 +23,9 @@ from .search import particle_swarm as particle_swarm
 from .svm import BoundarySampler as BoundarySampler
 from .svm import ReducedSVC as ReducedSVC
 from .svm import reduce_svm as reduce_svm
+from .tracking import VideoFrame as VideoFrame
+from .tracking import detect_video as detect_video
 from .training import train_cascade as train_cascade
 from .training import train_detector as train_detector
-from .video import VideoFrame as VideoFrame
-from .video import detect_video as detect_video
 
 __version__: str

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from haarwolf._types import Floats
 from haarwolf.lines import Crossings, Line
-from haarwolf.video.camera import MAX_GAP
-from haarwolf.video.detecting import Tracked
+from haarwolf.tracking.camera import MAX_GAP
+from haarwolf.tracking.detecting import Tracked
 
 # A track that is seen in fewer frames is a flicker, unless the video is as short.
 _LEAST_FRAMES = 3

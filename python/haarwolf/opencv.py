@@ -14,7 +14,7 @@ from haarwolf._files import StrPath
 from haarwolf._parallel import thread_count
 from haarwolf.detection import Cascade
 from haarwolf.formats import load
-from haarwolf.images import ImageLike, as_grey
+from haarwolf.media.images import ImageLike, as_grey
 
 __all__ = [
     "CASCADE_DO_CANNY_PRUNING",

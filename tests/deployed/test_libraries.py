@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from saved_answers import ANSWERS, MODELS
 
 import haarwolf as hw
-from haarwolf.images import as_pixels
+from haarwolf.media.images import as_pixels
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 ROOT = Path(__file__).parents[2]

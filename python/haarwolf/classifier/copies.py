@@ -7,7 +7,7 @@ import numpy as np
 
 from haarwolf._types import Indices
 from haarwolf.features.histograms import Prepared
-from haarwolf.images import duplicates
+from haarwolf.media.images import duplicates
 
 
 def exact_copies(images: Sequence[Prepared]) -> Indices:

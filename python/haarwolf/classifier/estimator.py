@@ -27,7 +27,7 @@ from haarwolf.classifier.training import Training
 from haarwolf.classifier.views import name_of, prepare, working_size
 from haarwolf.detection import SupportsDetect, as_detector
 from haarwolf.features.histograms import Images, Prepared, View
-from haarwolf.images import ImageLike, as_grey, as_pixels, each_image
+from haarwolf.media.images import ImageLike, as_grey, as_pixels, each_image
 from haarwolf.search import Stage
 
 _BATCH = 128

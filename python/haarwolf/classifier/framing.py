@@ -12,7 +12,7 @@ from haarwolf._types import Floats
 from haarwolf.classifier.views import COLOUR_SIDE, at_size
 from haarwolf.detection import BaseDetector, Cascade
 from haarwolf.features.histograms import Prepared
-from haarwolf.images import Pixels, as_grey
+from haarwolf.media.images import Pixels, as_grey
 
 # The side at which a Detector is shown a mean image or a box. It is known to hold an object, so a low
 # score will do.

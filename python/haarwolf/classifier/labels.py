@@ -13,7 +13,7 @@ from haarwolf._types import Indices
 from haarwolf.classifier.copies import exact_copies, near_copies
 from haarwolf.classifier.samples import FOLDS
 from haarwolf.features.histograms import Prepared
-from haarwolf.images.duplicates import joined
+from haarwolf.media.images.duplicates import joined
 
 MAX_CLASSES = 100
 

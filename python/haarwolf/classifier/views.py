@@ -13,7 +13,7 @@ from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf._view_names import NAMES
 from haarwolf.features.histograms import Features, Prepared, View, describe, descriptor
-from haarwolf.images import ImageLike, Pixels, as_grey, as_pixels
+from haarwolf.media.images import ImageLike, Pixels, as_grey, as_pixels
 
 Size = tuple[int, int]
 

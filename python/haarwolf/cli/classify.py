@@ -8,8 +8,8 @@ from haarwolf.cli.console import Failures, RowPrinter, format_option, jobs_optio
 from haarwolf.cli.drawings import inputs_without_drawings
 from haarwolf.cli.each_file import each_file
 from haarwolf.cli.options import PATH, load_classifier, unknown_option
-from haarwolf.images import IMAGE_SUFFIXES
-from haarwolf.video.kinds import MediaKind
+from haarwolf.media.images import IMAGE_SUFFIXES
+from haarwolf.media.video.kinds import MediaKind
 
 
 @click.command(epilog="Example: haarwolf classify gender photos")

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from haarwolf._files import describe
 from haarwolf._progress import say
 from haarwolf._spreadsheets import csv_line
-from haarwolf.images import IMAGE_SUFFIXES, find_files
+from haarwolf.media.images import IMAGE_SUFFIXES, find_files
 
 format_option = click.option(
     "--format", "row_format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True,

@@ -11,9 +11,9 @@ from haarwolf._names import OutputNames, folded_path
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
 from haarwolf.covering.signature import fingerprint_of, origin_in
-from haarwolf.images.folders import passed_over
-from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
-from haarwolf.video.writing import output_suffix
+from haarwolf.media.images.folders import passed_over
+from haarwolf.media.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
+from haarwolf.media.video.writing import output_suffix
 
 
 class Job(NamedTuple):

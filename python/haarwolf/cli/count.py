@@ -18,10 +18,10 @@ from haarwolf.cli.results import output_option, printed_rows
 from haarwolf.counting import Tally
 from haarwolf.detection import BaseDetector
 from haarwolf.formats import load_detector
-from haarwolf.images import as_pixels
 from haarwolf.lines import Line
-from haarwolf.video.detecting import track
-from haarwolf.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.media.images import as_pixels
+from haarwolf.media.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.tracking.detecting import track
 
 _LINE_COLOUR = "#ff4081"
 # By name. A line that is alone needs none.

@@ -26,7 +26,7 @@ from haarwolf.cli.options import (
 from haarwolf.cli.results import output_option, printed_rows
 from haarwolf.detection import Detections
 from haarwolf.formats import load_detector
-from haarwolf.video.kinds import MediaKind, kind_of
+from haarwolf.media.video.kinds import MediaKind, kind_of
 
 
 @click.command(epilog="Example: haarwolf detect photos --model mine.npz -o found.csv --draw drawn")

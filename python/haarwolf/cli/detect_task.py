@@ -11,9 +11,9 @@ import numpy as np
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.drawings import Drawings, encode
 from haarwolf.detection import BaseDetector, Detections
-from haarwolf.images import Pixels, as_pixels
-from haarwolf.video.detecting import track
-from haarwolf.video.kinds import MediaKind
+from haarwolf.media.images import Pixels, as_pixels
+from haarwolf.media.video.kinds import MediaKind
+from haarwolf.tracking.detecting import track
 
 Cells = list[list[object]]
 

@@ -14,9 +14,9 @@ from haarwolf._messages import counted
 from haarwolf._names import OutputNames
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
-from haarwolf.images import IMAGE_SUFFIXES
-from haarwolf.video.kinds import MEDIA_SUFFIXES, MediaKind
-from haarwolf.video.painting import Writer
+from haarwolf.media.images import IMAGE_SUFFIXES
+from haarwolf.media.video.kinds import MEDIA_SUFFIXES, MediaKind
+from haarwolf.media.video.painting import Writer
 
 # Written into each picture with a digest of its source's path, so that a later run can tell its own
 # files from the user's, and the drawing of one photo from that of another.
@@ -97,7 +97,7 @@ class Drawings:
             failures.report(error)
 
     def video(self, source: Path, kind: MediaKind, threads: int) -> AbstractContextManager[Writer]:
-        from haarwolf.video.writing import output_suffix, rewritten
+        from haarwolf.media.video.writing import output_suffix, rewritten
 
         return rewritten(
             source, self._take_name(source, output_suffix(source, kind)), mark_for(source), threads

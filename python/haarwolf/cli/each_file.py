@@ -10,8 +10,8 @@ from haarwolf._files import FILE_ERRORS
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._progress import progress
 from haarwolf.cli.console import Failures
-from haarwolf.video.kinds import MediaKind
-from haarwolf.video.sources import count_frames
+from haarwolf.media.video.kinds import MediaKind
+from haarwolf.media.video.sources import count_frames
 
 Result = TypeVar("Result")
 OnFrame = Callable[[], object]

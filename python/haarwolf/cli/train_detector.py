@@ -17,8 +17,8 @@ from haarwolf.formats import check_destination, save
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
+from haarwolf.training.cascade import DEFAULT_STAGES, MAX_STAGES, train_cascade
 from haarwolf.training.checkpoint import check_checkpoint
-from haarwolf.training.haar import DEFAULT_STAGES, MAX_STAGES, train_cascade
 from haarwolf.training.settings import (
     AUGMENTATIONS,
     MAX_EFFORT,

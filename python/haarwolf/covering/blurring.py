@@ -13,8 +13,8 @@ from haarwolf.covering.finding import Finder
 from haarwolf.covering.paint import STYLES, paint
 from haarwolf.covering.rendering import render
 from haarwolf.detection import SupportsDetect
-from haarwolf.images import ImageLike, Pixels, as_pixels
-from haarwolf.video.painting import Plane
+from haarwolf.media.images import ImageLike, Pixels, as_pixels
+from haarwolf.media.video.painting import Plane
 
 
 def blur(

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from haarwolf._types import Floats, Indices
-from haarwolf.images import Pixels
-from haarwolf.video.detecting import VideoFrame
+from haarwolf.media.images import Pixels
+from haarwolf.tracking.detecting import VideoFrame
 
 Crop = NDArray[np.floating]
 

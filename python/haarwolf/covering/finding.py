@@ -16,11 +16,11 @@ from haarwolf.covering.signature import fingerprint_of
 from haarwolf.covering.timeline import covers_of
 from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector, is_dense
 from haarwolf.detection.arguments import threshold
-from haarwolf.images import ImageLike
-from haarwolf.images.editable import has_faint_parts, unveiled_pages
-from haarwolf.video.detecting import Tracked, track
-from haarwolf.video.kinds import MediaKind, holds_photos, kind_of
-from haarwolf.video.sources import VideoSource, lazy_frames
+from haarwolf.media.images import ImageLike
+from haarwolf.media.images.editable import has_faint_parts, unveiled_pages
+from haarwolf.media.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.media.video.sources import VideoSource, lazy_frames
+from haarwolf.tracking.detecting import Tracked, track
 
 # Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
 _PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.6), (0.5, 0.8)

@@ -6,7 +6,7 @@ import numpy as np
 
 from haarwolf import _core
 from haarwolf.covering.covers import Rows
-from haarwolf.video.painting import Plane
+from haarwolf.media.video.painting import Plane
 
 STYLES = ("blur", "mosaic", "solid")
 # A cover fades out beyond its shape, over this share of its mean side and at least so many pixels.

@@ -8,7 +8,7 @@ from haarwolf._files import atomic_write
 from haarwolf.covering.covers import Covers
 from haarwolf.covering.paint import paint
 from haarwolf.covering.signature import blank_comment, fingerprint_of, is_as_signed, origin_in, sign
-from haarwolf.video.writing import rewritten_to
+from haarwolf.media.video.writing import rewritten_to
 
 
 def render(

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from haarwolf.covering.covers import Covers, Rows
-from haarwolf.images import Pixels
-from haarwolf.video.sources import lazy_frames
+from haarwolf.media.images import Pixels
+from haarwolf.media.video.sources import lazy_frames
 
 _SIDE, _CAPTION, _GAP = 96, 24, 10
 _WIDTH = 1250

@@ -16,7 +16,7 @@ from haarwolf.covering.covers import ROW, Covers, Rows
 from haarwolf.covering.signature import fingerprint_of
 from haarwolf.datasets.tables import Header, Row, Table, read_table
 from haarwolf.datasets.text import flag, folded, shown
-from haarwolf.video.sources import measure
+from haarwolf.media.video.sources import measure
 
 _BOX = ("x", "y", "width", "height")
 _COVER = ("track", "frame", *_BOX, "shape", "keep")

@@ -12,8 +12,8 @@ from haarwolf.covering.box_changes import BoxChanges
 from haarwolf.covering.covers import Covers, joined, new_track, split_by
 from haarwolf.covering.parting import Followed, parted
 from haarwolf.covering.rule import Rule, are_faces
-from haarwolf.video.detecting import Tracked
-from haarwolf.video.tracking import LEAST_GAP_FRAMES, MAX_GAP
+from haarwolf.tracking.detecting import Tracked
+from haarwolf.tracking.tracker import LEAST_GAP_FRAMES, MAX_GAP
 
 _FRAME = np.dtype([("seconds", float), ("shot", np.int64), ("camera", float, 2), ("size", np.int32, 2)])
 _SIGHTING = np.dtype(

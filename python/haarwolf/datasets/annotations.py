@@ -19,7 +19,7 @@ from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
 from haarwolf.datasets.shapes import around_boxes
 from haarwolf.datasets.text import clean_name, flag
-from haarwolf.images import Grey, upright_size
+from haarwolf.media.images import Grey, upright_size
 
 Point = tuple[float, float]
 _UNKNOWN = (math.nan, math.nan)

@@ -13,7 +13,7 @@ from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, above, counter
 from haarwolf.datasets.recognising import opening
 from haarwolf.datasets.splits import TRAIN, VAL, split_of
 from haarwolf.datasets.text import MODEL_LABELLED, clean_name, flag, read_text
-from haarwolf.images import find_files
+from haarwolf.media.images import find_files
 
 NAME_LISTS = ("classes.txt", "class_names.txt", "labels.txt", "names.txt")
 NAME_SUFFIXES = (".names", ".labels")

@@ -12,7 +12,7 @@ from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import flag, number
 from haarwolf.datasets.xml_formats import numbers, parse_xml, text_in
-from haarwolf.images import find_images
+from haarwolf.media.images import find_images
 
 
 def read_cvat(path: Path, request: Request, annotations: Annotations) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from haarwolf._files import StrPath
 from haarwolf._messages import counted, listed
 from haarwolf.datasets.photo import Photo, box_array, from_bgr
-from haarwolf.images import ImageLike, image_list
+from haarwolf.media.images import ImageLike, image_list
 
 
 class Dataset(Sequence[Photo]):

@@ -7,7 +7,7 @@ import numpy as np
 from haarwolf._types import Floats, Indices
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.survey import Fingerprint
-from haarwolf.images.duplicates import COPY_DISTANCE, components, joined, similar_pairs
+from haarwolf.media.images.duplicates import COPY_DISTANCE, components, joined, similar_pairs
 
 # Thumbnails lie this close if they correlate by 0.9.
 _SIMILAR_DISTANCE = 0.45

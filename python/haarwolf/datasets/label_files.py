@@ -14,7 +14,7 @@ from haarwolf.datasets.recognising import format_of
 from haarwolf.datasets.request import Format, Request
 from haarwolf.datasets.xml_formats import read_voc, voc_photo
 from haarwolf.datasets.yolo import read_yolo
-from haarwolf.images import find_files
+from haarwolf.media.images import find_files
 
 SUFFIXES = {Format.VOC: ".xml", Format.LABELME: ".json", Format.YOLO: ".txt"}
 

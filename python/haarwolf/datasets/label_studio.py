@@ -11,7 +11,7 @@ from haarwolf.datasets.json_formats import class_name, expecting
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
 from haarwolf.datasets.text import number, read_json
-from haarwolf.images import IMAGE_SUFFIXES, upright_size
+from haarwolf.media.images import IMAGE_SUFFIXES, upright_size
 
 
 def read_label_studio(path: Path, request: Request, annotations: Annotations) -> None:

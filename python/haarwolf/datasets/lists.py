@@ -13,7 +13,7 @@ from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import read_lines
-from haarwolf.images import ImageLike, each_image, find_images
+from haarwolf.media.images import ImageLike, each_image, find_images
 
 # A flag, a class or the annotation's path may follow the image.
 _SECOND_COLUMN = re.compile(r"\s+(-?\d+|\S+\.xml)$|(?<=\.\w{3})\s+\w+$")

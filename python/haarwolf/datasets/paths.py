@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from haarwolf.datasets.text import folded
-from haarwolf.images import IMAGE_SUFFIXES, find_files, find_images
+from haarwolf.media.images import IMAGE_SUFFIXES, find_files, find_images
 
 IMAGE_FOLDERS = ("images", "JPEGImages")
 LABEL_FOLDERS = ("labels", "annotations")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from haarwolf.detection import UNNAMED as UNNAMED
-from haarwolf.images import ImageLike, as_pixels
+from haarwolf.media.images import ImageLike, as_pixels
 
 
 @dataclass(frozen=True, eq=False, init=False, slots=True)

@@ -16,7 +16,7 @@ from haarwolf.datasets.paths import NoPhotosError
 from haarwolf.datasets.request import Request
 from haarwolf.datasets.selection import Splits
 from haarwolf.datasets.sources import file_sources
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 VecWindow = tuple[int, int] | None
 

@@ -18,7 +18,7 @@ from haarwolf._types import Floats, Mask
 from haarwolf.datasets.grouping import relative_boxes
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.survey import Fingerprint
-from haarwolf.images.duplicates import ORIENTATIONS, SIDE, Thumbnails
+from haarwolf.media.images.duplicates import ORIENTATIONS, SIDE, Thumbnails
 
 _MOST_PHOTOS = 10_000
 _CHECKSUM_BYTES, _HASH_BITS = 8, 128

@@ -15,7 +15,7 @@ from haarwolf.datasets.paths import NoPhotosError, identity
 from haarwolf.datasets.recognising import Other, format_of, refuse_other_format
 from haarwolf.datasets.request import FORMATS, Format, Request
 from haarwolf.datasets.splits import ALL, TRAIN, TRAINVAL, folder_splits, split_of
-from haarwolf.images import IMAGE_SUFFIXES, find_images
+from haarwolf.media.images import IMAGE_SUFFIXES, find_images
 
 # The formats with one file for many photos.
 READERS = {

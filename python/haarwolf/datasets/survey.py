@@ -8,8 +8,8 @@ from haarwolf._messages import refuse
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets.photo import Photo
-from haarwolf.images import Grey, as_grey
-from haarwolf.images.duplicates import Thumbnails, thumbnail
+from haarwolf.media.images import Grey, as_grey
+from haarwolf.media.images.duplicates import Thumbnails, thumbnail
 
 
 @dataclass(frozen=True, slots=True)

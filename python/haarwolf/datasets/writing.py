@@ -20,7 +20,7 @@ from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
 from haarwolf.datasets.text import ALL_LABELLED, MODEL_LABELLED
 from haarwolf.detection import Detections
-from haarwolf.images import ImageLike, as_pixels, upright_size
+from haarwolf.media.images import ImageLike, as_pixels, upright_size
 
 # Other programs read these too. Any other image is written as PNG.
 _COPIED_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")

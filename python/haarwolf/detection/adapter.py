@@ -11,7 +11,7 @@ import numpy as np
 from haarwolf.detection.arguments import threshold
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.interface import BaseDetector, SupportsDetect
-from haarwolf.images import ImageLike, Pixels, as_pixels
+from haarwolf.media.images import ImageLike, Pixels, as_pixels
 
 
 def as_detector(detector: SupportsDetect) -> BaseDetector:

@@ -13,7 +13,7 @@ from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import UNNAMED, Detections
 from haarwolf.detection.native import NativeDetector
 from haarwolf.detection.stages import Stages
-from haarwolf.images import Grey, ImageLike, as_grey, each_image
+from haarwolf.media.images import Grey, ImageLike, as_grey, each_image
 
 
 class Cascade(NativeDetector):

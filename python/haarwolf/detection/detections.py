@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from haarwolf._types import Floats, Indices
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 # The class of objects that were given no name.
 UNNAMED = "object"

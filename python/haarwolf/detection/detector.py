@@ -10,7 +10,7 @@ from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.native import NativeDetector
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 # As a greatest side, it stands for objects that may fill any picture.
 ANY_SIDE: float = _core.ANY_SIDE

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
 
-from haarwolf.images import ImageLike, as_pixels
+from haarwolf.media.images import ImageLike, as_pixels
 
 if TYPE_CHECKING:
     from haarwolf.detection.detections import Detections

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._types import Floats
 from haarwolf.detection.detections import Detections
-from haarwolf.images import ImageLike, Pixels, as_pixels, each_image
+from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image
 
 
 @runtime_checkable

@@ -11,7 +11,7 @@ from haarwolf._parallel import thread_count
 from haarwolf.detection.arguments import SizeLimit, numbers, scale_step, size_limit, threshold
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.interface import BaseDetector
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from haarwolf.datasets.reading import check_present, find_splits, keep_labels
 from haarwolf.datasets.request import EMPTY
 from haarwolf.datasets.selection import Splits, counts_as_empty, remark
 from haarwolf.datasets.splits import ALL, TEST, TRAIN, VAL
-from haarwolf.images import find_images
+from haarwolf.media.images import find_images
 
 _IN_PYTHON = "(in Python, a Dataset from read_dataset)"
 _MODELS_OWN = (

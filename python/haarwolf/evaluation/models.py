@@ -21,7 +21,7 @@ from haarwolf.detection import UNNAMED, BaseDetector, Detector, SupportsDetect, 
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.evaluation.held_out import as_truth, held_out_split, read_for_evaluation
-from haarwolf.images import ImageLike, as_pixels, image_list
+from haarwolf.media.images import ImageLike, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf.features.lbp import checked_operator
-from haarwolf.images import Grey, ImageLike, Pixels, as_grey, each_image
+from haarwolf.media.images import Grey, ImageLike, Pixels, as_grey, each_image
 
 Images = Iterable[ImageLike]
 Features = NDArray[np.float32]

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from haarwolf import _core
 from haarwolf._parallel import thread_count
-from haarwolf.images import ImageLike, as_grey
+from haarwolf.media.images import ImageLike, as_grey
 
 MAX_SIDE = 4096
 SIGMA_RANGE = (1e-3, 1e3)

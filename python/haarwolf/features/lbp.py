@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from haarwolf import _core
 from haarwolf._parallel import thread_count
-from haarwolf.images import ImageLike, as_grey
+from haarwolf.media.images import ImageLike, as_grey
 
 
 def lbp(

@@ -11,7 +11,7 @@ from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, counterparts, 
 from haarwolf.datasets.recognising import is_label_file
 from haarwolf.datasets.request import Format
 from haarwolf.datasets.splits import folder_splits, split_of
-from haarwolf.images import find_images
+from haarwolf.media.images import find_images
 
 RESERVED = (FINISHED_LIST, *NAME_LISTS)
 

@@ -8,10 +8,10 @@ from threading import Lock
 
 from PIL import Image, ImageOps
 
-from haarwolf.images import Pixels, as_pixels
-from haarwolf.images.opening import open_picture
 from haarwolf.labelling.server import Picture
-from haarwolf.video.sources import lazy_frames
+from haarwolf.media.images import Pixels, as_pixels
+from haarwolf.media.images.opening import open_picture
+from haarwolf.media.video.sources import lazy_frames
 
 _JPEG = ("JPEG", "MPO")
 _THUMBNAIL = (160, 120)

@@ -18,10 +18,10 @@ from haarwolf.datasets.recognising import DATA_SUFFIXES, format_of
 from haarwolf.datasets.request import SKIP, Format
 from haarwolf.datasets.splits import ALL, TEST, TRAIN, VAL
 from haarwolf.datasets.writing import write_yolo
-from haarwolf.images import Pixels, find_files
-from haarwolf.video.camera import Thumbnail, thumbnail
-from haarwolf.video.kinds import MediaKind, kind_of
-from haarwolf.video.sources import corrected_frames, count_frames, measure
+from haarwolf.media.images import Pixels, find_files
+from haarwolf.media.video.kinds import MediaKind, kind_of
+from haarwolf.media.video.sources import corrected_frames, count_frames, measure
+from haarwolf.tracking.camera import Thumbnail, thumbnail
 
 _FRAMES = 60
 # In each stretch of the video, so many frames are compared.

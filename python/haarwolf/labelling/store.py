@@ -15,9 +15,9 @@ from haarwolf.datasets.finished import CHECKED, UNFINISHED, Progress, adopt, set
 from haarwolf.datasets.recognising import format_of, is_label_file
 from haarwolf.datasets.request import Format
 from haarwolf.datasets.text import number, read_lines, read_text, shown
-from haarwolf.images import find_files
 from haarwolf.labelling import layout
 from haarwolf.labelling.classes import MAX_CLASSES, Classes, class_of, with_class
+from haarwolf.media.images import find_files
 
 _STATES = {Status.LABELLED: "done", Status.UNCHECKED: "unfinished", Status.UNFINISHED: "unfinished"}
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from haarwolf.detection import BaseDetector, Detections, Detector, is_dense
 from haarwolf.detection.iou import ious
-from haarwolf.images import Pixels
+from haarwolf.media.images import Pixels
 from haarwolf.training.settings import SIZES
 
 # Of the working size. A model from few photos makes other mistakes at each.

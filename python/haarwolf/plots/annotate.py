@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PIL import Image
 
 from haarwolf.detection import Detections
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 
 def annotate(

@@ -11,7 +11,7 @@ from PIL import Image
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detections
 from haarwolf.evaluation import DetectionReport
-from haarwolf.images import Pixels
+from haarwolf.media.images import Pixels
 from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo, as_backgrounds, read_dataset
 from haarwolf.datasets.survey import Fingerprint, fingerprints_or_faults
 from haarwolf.detection import UNNAMED
-from haarwolf.images import ImageLike
+from haarwolf.media.images import ImageLike
 
 BackgroundSource = Dataset | Iterable[ImageLike] | StrPath | None
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from haarwolf.datasets import Photo
-from haarwolf.images import Pixels, as_pixels
+from haarwolf.media.images import Pixels, as_pixels
 
 # The mean side at which crops are pasted, at most. The networks see no finer detail than this.
 _GREATEST_SIDE = 64

@@ -9,7 +9,7 @@ from PIL import Image
 
 from haarwolf import _core
 from haarwolf.datasets import Dataset, Photo
-from haarwolf.images import Pixels, as_pixels
+from haarwolf.media.images import Pixels, as_pixels
 from haarwolf.training.collage import Collage
 
 CACHE_BYTES = 900e6

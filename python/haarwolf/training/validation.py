@@ -11,7 +11,7 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
 from haarwolf.detection import Detections, Detector
 from haarwolf.evaluation import DetectionReport, score_detections
-from haarwolf.images import Pixels
+from haarwolf.media.images import Pixels
 from haarwolf.training.scenes import pixels_of
 
 # With fewer held-out objects or photos than this, or fewer of some class, the figures are said to be rough.

@@ -1,0 +1,1 @@
+"""Videos and files of several pages: reading them, and writing them again."""

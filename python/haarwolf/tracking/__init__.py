@@ -1,0 +1,5 @@
+"""Following objects through a video."""
+
+from haarwolf.tracking.detecting import VideoFrame, detect_video
+
+__all__ = ["VideoFrame", "detect_video"]

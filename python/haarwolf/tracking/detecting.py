@@ -1,0 +1,205 @@
+"""``detect_video``: decoding, detecting and tracking side by side."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from haarwolf._parallel import map_on_threads, thread_count
+from haarwolf._types import Floats
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
+from haarwolf.detection.arguments import threshold
+from haarwolf.media.images import Pixels, as_pixels, each_image
+from haarwolf.media.video.kinds import holds_photos
+from haarwolf.media.video.sources import TimedPixels, VideoSource, is_file, read_frames
+from haarwolf.tracking.camera import Camera, CameraStep, Thumbnail, thumbnail
+from haarwolf.tracking.tracker import Tracker
+
+# A box with this share of the threshold may continue a track.
+_WEAK_SHARE = 0.4
+# Where a source has no clock, or its clock stands still, gaps are counted in frames of this length.
+_NOMINAL_SECONDS = 1 / 30
+# The objects' scale is searched for once in so many frames.
+_FRAMES_PER_SEARCH = 20
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    """What :func:`haarwolf.detect_video` found in one frame.
+
+    Attributes
+    ----------
+    index : int
+        The frame's number, from 0.
+    time : float or None
+        Seconds since the first frame. None for pages and for an iterable, which have no clock.
+    found : Detections
+    tracks : ndarray of shape (n,)
+        An ID for each box, from 1, which its object keeps while it is in view.
+    image : ndarray or None
+        The upright pixels, if ``keep_images`` asked for them.
+    """
+
+    index: int
+    time: float | None
+    found: Detections
+    tracks: NDArray[np.int64]
+    image: Pixels | None = field(default=None, repr=False)
+
+
+class Tracked(NamedTuple):
+    frame: VideoFrame
+    # The frame's time, or what stands in for it.
+    seconds: float
+    step: CameraStep
+    # As in :class:`Matches`.
+    first_ids: NDArray[np.int64]
+    # The frame as the detector saw it, if that is not as it is stored.
+    corrected: VideoFrame | None = None
+
+
+class _Scanned(NamedTuple):
+    source: TimedPixels
+    corrected: Pixels
+    found: Detections
+    small: Thumbnail
+
+
+def detect_video(
+    detector: SupportsDetect,
+    source: VideoSource,
+    *,
+    min_score: float | None = None,
+    keep_images: bool = False,
+    bgr: bool = False,
+    n_jobs: int | None = None,
+    **settings: Any,
+) -> Iterator[VideoFrame]:
+    """Find objects in each frame, and follow them from one frame to the next.
+
+    A damaged file gives its frames up to the damage, and then raises ``ValueError``.
+
+    Parameters
+    ----------
+    detector : Detector, Cascade or any object with a ``detect`` method
+    source : path or iterable of images
+        A video, which needs the extra ``video``; an animated image or one of several pages; a folder
+        of frames; or any images. An iterable is never read ahead, so a camera's frames do not lag.
+    min_score : float
+        The score from which a box starts a track; by default the model's threshold. A box that
+        continues a track may score less.
+    keep_images : bool
+        Give each frame's pixels too.
+    bgr : bool
+        Whether colour arrays are in OpenCV's order, blue first: those of ``source``, and the kept images.
+    n_jobs : int
+        Threads; by default every core.
+    **settings
+        The other arguments of the detector's ``detect``, such as ``min_size``.
+    """
+    detector = as_detector(detector)
+    detector.check_settings(min_score=min_score, **settings)
+    if bgr and not isinstance(source, str | os.PathLike):
+        source = (as_pixels(image, name, bgr=True) for name, image in each_image(source, "source"))
+    frames = track(detector, source, threshold(min_score), keep_images, thread_count(n_jobs), settings)
+    return (_with_bgr_image(tracked.frame) if bgr else tracked.frame for tracked in frames)
+
+
+def _with_bgr_image(frame: VideoFrame) -> VideoFrame:
+    # Swapping red and blue is its own inverse.
+    return frame if frame.image is None else replace(frame, image=as_pixels(frame.image, bgr=True))
+
+
+def track(
+    detector: BaseDetector,
+    source: VideoSource,
+    start_score: float | None,
+    keep_images: bool,
+    threads: int,
+    settings: dict[str, Any],
+    searches_each_frame: bool = False,
+) -> Generator[Tracked]:
+    """Without a ``start_score``, each class has its own."""
+    lowest = (
+        min(detector.min_score, *detector.min_scores.values(), np.inf) if start_score is None else start_score
+    )
+    settings = {**settings, "min_score": min(_WEAK_SHARE * lowest, lowest)}
+
+    are_photos = isinstance(source, str | os.PathLike) and holds_photos(Path(source))
+
+    def with_detectors(frames: Iterator[TimedPixels]) -> Iterator[tuple[TimedPixels, BaseDetector]]:
+        framed = detector
+        for index, frame in enumerate(frames):
+            if not (are_photos or searches_each_frame or index % _FRAMES_PER_SEARCH):
+                framed = framed.framed_like(frame.correction.applied_to(frame.pixels), n_jobs=1, **settings)
+            yield frame, framed
+
+    def scan(task: tuple[TimedPixels, BaseDetector], own_threads: int) -> _Scanned:
+        frame, framed = task
+        frame = frame._replace(pixels=np.ascontiguousarray(frame.pixels))
+        pixels = frame.correction.applied_to(frame.pixels)
+        found = framed.detect(pixels, n_jobs=own_threads, **settings)
+        return _Scanned(frame, pixels, found, thumbnail(pixels))
+
+    frames, damage = read_frames(source), list[Exception]()
+    if is_file(source) and detector.is_thread_safe:
+        scans = map_on_threads(scan, with_detectors(_until_damage(frames, damage)), threads, ahead=2)
+    else:
+        scans = (scan(task, threads) for task in with_detectors(frames))
+    camera, tracker, seconds = Camera(), Tracker(), -_NOMINAL_SECONDS
+    with closing(frames):
+        for index, ((time, stored, _), pixels, found, small) in enumerate(scans):
+            seconds = time if time is not None and time > seconds else seconds + _NOMINAL_SECONDS
+            size = pixels.shape[1], pixels.shape[0]
+            step = (
+                CameraStep(True, np.zeros(2), size)
+                if are_photos
+                else camera.step(small, size, found.upright_frames, seconds)
+            )
+            second_look = partial(detector.detect_near, pixels, n_jobs=1, **settings)
+            is_strong = found.scores >= (detector.thresholds(found) if start_score is None else start_score)
+            found, ids, first_ids = tracker.update(pixels, found, is_strong, seconds, step, second_look)
+            frame = VideoFrame(index, time, found, ids, pixels if keep_images else None)
+            tracked = Tracked(frame, seconds, step, first_ids)
+            yield tracked if pixels is stored else _as_stored(tracked, stored)
+    if damage:
+        raise damage[0]
+
+
+def _as_stored(tracked: Tracked, pixels: Pixels) -> Tracked:
+    """Rows, lines, covers and writers all refer to the stored pixels."""
+    seen, step, size = tracked.frame, tracked.step, (pixels.shape[1], pixels.shape[0])
+    scales = np.divide(size, step.size)
+    frame = replace(seen, found=squeezed(seen.found, scales), image=None if seen.image is None else pixels)
+    return tracked._replace(
+        frame=frame, step=step._replace(shift=step.shift * scales, size=size), corrected=seen
+    )
+
+
+def _until_damage(frames: Iterator[TimedPixels], damage: list[Exception]) -> Iterator[TimedPixels]:
+    """Keeps the error back, so that the frames that were read ahead of it are still given."""
+    try:
+        yield from frames
+    except (OSError, ValueError) as error:
+        damage.append(error)
+
+
+def squeezed(found: Detections, scales: Floats) -> Detections:
+    """With x and y scaled. A rotated frame would be sheared, so it keeps its angle and holds all of that."""
+    cos, sin = np.cos(np.radians(found.angles)), np.sin(np.radians(found.angles))
+    sides, (across, down) = found.frames[:, 2:], scales
+    along = np.column_stack([across * cos**2 + down * sin**2, across * sin**2 + down * cos**2])
+    new_sides = along * sides + np.abs((across - down) * cos * sin)[:, None] * sides[:, ::-1]
+    corners = np.rint(found.xyxy * np.tile(scales, 2))
+    return replace(
+        found,
+        boxes=np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]),
+        frames=np.hstack([(found.frames[:, :2] + sides / 2) * scales - new_sides / 2, new_sides]),
+        landmarks=None if found.landmarks is None else found.landmarks * scales,
+    )

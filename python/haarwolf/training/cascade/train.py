@@ -1,0 +1,205 @@
+"""Training a cascade from labelled objects and backgrounds."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haarwolf import _core
+from haarwolf._files import StrPath
+from haarwolf._parallel import thread_count
+from haarwolf._progress import Monitor
+from haarwolf.datasets import Dataset, Request
+from haarwolf.datasets.survey import digest_photos, survey_photos
+from haarwolf.detection import Cascade
+from haarwolf.media.images import ImageLike
+from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr, check_backgrounds
+from haarwolf.training.cascade.enhance import virtual_windows
+from haarwolf.training.cascade.mining import Miner
+from haarwolf.training.cascade.objects import (
+    ObjectWindows,
+    choose_window,
+    cut_windows,
+    merge_copies,
+)
+from haarwolf.training.cascade.recipe import Recipe
+from haarwolf.training.cascade.run import Run
+from haarwolf.training.cascade.scenes import choose_scenes
+from haarwolf.training.cascade.threshold import choose_threshold, report
+from haarwolf.training.cascade.validation import score_held_out
+from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
+from haarwolf.training.hold_out import check_enough
+from haarwolf.training.seeds import checked_seed
+from haarwolf.training.splits import read_for_training
+
+DEFAULT_STAGES = 26
+MAX_STAGES = 100
+# The stages of a trial run whose false detections are the non-objects that enhancement starts from.
+_PILOT_STAGES = 5
+
+
+def train_cascade(
+    images: Dataset | Iterable[ImageLike] | StrPath,
+    boxes: Iterable[ArrayLike] | BackgroundSource = None,
+    backgrounds: BackgroundSource = None,
+    window: tuple[int, int] | None = None,
+    *,
+    features: str = "haar",
+    stages: int = DEFAULT_STAGES,
+    depth: int = 2,
+    false_rate: float = 0.5,
+    mirror: bool = True,
+    enhance: Any = False,
+    random_state: int | None = 0,
+    bgr: bool = False,
+    checkpoint: StrPath | None = None,
+    resume: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Cascade:
+    """Train a detector. Every input is checked before the first stage.
+
+    Parameters
+    ----------
+    images, boxes
+        A :class:`haarwolf.Dataset` of one class, or its path, with no ``boxes``. Or two lists, as
+        :func:`haarwolf.read_boxes` gives them: one (k, 4) array of x, y, width and height per image, or
+        ``boxes=None`` if each image is a crop of one object.
+    backgrounds : folder, bg.txt or list of images
+        Pictures that do not show the object. Negatives come from these and from the unlabelled parts of
+        the photos, so only crops need them. After a Dataset they may be the second argument.
+    window : (width, height)
+        The size that objects are learnt at. By default their median shape, 20 pixels on the shorter side.
+    features : {"haar", "lbp"}
+    stages : int
+        The most stages to train. Training ends sooner, with a warning, if the negatives run out.
+    depth : int
+        Of each tree, from 1 (stumps) to 4.
+    false_rate : float
+        The share of its negatives that an early stage aims to pass. Lower scans faster and misses more.
+    mirror : bool
+        Whether the object's mirror image is the object too.
+    enhance : bool or sampler
+        Add virtual boundary samples, from a default :class:`haarwolf.BoundarySampler` or the one given.
+    random_state : int or None
+        One seed gives one model, on any number of threads.
+    bgr : bool
+        Whether the images and backgrounds that are arrays have OpenCV's order of colours.
+    checkpoint : path
+        A file to write after each stage. One that exists is refused without ``resume``.
+    resume : bool
+        Go on from ``checkpoint`` if it exists. It must come from the same data and settings.
+    n_jobs : int
+        Threads; by default every core.
+    verbose : bool
+        Report progress and each stage on standard error.
+    """
+    threads, monitor = thread_count(n_jobs), Monitor(verbose)
+    if features not in ("haar", "lbp"):
+        raise ValueError(f"features must be 'haar' or 'lbp', not {features!r}")
+    if not (isinstance(enhance, bool) or hasattr(enhance, "fit_resample")):
+        raise ValueError(f"enhance must be True, False or a sampler, not {enhance!r}")
+    if not (isinstance(false_rate, Real) and 0 < false_rate < 1):
+        raise ValueError(f"false_rate must lie between 0 and 1, not {false_rate!r}")
+    check_checkpoint(checkpoint, resume)
+    stages, depth = _whole(stages, "stages", 1, MAX_STAGES), _whole(depth, "depth", 1, 4)
+    seed = checked_seed(random_state)
+    window = None if window is None else _checked_window(window)
+    dataset, backgrounds = _inputs(images, boxes, backgrounds, window)
+    if bgr:
+        dataset, backgrounds = dataset.from_bgr(), backgrounds_from_bgr(backgrounds)
+    dataset.check_one_class()
+    check_enough(sum(dataset.counts().values()), "objects")
+
+    fingerprints = survey_photos(dataset, threads, monitor)
+    photos = merge_copies(dataset, fingerprints)
+    objects = sum(len(photo.labels) for photo in photos.values())
+    check_enough(objects, "objects that are not copies of each other")
+    window = window or _checked_window(choose_window(photos))
+    recipe = Recipe(window, features, stages, depth, float(false_rate), bool(mirror), seed, objects)
+    extras, extra_prints = check_backgrounds(backgrounds, dataset, fingerprints, threads, monitor)
+    windows = cut_windows(photos, recipe, threads, monitor)
+    scenes = choose_scenes(photos, windows.is_held_out, dict(zip(extra_prints, extras, strict=True)), recipe)
+    miner = Miner(scenes.mined, recipe, threads, monitor)
+    monitor.say(
+        f"{objects} objects in a {window[0]}x{window[1]} window; negatives from {len(scenes.mined)} pictures"
+    )
+
+    run = Run(recipe, windows, miner, threads, monitor)
+    digests = {
+        "images or boxes": digest_photos(dataset, fingerprints),
+        "backgrounds": digest_photos(extras, extra_prints),
+    }
+    settings = {**asdict(recipe), "enhance": repr(enhance)}
+    saved = None if checkpoint is None else Checkpoint(checkpoint, settings, digests)
+    if saved and resume and saved.path.exists():
+        saved.restore(run.restore)
+        monitor.say(f"resuming after stage {run.done}")
+    elif enhance:
+        _enhance(run, recipe, windows, miner, enhance, threads)
+        monitor.say(
+            f"added {len(run.virtual[0])} virtual positives and {len(run.virtual[1])} virtual negatives"
+        )
+    while run.done < recipe.stages and run.add_stage():
+        if saved:
+            saved.save(run.to_state())
+    if not run.done:
+        raise ValueError(
+            "there are no negatives to learn from: the backgrounds and the photos' unlabelled parts are blank"
+        )
+    if run.done < recipe.stages:
+        warnings.warn(
+            f"training ended after {run.done} of {recipe.stages} stages because the photos and backgrounds "
+            "ran out of windows that the cascade accepts; more varied backgrounds would improve it",
+            stacklevel=2,
+        )
+    # Under so high a threshold, no detection counts as confident enough to stand inside another.
+    uncut, rate = Cascade(run.stages, 1e300), run.supply.accepted_per_pixel
+    scores = score_held_out(uncut, windows.held_out_objects, scenes, rate, threads, monitor)
+    threshold = choose_threshold(scores)
+    report(scores, threshold, monitor)
+    return Cascade(run.stages, threshold)
+
+
+def _inputs(
+    images: Any, boxes: Any, backgrounds: BackgroundSource, window: tuple[int, int] | None
+) -> tuple[Dataset, BackgroundSource]:
+    if isinstance(images, Dataset):
+        if boxes is not None and backgrounds is not None:
+            raise ValueError("a Dataset holds its own boxes, so boxes must not be given too")
+        return images, backgrounds if boxes is None else boxes
+    if boxes is None and isinstance(images, str | os.PathLike):
+        request = Request(images, window=window, has_backgrounds=backgrounds is not None)
+        return read_for_training(request)[0], backgrounds
+    return Dataset.from_lists(images, boxes), backgrounds
+
+
+def _enhance(
+    run: Run, recipe: Recipe, windows: ObjectWindows, miner: Miner, sampler: Any, threads: int
+) -> None:
+    pilot = Run(recipe, windows, miner, threads, Monitor(verbose=False))
+    pilot.refill()
+    negatives = pilot.pool
+    while pilot.done < _PILOT_STAGES and pilot.add_stage():
+        pilot.refill()
+        negatives = pilot.pool if 2 * len(pilot.pool) > len(negatives) else negatives
+    run.virtual = virtual_windows(windows.positives, negatives, recipe, sampler, threads)
+
+
+def _whole(value: Any, name: str, low: int, high: int) -> int:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    return int(value)
+
+
+def _checked_window(window: Any) -> tuple[int, int]:
+    if np.shape(window) != (2,):
+        raise ValueError(f"window must be (width, height), not {window!r}")
+    width, height = (_whole(side, "each side of the window", 6, 256) for side in window)
+    _core.check_window((width, height))
+    return width, height
