@@ -1,7 +1,6 @@
 """The bundled `face-wild` beside YuNet."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -166,7 +165,8 @@ def test_mit_cmu(data, detector, report):
     shape = np.median(theirs[:, 2] / sides), np.median(shift)
     images, boxes = mit_cmu_boxes(data)
     found = [
-        replace(own, boxes=as_square(own.frames, shape)) for own in detector.detect_many(images, min_score=0)
+        hw.Detections(as_square(own.frames, shape), own.scores)
+        for own in detector.detect_many(images, min_score=0)
     ]
     scored = score_detections(found, hw.Dataset.from_lists(images, boxes), detector.min_score, by_label=False)
     report("squares", "{:.2f} of the mean side, {:.2f} lower".format(*shape))

@@ -6,7 +6,6 @@ import runpy
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import parse
 
@@ -82,16 +81,6 @@ def test_ten_times_the_annotations(format, report, tmp_path, one_thread):
     )
 
 
-@dataclass
-class Guesses:
-    boxes: np.ndarray
-    scores: np.ndarray
-    labels: np.ndarray
-
-    def __len__(self):
-        return len(self.scores)
-
-
 def test_ap_on_bccd(data, report):
     """pycocotools gets the boxes straight from the XML. The detections are true boxes, moved at random."""
     dataset, rng = hw.read_dataset(data / "bccd", "all"), np.random.default_rng(0)
@@ -106,7 +95,7 @@ def test_ap_on_bccd(data, report):
         errors = rng.normal(0, 0.2, boxes.shape)
         boxes = np.rint(boxes + errors * np.tile(boxes[:, 2:], 2)).clip(0).astype(np.int32)
         scores = np.exp(rng.normal(0, 0.2, len(boxes)) - np.abs(errors).sum(axis=1) * 3).round(3)
-        found.append(Guesses(boxes, scores, labels))
+        found.append(hw.Detections(boxes, scores, labels=labels))
         results += [(at, *row) for row in zip(labels.tolist(), boxes.tolist(), scores.tolist(), strict=True)]
     start = time.process_time()
     ours = score_detections(found, dataset, 0.5)

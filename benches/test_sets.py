@@ -61,7 +61,7 @@ def test_dense_on_enlarged_photos(name, data, scored, report):
     for photo in test:
         picture = Image.fromarray(as_pixels(photo.image))
         large = detector.detect(picture.resize([4 * side for side in picture.size]), min_score=0)
-        scores.append(hw.Detections(large.boxes / 4, large.scores, labels=large.labels))
+        scores.append(large.scaled(1 / 4, 1 / 4))
     ap50 = hw.evaluation.score_detections(scores, test, detector.min_score).ap50
     report("four times as large", f"AP50 {ap50:.3f}", f"{found.ap50 - 0.02:.3f}", ap50 >= found.ap50 - 0.02)
 

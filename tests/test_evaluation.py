@@ -17,14 +17,9 @@ from haarwolf.evaluation import score_detections, score_labels
 from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
 
 
-class Found(SimpleNamespace):
-    def __len__(self):
-        return len(self.scores)
-
-
 def found(*rows, labels=None):
     table = np.array(rows, float).reshape(-1, 5)
-    return Found(boxes=table[:, :4].astype(np.int32), scores=table[:, 4], labels=labels)
+    return hw.Detections(table[:, :4], table[:, 4], labels=labels)
 
 
 def labelled(truth):
@@ -70,8 +65,8 @@ def test_confusion_equals_scikit_learns():
     plot_confusion(report).draw_without_rendering()
 
 
-def random_case(rng, classes):
-    """Boxes on a coarse grid and few distinct scores, so that there are ties of every kind."""
+def random_case(rng, classes, jitter):
+    """Boxes on a coarse grid and few distinct scores, so that without jitter there are ties of every kind."""
     photos, detections = [], []
     for _ in range(30):
         count, regions = rng.choice([0, 1, 4, 60]), rng.choice([0, 0, 2])
@@ -84,16 +79,18 @@ def random_case(rng, classes):
         copies = rng.integers(max(count, 1), size=3 * count)
         strays = np.hstack([rng.integers(90, size=(5, 2)), rng.integers(30, size=(5, 2))])
         own = np.vstack([boxes[copies] + 2 * rng.integers(-1, 2, (len(copies), 4)), strays])
+        own = own + jitter * rng.random(own.shape)
         names = np.append(labels[copies], rng.choice(classes, 5))
         kept = rng.random(len(own)) < rng.choice([0, 0.5, 1, 1])
         detections.append(found(*np.c_[own, rng.integers(40, size=len(own))][kept], labels=names[kept]))
     return detections, hw.Dataset(photos, classes)
 
 
+@pytest.mark.parametrize("jitter", [0, 0.49])
 @pytest.mark.parametrize("seed", range(8))
-def test_ap_equals_pycocotools(seed):
+def test_ap_equals_pycocotools(seed, jitter):
     classes = ["cat", "dog", "ox", "absent"][-2 - seed % 3 :]
-    detections, dataset = random_case(np.random.default_rng(seed), classes)
+    detections, dataset = random_case(np.random.default_rng(seed), classes, jitter)
     truth = [
         (at, name, box, crowd)
         for at, photo in enumerate(dataset)
@@ -103,7 +100,7 @@ def test_ap_equals_pycocotools(seed):
     results = [
         (at, *row)
         for at, own in enumerate(detections)
-        for row in zip(own.labels.tolist(), own.boxes.tolist(), own.scores.tolist(), strict=True)
+        for row in zip(own.labels.tolist(), own.frames.tolist(), own.scores.tolist(), strict=True)
     ]
     expected = coco_precisions(classes, truth, results)
     report = score_detections(detections, dataset, 20)
@@ -112,6 +109,14 @@ def test_ap_equals_pycocotools(seed):
     np.testing.assert_allclose(list(report.ap_by_class.values()), expected[:, :-1].mean(axis=0), atol=1e-9)
     assert (report.ap50, report.ap) == pytest.approx((np.nanmean(expected[0]), np.nanmean(expected)))
     assert 0.01 < report.ap < report.ap50 < 0.95
+
+
+def test_a_box_is_scored_unrounded_and_cut_off_at_the_edge():
+    truth = [[10.4, 10.4, 3.4, 3.4], [0, 20.5, 2.5, 2.5]]
+    own = SimpleNamespace(detect=lambda image: hw.Detections([truth[0], [-9, 20.5, 11.5, 2.5]]))
+    assert hw.evaluate(own, hw.Dataset([hw.Photo(np.zeros((30, 30), np.uint8), truth)])).ap == pytest.approx(
+        1
+    )
 
 
 def test_mistakes_at_the_threshold():

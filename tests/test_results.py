@@ -1,6 +1,7 @@
 """Detections: building, selecting, counting and drawing them."""
 
 import pickle
+from dataclasses import fields, replace
 
 import cv2
 import numpy as np
@@ -29,11 +30,56 @@ def found():
 
 def test_corners_class_ids_and_counts(found):
     assert found.xyxy.dtype == float
-    assert found.xyxy.tolist() == [[10, 20, 40, 60], [50, 5, 60, 15], [0, 0, 8, 8]]
-    assert found.frames[1].tolist() == [50.4, 5, 10, 9.6]
+    assert found.xyxy.tolist() == [[10, 20, 40, 60], [50.4, 5, 60.4, 14.6], [0, 0, 8, 8]]
+    assert found.boxes.dtype == np.int32 and found.boxes[1].tolist() == [50, 5, 10, 10]
+    assert found.frames[1].tolist() == found.xywh[1].tolist() == [50.4, 5, 10, 9.6]
     assert found.class_ids.tolist() == [2, 0, 2]
     assert list(found.counts().items()) == [("dog", 1), ("bird", 0), ("cat", 2)]
     assert hw.Detections.from_xyxy(found.xyxy).boxes.tolist() == found.boxes.tolist()
+    assert hw.Detections.from_xyxy([[10.4, 10.4, 20.8, 20.8]]).xyxy.tolist() == [[10.4, 10.4, 20.8, 20.8]]
+
+
+def test_boxes_stay_cut_off_at_their_own_images_edge():
+    frames = [[-3.25, 4.25, 10, 30], [90, 5, 5, 5]]
+    whole = hw.Detections(frames)
+    cut = whole.clipped(50, 20)
+    assert cut.xyxy.tolist() == [[0, 4.25, 6.75, 20], [50, 5, 50, 10]]
+    assert cut.xywh.tolist() == [[0, 4.25, 6.75, 15.75], [50, 5, 0, 5]]
+    assert cut.boxes.tolist() == [[0, 4, 7, 16], [50, 5, 0, 5]] and cut.frames.tolist() == frames
+    both = hw.Detections.concatenate([cut[0], whole[0]])
+    assert [one.boxes.tolist() for one in both] == [[[0, 4, 7, 16]], [[-3, 4, 10, 30]]]
+    assert hw.Detections(both.boxes, frames=both.frames).xyxy.tolist() == both.xyxy.tolist()
+    assert replace(cut, frames=cut.frames + 1).boxes[0].tolist() == [0, 5, 9, 15]
+    with pytest.raises(ValueError, match="change the frames"):
+        replace(cut, boxes=cut.boxes + 1)
+
+
+def test_scaling_moves_every_point(found):
+    found = found.clipped(55, 50)
+    assert found.boxes[0].tolist() == [10, 20, 30, 30]
+    scaled = found.scaled(2, 0.5)
+    np.testing.assert_allclose(scaled.xyxy, found.xyxy * [2, 0.5, 2, 0.5])
+    np.testing.assert_array_equal(scaled.landmarks, found.landmarks * [2, 0.5])
+    assert scaled.boxes[0].tolist() == [20, 10, 60, 15] and scaled.counts() == found.counts()
+    assert len(found[:0].scaled(2, 2)) == 0
+    for change in found.scaled, found.clipped:
+        for wrong in 0, -1, np.nan:
+            with pytest.raises(ValueError, match="positive"):
+                change(1, wrong)
+
+
+def test_every_column_reaches_the_end_of_a_video(found):
+    class Own:
+        classes = (*CLASSES, "ox")
+
+        def detect(self, image):
+            return found
+
+    columns = [field.name for field in fields(found) if field.name != "classes"]
+    assert all(getattr(found, name) is not None for name in columns)
+    *_, last = hw.detect_video(Own(), [PHOTO] * 2)
+    for name in columns:
+        np.testing.assert_equal(getattr(last.found, name), getattr(found.clipped(300, 256), name))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +96,7 @@ def test_corners_class_ids_and_counts(found):
 )
 def test_selecting_keeps_the_columns_together(found, index, kept):
     chosen = found[index]
-    for name in ("boxes", "scores", "angles", "frames", "labels", "landmarks", "xyxy", "class_ids"):
+    for name in {field.name for field in fields(found)} - {"classes"} | {"boxes", "xyxy", "class_ids"}:
         np.testing.assert_array_equal(getattr(chosen, name), getattr(found, name)[kept], strict=True)
     assert list(chosen.counts()) == list(CLASSES) and len(found) == 3
 
@@ -69,6 +115,8 @@ def test_iterating_and_joining_undo_each_other(found):
     mixed = hw.Detections.concatenate([found, hw.Detections([[1, 1, 2, 2]])])
     assert mixed.counts() == {"dog": 1, "bird": 0, "cat": 2, "object": 1} and mixed.landmarks is None
     assert len(hw.Detections.concatenate([])) == 0
+    unnamed = hw.Detections.concatenate([found[:0], hw.Detections([[1, 1, 2, 2]])])
+    assert unnamed.counts() == {"dog": 0, "bird": 0, "cat": 0, "object": 1}
 
 
 def test_the_repr_is_one_short_line(found):
@@ -94,6 +142,11 @@ def test_the_repr_is_one_short_line(found):
         ({"classes": ["a", "a"]}, "different names"),
         ({"landmarks": [[1, 2]]}, "landmarks"),
         ({"angles": [30]}, "need frames"),
+        ({"boxes": None}, "boxes or frames"),
+        ({"frames": np.ones((2, 4))}, "frames must be"),
+        ({"bounds": [[0, 0, np.nan, 9]]}, "bounds must not hold NaN"),
+        ({"bounds": [[9, 0, 1, 9]]}, "bounds must be the left"),
+        ({"bounds": [[np.inf] * 4]}, "bounds must be the left"),
     ],
 )
 def test_wrong_columns_are_named(wrong, cause):
@@ -139,7 +192,7 @@ def test_a_box_found_at_an_angle_is_the_upright_one_round_the_object(model, angl
     x, y, width, height = found.frames[0]
     corners = cv2.boxPoints(((x + width / 2, y + height / 2), (width, height), -angle))
     bounds = np.array([*corners.min(axis=0), *corners.max(axis=0)])
-    np.testing.assert_allclose(found.xyxy[0], bounds, atol=1.01)
+    np.testing.assert_allclose(found.xyxy[0], bounds, atol=1e-3)
     np.testing.assert_allclose(found.upright_frames[0], [*bounds[:2], *bounds[2:] - bounds[:2]], atol=1e-3)
 
     turned.save(tmp_path / "a.png", compress_level=1)

@@ -29,7 +29,7 @@ def found(*sightings):
     """Each is the left edge of a 40-pixel box, and its score."""
     lefts, scores = np.array(sightings, float).reshape(-1, 2).T
     frames = np.column_stack([lefts, np.broadcast_to([100, 40, 40], (len(lefts), 3))])
-    return hw.Detections(frames.astype(np.int32), scores, np.zeros(len(lefts)), frames)
+    return hw.Detections(frames, scores)
 
 
 def tracked(script, steps=None, min_score=0.5):

@@ -37,7 +37,7 @@ def test_a_data_set_is_read_back_as_it_was(format):
 
 
 @each_format
-def test_saved_labels_are_what_detect_printed(format):
+def test_saved_labels_are_the_unrounded_boxes(format):
     exif = Image.Exif()
     exif[0x0112] = 6
     for folder, photo in zip("abc", discs(3, 1), strict=True):
@@ -45,13 +45,16 @@ def test_saved_labels_are_what_detect_printed(format):
         Image.fromarray(np.rot90(photo.image[:-9])).save(f"in/{folder}/same.jpg", exif=exif, quality=95)
     options = ["--model", MODELS / "detector-dense-v3.npz", "--save-labels", "out", "--labels-format", format]
     printed = rows(run("detect", "in", *options))
-    expected = sorted(
-        [*(int(row[key]) for key in ("x", "y", "width", "height")), row["class"]] for row in printed
-    )
+    found = hw.Detections.concatenate(hw.load(options[1]).detect_many("in"))
+    assert [
+        [int(row[key]) for key in ("x", "y", "width", "height")] for row in printed
+    ] == found.boxes.tolist()
+    assert (found.xywh != found.boxes).any()
+    expected = sorted([*box.round(3), label] for box, label in zip(found.xywh, found.labels, strict=True))
     photos = hw.read_dataset("out", "train")
     assert len(photos) == 3 <= len(expected)
     read = [
-        [*box.round(5), label]
+        [*box.round(3), label]
         for photo in photos
         for box, label in zip(photo.boxes, photo.labels, strict=True)
     ]
@@ -61,7 +64,10 @@ def test_saved_labels_are_what_detect_printed(format):
     else:
         coco = COCO("out/annotations/instances_train.json")
         assert (
-            sorted([*own["bbox"], coco.cats[own["category_id"]]["name"]] for own in coco.anns.values())
+            sorted(
+                [*np.round(own["bbox"], 3), coco.cats[own["category_id"]]["name"]]
+                for own in coco.anns.values()
+            )
             == expected
         )
         assert coco.dataset["info"]["model_labelled"] is True

@@ -66,9 +66,7 @@ def merge(boxes, scores, floor):
         rest = ~same & (shared < 0.5 * np.minimum(areas, areas[0]))
         boxes, votes = boxes[rest], votes[rest]
     merged = np.reshape(merged, (-1, 5))
-    return hw.Detections(
-        merged[:, :4].round().astype(np.int32), merged[:, 4], np.zeros(len(merged)), merged[:, :4]
-    )
+    return hw.Detections(merged[:, :4], merged[:, 4])
 
 
 def sliding_detector(study, kind, enhanced):

@@ -70,7 +70,7 @@ def write_dataset(
 
 
 def from_detections(found: Mapping[Path, Detections], classes: Sequence[str]) -> Dataset:
-    photos = [Photo(path, own.boxes, np.take(own.classes, own.class_ids)) for path, own in found.items()]
+    photos = [Photo(path, own.xywh, np.take(own.classes, own.class_ids)) for path, own in found.items()]
     return Dataset(photos, classes, format="model-labelled")
 
 

@@ -2,7 +2,8 @@
 
 from haarwolf.detection.adapter import as_detector
 from haarwolf.detection.cascade import Cascade
-from haarwolf.detection.detections import UNNAMED, Detections
+from haarwolf.detection.column_checks import UNNAMED
+from haarwolf.detection.detections import Detections
 from haarwolf.detection.detector import Detector, is_dense
 from haarwolf.detection.interface import BaseDetector, SupportsDetect
 

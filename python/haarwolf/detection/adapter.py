@@ -79,10 +79,10 @@ class _Adapter(BaseDetector):
             raise ValueError(
                 f"{type(self._own).__name__}.detect must return Detections, not {type(found).__name__}"
             )
-        corners = found.xyxy.clip(0, pixels.shape[1::-1] * 2)
-        boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
-        # Labels outside the declared classes are refused here, and a single class needs no labels.
-        found = replace(found, boxes=boxes, classes=self.classes or found.classes)
+        if (classes := self.classes) and classes != found.classes:
+            # Labels outside the declared classes are refused here, and a single class needs no labels.
+            found = replace(found, classes=classes)
+        found = found.clipped(pixels.shape[1], pixels.shape[0])
         found = found[(found.scores >= least) & (found.frames[:, 2:] > 0).all(axis=1)]
         return found[np.argsort(-found.scores, kind="stable")]
 

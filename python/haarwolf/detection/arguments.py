@@ -35,6 +35,10 @@ def scale_step(scale_factor: float | None) -> float | None:
 
 
 def numbers(value: Any, name: str) -> list[float]:
+    # The usual arguments are spared NumPy, which would take longer than a tiny picture's detection.
+    plain = value if type(value) in (tuple, list) else (value,)
+    if all(type(each) in (int, float) and abs(each) < 2**63 for each in plain):
+        return [float(each) for each in plain]
     try:
         array = np.asarray(value).ravel()
     except ValueError:  # Lists of unequal lengths.

@@ -10,7 +10,8 @@ from haarwolf import _core
 from haarwolf._parallel import thread_count
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
-from haarwolf.detection.detections import UNNAMED, Detections
+from haarwolf.detection.column_checks import UNNAMED
+from haarwolf.detection.detections import Detections
 from haarwolf.detection.native import NativeDetector
 from haarwolf.detection.stages import Stages
 from haarwolf.media.images import Grey, ImageLike, as_grey, each_image

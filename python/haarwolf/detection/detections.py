@@ -1,8 +1,13 @@
-"""What a detector returns."""
+"""What a detector returns.
 
-import copy
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+To add a column, give the class a field and its constructor an argument. Selecting, joining and the hand-over
+from the core then carry it. A column whose rows differ in length is an array of objects. Only ``scaled``
+needs to know what a column means.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +15,27 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from haarwolf._types import Floats, Indices
+from haarwolf.detection.column_checks import (
+    UNNAMED,
+    checked_bounds,
+    checked_names,
+    checked_numbers,
+    checked_rectangles,
+)
+from haarwolf.detection.geometry import (
+    NO_BOUNDS,
+    as_boxes,
+    as_corners,
+    bounds_that_cut,
+    cut_off,
+    scaled_frames,
+    upright,
+)
 from haarwolf.media.images import ImageLike
 
-# The class of objects that were given no name.
-UNNAMED = "object"
-
-_COLUMNS = ("boxes", "scores", "angles", "frames", "labels", "landmarks")
-_MAX_COORDINATE = 2**30
 _CLASSES_IN_REPR = 5
+# The columns that hold pairs of x and y, and so change with the image's scale.
+_POINT_COLUMNS = ("landmarks", "bounds")
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -25,18 +43,22 @@ class Detections:
     """What was found in one image. A detector gives the best first.
 
     A mask, a slice, an index or a list of indices selects Detections, and iterating gives one at a time.
-    To make your own, give ``boxes`` and whichever other attributes you have, as lists or arrays.
+    To make your own, give ``boxes`` or ``frames``, and whichever other attributes you have, as lists or
+    arrays. Fractions of a pixel are kept. Beside ``frames``, ``boxes`` say only where the edge cuts them.
+    ``dataclasses.replace`` changes some attributes and keeps the others.
+
+    ``boxes``, ``xyxy``, ``xywh`` and ``upright_frames`` follow from ``frames``, ``angles`` and ``bounds``.
 
     Attributes
     ----------
-    boxes : ndarray of shape (n, 4), int32
-        The upright box round each object: x, y, width and height, cut off at the image's edge.
-    scores : ndarray of shape (n,)
-        Higher is surer. A Detector's lie between 0 and 1. By default they are 1.
+    frames : ndarray of shape (n, 4)
+        Each object's own rectangle, before it is rotated and cut off: x, y, width and height.
     angles : ndarray of shape (n,)
         Each object's rotation about its centre, in degrees counter-clockwise.
-    frames : ndarray of shape (n, 4)
-        Each object's own rectangle, before it is rotated, rounded and cut off.
+    bounds : ndarray of shape (n, 4)
+        The left, top, right and bottom of each object's image. By default they are infinite.
+    scores : ndarray of shape (n,)
+        Higher is surer. A Detector's lie between 0 and 1. By default they are 1.
     labels : ndarray of shape (n,), or None
         Each object's class. None where the class has no name, as with a cascade.
     landmarks : ndarray of shape (n, k, 2), or None
@@ -45,78 +67,104 @@ class Detections:
         All that the detector can name. By default they are the labels that occur, or else ``"object"``.
     """
 
-    boxes: NDArray[np.int32]
-    scores: Floats
-    angles: Floats
     frames: Floats
+    angles: Floats
+    bounds: Floats
+    scores: Floats
     labels: NDArray[np.str_] | None
     landmarks: Floats | None
     classes: tuple[str, ...]
 
     def __init__(
         self,
-        boxes: ArrayLike,
+        boxes: ArrayLike | None = None,
         scores: ArrayLike | None = None,
         angles: ArrayLike | None = None,
         frames: ArrayLike | None = None,
         labels: ArrayLike | None = None,
         landmarks: ArrayLike | None = None,
         classes: Sequence[str] | None = None,
+        *,
+        bounds: ArrayLike | None = None,
     ) -> None:
-        exact = _rectangles(boxes, "boxes", None)
-        count = len(exact)
-        angles = np.zeros(count) if angles is None else _numbers(angles, "angles", count)
-        if frames is None and angles.any():
-            raise ValueError("angles need frames: each object's own rectangle, before it is rotated")
-        labels, classes = _named(labels, classes, count)
+        frames, angles, bounds = _geometry(boxes, frames, angles, bounds)
+        count = len(frames)
+        labels, classes = checked_names(labels, classes, count)
         vars(self).update(
-            boxes=np.rint(exact).astype(np.int32),
-            scores=np.ones(count) if scores is None else _numbers(scores, "scores", count),
+            frames=frames,
             angles=angles,
-            frames=exact if frames is None else _rectangles(frames, "frames", count),
+            bounds=bounds,
+            scores=np.ones(count) if scores is None else checked_numbers(scores, "scores", count),
             labels=labels,
-            landmarks=None if landmarks is None else _numbers(landmarks, "landmarks", count, None, 2),
+            landmarks=None if landmarks is None else checked_numbers(landmarks, "landmarks", count, None, 2),
             classes=classes,
         )
 
     @classmethod
     def from_xyxy(cls, xyxy: ArrayLike, scores: ArrayLike | None = None, **attributes: Any) -> Self:
         """From each box's left, top, right and bottom."""
-        corners = _numbers(xyxy, "xyxy", None, 4)
-        return cls(np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]), scores, **attributes)
+        return cls(as_boxes(checked_numbers(xyxy, "xyxy", None, 4)), scores, **attributes)
 
     @classmethod
     def concatenate(cls, parts: Iterable["Detections"]) -> Self:
-        """The rows of each part in turn. Landmarks stay if all the rows have equally many."""
+        """The rows of each part in turn. A column, such as the landmarks, stays if all have it alike."""
         parts = list(parts)
         filled = [part for part in parts if len(part)] or parts[:1]
         if not filled:
             return cls([])
-        columns: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in filled])
-            for name in ("boxes", "scores", "angles", "frames")
-        }
-        if any(part.labels is not None for part in filled):
-            columns["labels"] = np.concatenate([part._names() for part in filled])
-        points = [part.landmarks for part in filled if part.landmarks is not None]
-        if len(points) == len(filled) and len({own.shape[1] for own in points}) == 1:
-            columns["landmarks"] = np.concatenate(points)
         named = [part for part in parts if len(part) or part.labels is not None] or filled
-        return cls(**columns, classes=list(dict.fromkeys(name for part in named for name in part.classes)))
+        columns = {name: _joined([getattr(part, name) for part in filled]) for name in _COLUMNS}
+        if columns["labels"] is None and any(part.labels is not None for part in named):
+            columns["labels"] = np.concatenate([part._names() for part in filled])
+        return cls._unchecked(columns, tuple(dict.fromkeys(name for part in named for name in part.classes)))
 
-    @property
-    def xyxy(self) -> Floats:
-        """``boxes`` as floats of shape (n, 4): left, top, right and bottom."""
-        corners = self.boxes.astype(np.float64)
-        corners[:, 2:] += corners[:, :2]
-        return corners
+    @classmethod
+    def _unchecked(cls, columns: Mapping[str, Any], classes: tuple[str, ...]) -> Self:
+        """From columns that are known to fit together, with no copy. Those that are missing are None."""
+        found = object.__new__(cls)
+        vars(found).update({name: columns.get(name) for name in _COLUMNS}, classes=classes)
+        return found
 
     @property
     def upright_frames(self) -> Floats:
-        """``boxes`` before they were rounded and cut off: the upright box round each rotated frame."""
-        sizes, radians = self.frames[:, 2:], np.radians(self.angles)[:, None]
-        outer = np.abs(np.cos(radians)) * sizes + np.abs(np.sin(radians)) * sizes[:, ::-1]
-        return np.hstack([self.frames[:, :2] - (outer - sizes) / 2, outer])
+        """The upright box round each rotated frame, which may reach beyond the image: x, y, width, height."""
+        return upright(self.frames, self.angles)
+
+    @property
+    def xyxy(self) -> Floats:
+        """Each upright box's left, top, right and bottom, cut off at the image's edge but not rounded."""
+        return cut_off(as_corners(self.upright_frames), self.bounds)
+
+    @property
+    def xywh(self) -> Floats:
+        """The same boxes as ``xyxy``, as x, y, width and height."""
+        whole = self.upright_frames
+        corners = as_corners(whole)
+        kept = cut_off(corners, self.bounds)
+        # Adding and subtracting again would change the last bits of a box that is not cut.
+        return np.where((kept == corners).all(axis=1, keepdims=True), whole, as_boxes(kept))
+
+    @cached_property
+    def boxes(self) -> NDArray[np.int32]:
+        """``xywh`` in whole pixels, for slicing and drawing."""
+        return self._whole_pixels()
+
+    def scaled(self, across: float, down: float) -> Self:
+        """The same objects, in an image whose width and height are multiplied by these."""
+        if not (0 < across < np.inf and 0 < down < np.inf):
+            raise ValueError(f"across and down must be positive numbers, not {across!r} and {down!r}")
+        columns = vars(self) | {"frames": scaled_frames(self.frames, self.angles, across, down)}
+        for name in _POINT_COLUMNS:
+            if (points := columns[name]) is not None:
+                columns[name] = (points.reshape(-1, 2) * (across, down)).reshape(points.shape)
+        return self._unchecked(columns, self.classes)
+
+    def clipped(self, width: float, height: float) -> Self:
+        """The same objects, with their boxes cut off at the edge of an image of this size."""
+        if not (width > 0 and height > 0):
+            raise ValueError(f"width and height must be positive numbers, not {width!r} and {height!r}")
+        bounds = cut_off(self.bounds, np.array([0.0, 0.0, width, height]))
+        return self._unchecked(vars(self) | {"bounds": bounds}, self.classes)
 
     @property
     def class_ids(self) -> Indices:
@@ -153,14 +201,15 @@ class Detections:
         rows = np.arange(len(self))[index]  # type: ignore[index]
         if rows.ndim > 1:
             raise IndexError("Detections take one mask, slice, index or list of indices")
-        chosen = copy.copy(self)
-        for name in _COLUMNS:
-            if (column := getattr(self, name)) is not None:
-                vars(chosen)[name] = column[rows.reshape(-1)]
-        return chosen
+        return self._rows(rows.reshape(-1))
 
     def __iter__(self) -> Iterator[Self]:
-        return (self[row] for row in range(len(self)))
+        # Most loops read each box, and all of them are derived in the time of one.
+        boxes = self._whole_pixels()
+        for rows in np.arange(len(self))[:, None]:
+            one = self._rows(rows)
+            vars(one)["boxes"] = boxes.take(rows, 0)
+            yield one
 
     def __repr__(self) -> str:
         if not len(self):
@@ -174,51 +223,48 @@ class Detections:
     def _names(self) -> NDArray[np.str_]:
         return np.full(len(self), UNNAMED) if self.labels is None else self.labels
 
+    def _rows(self, rows: Indices) -> Self:
+        own = vars(self)
+        chosen = {name: own[name].take(rows, 0) for name in _COLUMNS if own[name] is not None}
+        return self._unchecked(chosen, self.classes)
 
-def _numbers(values: ArrayLike, name: str, *shape: int | None) -> Floats:
-    """``None`` in the shape is any length. An empty list stands for no rows of any shape."""
-    array = np.asarray(values)
-    if array.shape == (0,) and not shape[0]:
-        array = array.reshape([length or 0 for length in shape])
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+    def _whole_pixels(self) -> NDArray[np.int32]:
+        """Rounded first and then cut off, as the core does it for C."""
+        corners = cut_off(as_corners(np.rint(self.upright_frames)), np.rint(self.bounds))
+        return as_boxes(corners).astype(np.int32)
+
+
+# Each has one row for each object, or is None.
+_COLUMNS = tuple(field.name for field in fields(Detections) if field.name != "classes")
+
+
+def _geometry(
+    boxes: ArrayLike | None, frames: ArrayLike | None, angles: ArrayLike | None, bounds: ArrayLike | None
+) -> tuple[Floats, Floats, Floats]:
+    """The checked frames, angles and bounds, from whichever were given."""
+    given = None if boxes is None else checked_rectangles(boxes, "boxes", None)
+    own = (
+        given
+        if frames is None
+        else checked_rectangles(frames, "frames", None if given is None else len(given))
     )
-    if not fits or array.dtype.kind not in "iuf":
-        wanted = str(shape).replace("None", "any")
-        raise ValueError(
-            f"{name} must be numbers of shape {wanted}, not {array.dtype} of shape {array.shape}"
-        )
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must not hold NaN or infinity")
-    return array.astype(np.float64)
+    if own is None:
+        raise ValueError("Detections need boxes or frames")
+    turns = np.zeros(len(own)) if angles is None else checked_numbers(angles, "angles", len(own))
+    if frames is None and np.count_nonzero(turns):
+        raise ValueError("angles need frames: each object's own rectangle, before it is rotated")
+    if given is not None and frames is not None:
+        if bounds is not None:
+            raise ValueError("boxes follow from frames and bounds, so change the frames instead")
+        return own, turns, bounds_that_cut(upright(own, turns), given)
+    return (
+        own,
+        turns,
+        NO_BOUNDS[None].repeat(len(own), 0) if bounds is None else checked_bounds(bounds, len(own)),
+    )
 
 
-def _rectangles(values: ArrayLike, name: str, count: int | None) -> Floats:
-    rows = _numbers(values, name, count, 4)
-    if (rows[:, 2:] < 0).any() or (np.abs(rows) > _MAX_COORDINATE).any():
-        raise ValueError(f"{name} must be x, y, width and height in pixels, with no negative side")
-    return rows
-
-
-def _named(
-    labels: ArrayLike | None, classes: Sequence[str] | None, count: int
-) -> tuple[NDArray[np.str_] | None, tuple[str, ...]]:
-    """The labels and the classes, each filled in from the other where it is missing."""
-    known = None if classes is None else tuple(map(str, classes))
-    if isinstance(classes, str) or (known and len(set(known)) < len(known)):
-        raise ValueError("classes must be a list of different names")
-    if labels is None:
-        if known in (None, (UNNAMED,)):
-            return None, (UNNAMED,)
-        if count and len(known) != 1:
-            raise ValueError("labels are needed, unless there is exactly one class")
-        labels = known[:1] * count
-    names = np.asarray(labels).astype(np.str_)
-    if names.shape != (count,):
-        raise ValueError(f"labels must be one name for each of the {count} boxes, not of shape {names.shape}")
-    present = set(names.tolist())
-    if known is None:
-        return names, tuple(sorted(present))
-    if unknown := present.difference(known):
-        raise ValueError(f"the label {min(unknown)!r} is not among the classes: {', '.join(known):.200}")
-    return names, known
+def _joined(parts: list[NDArray[Any] | None]) -> NDArray[Any] | None:
+    present = [part for part in parts if part is not None]
+    are_alike = len(present) == len(parts) and len({part.shape[1:] for part in present}) == 1
+    return np.concatenate(present) if are_alike else None

@@ -1,8 +1,7 @@
 """What the detectors that run in the core share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,8 +13,7 @@ from haarwolf.detection.interface import BaseDetector
 from haarwolf.media.images import ImageLike
 
 
-@dataclass(frozen=True)
-class _Settings:
+class _Settings(NamedTuple):
     """The core reads these by name."""
 
     min_size: float | list[float] | None
@@ -86,13 +84,13 @@ class NativeDetector(BaseDetector):
         settings = _Settings.checked(**given, zoom=self._zoom)
         pixels = np.atleast_3d(self.prepare(image, bgr=bgr))
         columns = self._core.detect(pixels, settings, expected, thread_count(n_jobs))
-        class_ids, landmarks = columns.pop("class_ids"), columns.pop("landmarks")
-        return Detections(
-            **columns,
-            labels=None if self._labels is None else self._labels[class_ids],
-            landmarks=landmarks if self.landmark_names else None,
-            classes=self.classes,
-        )
+        class_ids, (height, width, _) = columns.pop("class_ids"), pixels.shape
+        columns["bounds"] = np.array([[0.0, 0.0, width, height]]).repeat(len(class_ids), 0)
+        if self._labels is not None:
+            columns["labels"] = self._labels[class_ids]
+        if not columns["landmarks"].shape[1]:
+            del columns["landmarks"]
+        return Detections._unchecked(columns, self.classes)
 
     def _summary(self) -> dict[str, object]:
         own = self.min_scores

@@ -182,7 +182,7 @@ def check_scorable(dataset: Dataset) -> None:
 def score_detections(
     found: Iterable[Detections], dataset: Dataset, min_score: float, by_label: bool = True
 ) -> DetectionReport:
-    """Score each photo's detections, however many it has, by their ``boxes``.
+    """Score each photo's detections, however many it has, by their unrounded boxes.
 
     Detections of classes that the Dataset does not label are passed over. Those without labels, or all if
     ``by_label`` is False, are of its only class.
@@ -200,7 +200,7 @@ def score_detections(
         np.full(len(own), dataset.classes[0]) if given is None else given
         for own, given in zip(found, labels, strict=True)
     ]
-    detections = Boxes.join([own.boxes for own in found], _numbered(names, dataset))
+    detections = Boxes.join([own.xywh for own in found], _numbered(names, dataset))
     objects = Boxes.join(
         [photo.boxes for photo in dataset], _numbered([photo.labels for photo in dataset], dataset)
     )

@@ -53,7 +53,8 @@ class Assistant:
             return []
         pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
         found, size = suggest(model, pixels), np.tile(pixels.shape[1::-1], 2)
-        boxes = np.hstack([found.boxes[:, :2] + found.boxes[:, 2:] / 2, found.boxes[:, 2:]]) / size
+        corners, sides = np.hsplit(found.xywh, 2)
+        boxes = np.hstack([corners + sides / 2, sides]) / size
         own = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
         names = [self._merged.get(name, name) for name in own]
         return [

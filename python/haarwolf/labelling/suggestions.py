@@ -1,5 +1,6 @@
 """The boxes that a model suggests. Here a wrong one costs more than a slow one."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -29,7 +30,7 @@ def fused(views: list[Detections]) -> Detections:
     votes = Detections.concatenate(views)
     view_of = np.repeat(np.arange(len(views)), [len(view) for view in views])
     class_ids, is_free = votes.class_ids, np.ones(len(votes), bool)
-    leaders, boxes, scores = [], [], []
+    leaders, frames, scores = [], [], []
     for best in np.argsort(-votes.scores, kind="stable").tolist():
         if is_free[best]:
             is_near = ious(votes.frames[best], votes.frames) >= _SAME_OBJECT_IOU
@@ -38,9 +39,9 @@ def fused(views: list[Detections]) -> Detections:
             by_view = np.zeros(len(views))
             np.maximum.at(by_view, view_of[same], votes.scores[same])
             leaders.append(best)
-            boxes.append(np.average(votes.boxes[same], axis=0, weights=votes.scores[same]))
+            frames.append(np.average(votes.frames[same], axis=0, weights=votes.scores[same]))
             scores.append(by_view.mean())
-    found = Detections(boxes, scores, labels=votes[leaders].labels, classes=votes.classes)
+    found = replace(votes[leaders], frames=np.array(frames), scores=np.array(scores))
     return found[np.argsort(-found.scores, kind="stable")]
 
 

@@ -31,7 +31,7 @@ def plot_mistakes(
         for photo, index in report.missed_objects[: _COLUMNS * _ROWS].tolist()
     ]
     false = [
-        (photo, found[photo].boxes[index], found[photo].captions()[index])
+        (photo, found[photo].xywh[index], found[photo].captions()[index])
         for photo, index in report.false_detections[: _COLUMNS * _ROWS].tolist()
     ]
 
@@ -42,7 +42,7 @@ def plot_mistakes(
         for place, (index, box, caption) in enumerate(mistakes):
             axes = figure.add_subplot(rows, _COLUMNS, place + 1)
             thresholds = [report.min_scores.get(name, report.min_score) for name in found[index].classes]
-            detected = found[index].boxes[found[index].scores >= np.take(thresholds, found[index].class_ids)]
+            detected = found[index].xywh[found[index].scores >= np.take(thresholds, found[index].class_ids)]
             _show(axes, pixels(index), box, {_TRUE: photos[index].boxes, _FOUND: detected})
             where = f"{PurePath(photos[index].origin).name[-24:]} at {box[0]:.0f}, {box[1]:.0f}"
             axes.set_title(literal(f"{caption[-32:]}\n{where}"), fontsize=7)

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._parallel import map_on_threads, thread_count
-from haarwolf._types import Floats
 from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
 from haarwolf.detection.arguments import threshold
 from haarwolf.media.images import Pixels, as_pixels, each_image
@@ -176,7 +175,7 @@ def _as_stored(tracked: Tracked, pixels: Pixels) -> Tracked:
     """Rows, lines, covers and writers all refer to the stored pixels."""
     seen, step, size = tracked.frame, tracked.step, (pixels.shape[1], pixels.shape[0])
     scales = np.divide(size, step.size)
-    frame = replace(seen, found=squeezed(seen.found, scales), image=None if seen.image is None else pixels)
+    frame = replace(seen, found=seen.found.scaled(*scales), image=None if seen.image is None else pixels)
     return tracked._replace(
         frame=frame, step=step._replace(shift=step.shift * scales, size=size), corrected=seen
     )
@@ -188,18 +187,3 @@ def _until_damage(frames: Iterator[TimedPixels], damage: list[Exception]) -> Ite
         yield from frames
     except (OSError, ValueError) as error:
         damage.append(error)
-
-
-def squeezed(found: Detections, scales: Floats) -> Detections:
-    """With x and y scaled. A rotated frame would be sheared, so it keeps its angle and holds all of that."""
-    cos, sin = np.cos(np.radians(found.angles)), np.sin(np.radians(found.angles))
-    sides, (across, down) = found.frames[:, 2:], scales
-    along = np.column_stack([across * cos**2 + down * sin**2, across * sin**2 + down * cos**2])
-    new_sides = along * sides + np.abs((across - down) * cos * sin)[:, None] * sides[:, ::-1]
-    corners = np.rint(found.xyxy * np.tile(scales, 2))
-    return replace(
-        found,
-        boxes=np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]),
-        frames=np.hstack([(found.frames[:, :2] + sides / 2) * scales - new_sides / 2, new_sides]),
-        landmarks=None if found.landmarks is None else found.landmarks * scales,
-    )

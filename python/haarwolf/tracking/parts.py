@@ -29,11 +29,10 @@ def split_objects(wholes: Floats, boxes: Floats) -> Iterator[tuple[int, Indices]
 
 def joined(found: Detections, pairs: list[tuple[int, int]]) -> Detections:
     """The first box of each pair grows to hold the second, which goes."""
-    boxes, frames = found.boxes.copy(), found.frames.copy()
-    for own in boxes, frames:
-        for first, second in pairs:
-            both = own[[first, second]]
-            start, end = both[:, :2].min(axis=0), (both[:, :2] + both[:, 2:]).max(axis=0)
-            own[first] = *start, *(end - start)
+    frames = found.frames.copy()
+    for first, second in pairs:
+        both = frames[[first, second]]
+        start, end = both[:, :2].min(axis=0), (both[:, :2] + both[:, 2:]).max(axis=0)
+        frames[first] = *start, *(end - start)
     kept = np.delete(np.arange(len(found)), [second for _, second in pairs])
-    return replace(found, boxes=boxes, frames=frames)[kept]
+    return replace(found, frames=frames)[kept]
