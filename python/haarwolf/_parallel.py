@@ -3,9 +3,11 @@
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import lru_cache
 from itertools import chain, islice
 from numbers import Integral
 from typing import TypeVar
@@ -29,12 +31,19 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
         return min(int(n_jobs), 1024)
-    cores = _core.usable_cores()
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    cores = _usable_cores(allowed, int(time.monotonic()))
     # OpenMP allows a list, with one number per level of nesting.
     cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
     if cap.isdecimal() and int(cap) > 0:
         cores = min(cores, int(cap))
     return cores if n_jobs is None else max(1, cores + 1 + int(n_jobs))
+
+
+@lru_cache(1)
+def _usable_cores(allowed: int | None, second: int) -> int:
+    """The arguments only say when to ask again. Reading a container's quota takes several files."""
+    return _core.usable_cores()
 
 
 def map_images(
