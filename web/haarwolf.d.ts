@@ -4,6 +4,8 @@ export interface Detection {
   y: number;
   width: number;
   height: number;
+  /** The same box before it is rounded: left, top, right and bottom. */
+  xyxy: [number, number, number, number];
   score: number;
   /** An index into the detector's `classes`. */
   classId: number;

@@ -1,6 +1,7 @@
 // haarwolf's detectors in WebAssembly, through the functions of rust/capi/include/haarwolf.h.
 
 const RGBA = 4;
+const COLUMNS = ["xyxy", "landmarks"];
 const KINDS = [, "invalid-argument", "bad-model", "not-a-detector", "unknown-version", "internal-error"];
 // The layout of the header's structures, with pointers of 32 bits.
 const [IMAGE_AT, SETTINGS_AT, RESULT_AT, ARGUMENT_BYTES, DETECTION_BYTES] = [0, 24, 56, 64, 32];
@@ -39,15 +40,21 @@ export async function load(model) {
   return new Detector(exports, bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes));
 }
 
+function asPoints(numbers) {
+  return Array.from({ length: numbers.length / 2 }, (_, index) => numbers.slice(2 * index, 2 * index + 2));
+}
+
 class Detector {
   #core;
   #model;
   #arguments;
+  #columnNames = {};
   #buffer = { start: 0, length: -1 };
 
   constructor(core, bytes) {
     this.#core = core;
     this.#arguments = core.haarwolf_allocate(ARGUMENT_BYTES) >>> 0;
+    for (const name of COLUMNS) this.#columnNames[name] = this.#string(name);
     this.#model = this.#result(core.haarwolf_load(this.#copy(bytes), bytes.length, this.#arguments + RESULT_AT));
     this.classes = this.#names(core.haarwolf_class_name);
     this.landmarkNames = this.#names(core.haarwolf_landmark_name);
@@ -63,7 +70,7 @@ class Detector {
     new Float64Array(this.#memory, at + SETTINGS_AT).set([minScore === 0 ? Number.MIN_VALUE : (minScore ?? 0), minSize, maxSize, 0]);
     const found = this.#result(this.#core.haarwolf_detect(this.#model, at + IMAGE_AT, at + SETTINGS_AT, at + RESULT_AT));
     const [first, count] = new Uint32Array(this.#memory, found, 2);
-    const detections = Array.from({ length: count }, (_, index) => this.#detection(first + index * DETECTION_BYTES));
+    const detections = Array.from({ length: count }, (_, index) => this.#detection(found, index, first + index * DETECTION_BYTES));
     this.#core.haarwolf_free_detections(found);
     return detections;
   }
@@ -73,11 +80,25 @@ class Detector {
     return this.#core.memory.buffer;
   }
 
-  #detection(at) {
+  #detection(found, index, at) {
     const [x, y, width, height] = new Int32Array(this.#memory, at, 4);
-    const [[score], [classId, points]] = [new Float64Array(this.#memory, at + 16, 1), new Uint32Array(this.#memory, at + 24, 2)];
-    const landmarks = this.landmarkNames.map((_, index) => [...new Float64Array(this.#memory, points + 16 * index, 2)]);
-    return { x, y, width, height, score, classId, label: this.classes[classId], landmarks };
+    const [[score], [classId]] = [new Float64Array(this.#memory, at + 16, 1), new Uint32Array(this.#memory, at + 24, 1)];
+    const [xyxy, landmarks] = [this.#column(found, index, "xyxy"), asPoints(this.#column(found, index, "landmarks"))];
+    return { x, y, width, height, xyxy, score, classId, label: this.classes[classId], landmarks };
+  }
+
+  #column(found, index, name) {
+    const lengthAt = this.#arguments + RESULT_AT;
+    const start = this.#core.haarwolf_column(found, index, this.#columnNames[name], lengthAt) >>> 0;
+    return [...new Float64Array(this.#memory, start, new Uint32Array(this.#memory, lengthAt, 1)[0])];
+  }
+
+  // It is never released.
+  #string(text) {
+    const bytes = new TextEncoder().encode(`${text}\0`);
+    const start = this.#core.haarwolf_allocate(bytes.length) >>> 0;
+    new Uint8Array(this.#memory).set(bytes, start);
+    return start;
   }
 
   #copy(bytes) {

@@ -1,5 +1,6 @@
 // Every format and stride must give the same boxes, and every wrong call an error: misuse MODEL.npz PICTURE.rgb
 #include <assert.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,22 @@ static size_t read_into(const char *name, uint8_t *bytes, size_t most) {
     return length;
 }
 
+static void check_columns(const HaarwolfModel *model, const HaarwolfDetections *found) {
+    size_t length, points = 0, last = found->count - 1;
+    const HaarwolfDetection *item = &found->items[last];
+    const double *xyxy = haarwolf_column(found, last, "xyxy", &length);
+    assert(length == 4 && fabs(xyxy[0] - item->x) <= 0.5 && fabs(xyxy[3] - item->y - item->height) <= 1);
+    assert(haarwolf_column(found, last, "xyxy", NULL) == xyxy);
+
+    while (haarwolf_landmark_name(model, points)) points++;
+    assert(haarwolf_column(found, last, "landmarks", &length) == (points ? item->landmarks : NULL) && length == 2 * points);
+
+    length = 9;
+    assert(!haarwolf_column(found, 0, "unheard of", &length) && !length);
+    assert(!haarwolf_column(found, found->count, "xyxy", NULL) && !haarwolf_column(found, -1, "xyxy", NULL));
+    assert(!haarwolf_column(found, 0, NULL, NULL) && !haarwolf_column(NULL, 0, "xyxy", NULL));
+}
+
 static HaarwolfDetection best(const HaarwolfModel *model, uint32_t format, uint32_t padding, uint32_t threads) {
     uint32_t channels = format >= HAARWOLF_RGBA ? 4 : format == HAARWOLF_GREY ? 1 : 3, stride = channels * SIDE + padding;
     int is_swapped = format == HAARWOLF_BGR || format == HAARWOLF_BGRA;
@@ -26,6 +43,7 @@ static HaarwolfDetection best(const HaarwolfModel *model, uint32_t format, uint3
     HaarwolfImage image = {pixels, SIDE, SIDE, stride, format};
     HaarwolfDetections *found;
     assert(!haarwolf_detect(model, &image, &(HaarwolfSettings){.threads = threads}, &found) && found->count);
+    check_columns(model, found);
     HaarwolfDetection first = found->items[0];
     haarwolf_free_detections(found);
     free(pixels);

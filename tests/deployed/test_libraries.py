@@ -19,7 +19,8 @@ import haarwolf as hw
 from haarwolf.media.images import as_pixels
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
-ROOT = Path(__file__).parents[2]
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
 C, WEB = ROOT / "build/c", ROOT / "build/web"
 BUNDLED = [ROOT / f"python/haarwolf/models/{name}.npz" for name in ("face", "face-wild", "face-accurate")]
 CASES = [(path, "faces") for path in (*BUNDLED, MODELS / "cascade-lbp-v1.npz")]
@@ -42,6 +43,13 @@ def output(*command):
     return subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
+def compiled(source, header_folder):
+    output(
+        "cc", HERE / source, f"-I{header_folder}", f"-L{C}", "-lhaarwolf", f"-Wl,-rpath,{C}", "-o", "program"
+    )
+    return "./program"
+
+
 def in_python(model, picture):
     image = Image.fromarray(as_pixels(ANSWERS / f"{picture}.png")).convert("RGB")
     found = hw.load(model).detect(np.asarray(image))
@@ -60,26 +68,33 @@ def test_c_finds_python_s_boxes(model, picture):
     assert output(C / "detect", model, "picture.ppm").splitlines() == expected
 
 
+@pytest.mark.parametrize(
+    ("model", "picture"), [(BUNDLED[1], "faces"), (MODELS / "detector-dense-v3.npz", "drawn")]
+)
+def test_a_program_compiled_against_the_first_header_still_runs(model, picture):
+    image, _, _ = in_python(model, picture)
+    Path("picture.rgb").write_bytes(image.tobytes())
+    program = compiled("first_header/program.c", HERE / "first_header")
+    printed = np.loadtxt(output(program, model, "picture.rgb", *image.size).splitlines())
+    found = hw.load(model).detect(image, min_score=-1, min_size=30, max_size=70)
+    assert len(found) > 1
+    points = [] if found.landmarks is None else [found.landmarks.reshape(len(found), -1)]
+    np.testing.assert_allclose(
+        printed, np.column_stack([found.boxes, found.scores, found.class_ids, *points])
+    )
+
+
 @pytest.mark.parametrize("model", BUNDLED, ids=lambda path: path.stem)
 def test_c_takes_every_layout_and_survives_misuse_under_valgrind(model):
     Path("picture.rgb").write_bytes(portrait().tobytes())
-    output(
-        "cc",
-        Path(__file__).with_name("misuse.c"),
-        f"-I{C}",
-        f"-L{C}",
-        "-lhaarwolf",
-        f"-Wl,-rpath,{C}",
-        "-o",
-        "misuse",
-    )
+    program = compiled("misuse.c", C)
     checks = [
         "--error-exitcode=9",
         "--leak-check=full",
         "--errors-for-leak-kinds=definite,indirect",
         "--fair-sched=yes",
     ]
-    output("valgrind", "--quiet", *checks, "./misuse", model, "picture.rgb")
+    output("valgrind", "--quiet", *checks, program, model, "picture.rgb")
 
 
 @each_case
@@ -94,6 +109,7 @@ def test_webassembly_finds_python_s_boxes(model, picture):
     assert [[own[key] for key in ("x", "y", "width", "height")] for own in found] == expected.boxes.tolist()
     assert [own["label"] for own in found] == labels
     np.testing.assert_allclose([own["score"] for own in found], expected.scores, rtol=1e-5)
+    np.testing.assert_allclose(np.reshape([own["xyxy"] for own in found], (-1, 4)), expected.xyxy, atol=1e-3)
     if expected.landmarks is not None and found:
         np.testing.assert_allclose([own["landmarks"] for own in found], expected.landmarks, atol=1e-3)
 

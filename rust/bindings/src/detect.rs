@@ -115,10 +115,10 @@ impl Detector {
     }
 }
 
+/// Python passes each on to the attribute of the same name, and derives the boxes from the frames.
 fn columns(found: &[Found], landmarks: usize) -> haarwolf_core::Result<Arrays> {
     let objects = || found.iter().map(|found| &found.object);
     let mut arrays = Arrays::default();
-    arrays.insert_rows("boxes", found.iter().map(|found| found.pixel_box));
     arrays.insert_list("scores", objects().map(|object| object.detection.score));
     arrays.insert_list("angles", objects().map(|object| object.detection.angle));
     arrays.insert_rows("frames", objects().map(|object| object.detection.frame()));

@@ -56,7 +56,7 @@ typedef struct {
 } HaarwolfSettings;
 
 typedef struct {
-  // The box, cut off at the image's edge.
+  // The box in whole pixels, cut off at the image's edge. `haarwolf_column` gives it unrounded.
   int32_t x;
   int32_t y;
   int32_t width;
@@ -108,6 +108,23 @@ HaarwolfStatus haarwolf_detect(const HaarwolfModel *model,
                                const HaarwolfImage *image,
                                const HaarwolfSettings *settings,
                                HaarwolfDetections **found);
+
+// The numbers that the item at `index` has in a named column, which last as long as `found`.
+// Unless `length` is null, it is set to how many they are.
+//
+// - "xyxy": the box's left, top, right and bottom, cut off at the image's edge but not rounded.
+// - "landmarks": the x and y of each landmark in turn.
+//
+// The result is null, and the length 0, if there is no such item or column, or the item has
+// nothing in it. Later libraries add columns, and leave the structures above as they are.
+//
+// # Safety
+// `found` is null or came from `haarwolf_detect`, `name` is null or a string, and `length` is null
+// or can be written.
+const double *haarwolf_column(const HaarwolfDetections *found,
+                              size_t index,
+                              const char *name,
+                              size_t *length);
 
 // # Safety
 // `found` is null, or came from `haarwolf_detect` and is not used again.

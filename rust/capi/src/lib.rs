@@ -1,19 +1,21 @@
 //! The C library, which is also the WebAssembly module: load a detector, detect, and free.
 
 mod errors;
+mod results;
 mod types;
 #[cfg(target_arch = "wasm32")]
 mod web;
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::{ptr, slice};
 
 use errors::{c_text, status_of};
-use haarwolf_core::detection::{Found, Settings, SizeLimit, SizeLimits};
+use haarwolf_core::detection::{Settings, SizeLimit, SizeLimits};
 use haarwolf_core::image::{PixelFormat, Raster, Size};
 use haarwolf_core::model::Model;
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Error, Result, Runtime, ensure};
+use results::Results;
 use types::*;
 
 const MAX_THREADS: u32 = 1024;
@@ -23,14 +25,6 @@ pub struct HaarwolfModel {
     model: Model,
     classes: Vec<CString>,
     landmark_names: Vec<CString>,
-}
-
-/// Detections with the memory that they point to.
-#[repr(C)]
-struct Owned {
-    public: HaarwolfDetections,
-    items: Vec<HaarwolfDetection>,
-    found: Vec<Found>,
 }
 
 /// Loads a detector from the content of its .npz file, which is not needed afterwards. `*model`
@@ -116,12 +110,41 @@ pub unsafe extern "C" fn haarwolf_detect(
         let given = given.copied().unwrap_or_default();
         let runtime = Runtime::new(SimdLevel::best(), given.threads.clamp(1, MAX_THREADS) as usize);
         let model = &model.ok_or_else(|| is_null("model"))?.model;
+        let picture = raster.size;
         let found = model.detect(runtime, raster, &core_settings(given))?;
-        let items = Vec::from_iter(found.iter().map(item));
-        let public = HaarwolfDetections { items: items.as_ptr(), count: items.len() };
-        *out = Box::into_raw(Box::new(Owned { public, items, found })).cast();
+        *out = Box::into_raw(Box::new(Results::new(found, picture))).cast();
         Ok(())
     })
+}
+
+/// The numbers that the item at `index` has in a named column, which last as long as `found`.
+/// Unless `length` is null, it is set to how many they are.
+///
+/// - "xyxy": the box's left, top, right and bottom, cut off at the image's edge but not rounded.
+/// - "landmarks": the x and y of each landmark in turn.
+///
+/// The result is null, and the length 0, if there is no such item or column, or the item has
+/// nothing in it. Later libraries add columns, and leave the structures above as they are.
+///
+/// # Safety
+/// `found` is null or came from `haarwolf_detect`, `name` is null or a string, and `length` is null
+/// or can be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_column(
+    found: *const HaarwolfDetections,
+    index: usize,
+    name: *const c_char,
+    length: *mut usize,
+) -> *const f64 {
+    // SAFETY: by the caller's promise, `found` is the first field of a `Results`.
+    let (results, length) = unsafe { (found.cast::<Results>().as_ref(), length.as_mut()) };
+    // SAFETY: by the caller's promise.
+    let name = if name.is_null() { c"" } else { unsafe { CStr::from_ptr(name) } };
+    let numbers = results.and_then(|all| all.column(index, name.to_bytes())).unwrap_or_default();
+    if let Some(length) = length {
+        *length = numbers.len();
+    }
+    if numbers.is_empty() { ptr::null() } else { numbers.as_ptr() }
 }
 
 /// # Safety
@@ -129,8 +152,8 @@ pub unsafe extern "C" fn haarwolf_detect(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn haarwolf_free_detections(found: *mut HaarwolfDetections) {
     if !found.is_null() {
-        // SAFETY: by the caller's promise, it is the first field of an `Owned`.
-        drop(unsafe { Box::from_raw(found.cast::<Owned>()) });
+        // SAFETY: by the caller's promise, it is the first field of a `Results`.
+        drop(unsafe { Box::from_raw(found.cast::<Results>()) });
     }
 }
 
@@ -171,16 +194,4 @@ fn core_settings(given: HaarwolfSettings) -> Settings {
         [given.min_size, given.max_size].map(|side| unless_zero(side).map(SizeLimit::ShorterSide));
     let (sizes, min_score) = (SizeLimits { min_size, max_size }, unless_zero(given.min_score));
     Settings { sizes, min_score, ..Settings::default() }
-}
-
-fn item(Found { object, pixel_box: [x, y, width, height] }: &Found) -> HaarwolfDetection {
-    HaarwolfDetection {
-        x: *x,
-        y: *y,
-        width: *width,
-        height: *height,
-        score: object.detection.score,
-        class_id: object.class as u32,
-        landmarks: object.landmarks.as_ptr().cast(),
-    }
 }

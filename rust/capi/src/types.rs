@@ -1,4 +1,5 @@
-//! The plain data that crosses the boundary.
+//! The plain data that crosses the boundary. Compiled programs hold these layouts, so no structure
+//! may change or grow. What is new about an object becomes a column, in `results.rs`.
 
 /// Rows of pixels with one byte for each channel, from the top down. A fourth channel is ignored.
 #[repr(C)]
@@ -34,7 +35,7 @@ pub struct HaarwolfSettings {
 
 #[repr(C)]
 pub struct HaarwolfDetection {
-    /// The box, cut off at the image's edge.
+    /// The box in whole pixels, cut off at the image's edge. `haarwolf_column` gives it unrounded.
     pub x: i32,
     pub y: i32,
     pub width: i32,

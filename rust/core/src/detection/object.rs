@@ -10,6 +10,19 @@ pub struct Object {
     pub landmarks: Vec<[f64; 2]>,
 }
 
+impl Object {
+    /// The left, top, right and bottom of the upright box round it, cut off at the picture's edge.
+    pub fn corners(&self, picture: Size) -> [f64; 4] {
+        cut_off(self.detection.upright().frame(), picture)
+    }
+}
+
+fn cut_off([x, y, width, height]: [f64; 4], picture: Size) -> [f64; 4] {
+    let [left, right] = [x, x + width].map(|edge| edge.clamp(0.0, picture.width as f64));
+    let [top, bottom] = [y, y + height].map(|edge| edge.clamp(0.0, picture.height as f64));
+    [left, top, right, bottom]
+}
+
 /// An object as it is reported.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Found {
@@ -21,10 +34,8 @@ pub struct Found {
 impl Found {
     /// `None` if no pixel of the object lies in the picture.
     pub fn new(object: Object, picture: Size) -> Option<Self> {
-        let [x, y, width, height] = object.detection.upright().frame().map(f64::round_ties_even);
-        let [left, right] = [x, x + width].map(|edge| edge.clamp(0.0, picture.width as f64) as i32);
-        let [top, bottom] =
-            [y, y + height].map(|edge| edge.clamp(0.0, picture.height as f64) as i32);
+        let rounded = object.detection.upright().frame().map(f64::round_ties_even);
+        let [left, top, right, bottom] = cut_off(rounded, picture).map(|edge| edge as i32);
         let pixel_box = [left, top, right - left, bottom - top];
         (right > left && bottom > top).then_some(Self { object, pixel_box })
     }

@@ -1,0 +1,123 @@
+/* haarwolf's detectors for C and C++. Written by cbindgen, through `make c-header`. */
+
+#ifndef HAARWOLF_H
+#define HAARWOLF_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define HAARWOLF_GREY 1
+
+#define HAARWOLF_RGB 2
+
+// As OpenCV gives it.
+#define HAARWOLF_BGR 3
+
+#define HAARWOLF_RGBA 4
+
+#define HAARWOLF_BGRA 5
+
+typedef enum {
+  HAARWOLF_STATUS_OK = 0,
+  HAARWOLF_STATUS_INVALID_ARGUMENT = 1,
+  // The bytes are not a whole, consistent model within the limits.
+  HAARWOLF_STATUS_BAD_MODEL = 2,
+  // The model is of another kind, such as a classifier.
+  HAARWOLF_STATUS_NOT_A_DETECTOR = 3,
+  // A later haarwolf saved the model.
+  HAARWOLF_STATUS_UNKNOWN_VERSION = 4,
+  // A fault in haarwolf itself.
+  HAARWOLF_STATUS_INTERNAL_ERROR = 5,
+} HaarwolfStatus;
+
+// A loaded detector. Threads may share it.
+typedef struct HaarwolfModel HaarwolfModel;
+
+// Rows of pixels with one byte for each channel, from the top down. A fourth channel is ignored.
+typedef struct {
+  const uint8_t *pixels;
+  uint32_t width;
+  uint32_t height;
+  // Bytes from one row to the next, or 0 for rows with no padding.
+  uint32_t stride;
+  // One of `HAARWOLF_GREY`, `HAARWOLF_RGB` and so on.
+  uint32_t format;
+} HaarwolfImage;
+
+// A zero stands for the default.
+typedef struct {
+  // The threshold for every class, in place of the model's own. A negative one keeps everything.
+  double min_score;
+  // Limits on a box's shorter side, in pixels.
+  double min_size;
+  double max_size;
+  // The default is the caller's thread alone.
+  uint32_t threads;
+} HaarwolfSettings;
+
+typedef struct {
+  // The box, cut off at the image's edge.
+  int32_t x;
+  int32_t y;
+  int32_t width;
+  int32_t height;
+  double score;
+  uint32_t class_id;
+  // The x and y of each of the model's landmarks in turn.
+  const double *landmarks;
+} HaarwolfDetection;
+
+// What one call found, best first.
+typedef struct {
+  const HaarwolfDetection *items;
+  size_t count;
+} HaarwolfDetections;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Loads a detector from the content of its .npz file, which is not needed afterwards. `*model`
+// becomes null if that fails.
+//
+// # Safety
+// `bytes` has `length` bytes, and `model` can be written.
+HaarwolfStatus haarwolf_load(const uint8_t *bytes, size_t length, HaarwolfModel **model);
+
+// # Safety
+// `model` is null, or came from `haarwolf_load` and is not used again.
+void haarwolf_free_model(HaarwolfModel *model);
+
+// A class's name in UTF-8, which lasts as long as the model. It is null past the last class.
+//
+// # Safety
+// `model` is null or loaded.
+const char *haarwolf_class_name(const HaarwolfModel *model, uint32_t class_id);
+
+// The same for a landmark. Most models have none.
+//
+// # Safety
+// `model` is null or loaded.
+const char *haarwolf_landmark_name(const HaarwolfModel *model, uint32_t index);
+
+// Finds the objects in an image. `settings` may be null. `*found` becomes null if the call fails.
+//
+// # Safety
+// `model` is loaded, the image's pixels reach to the end of its last row, and `found` can be written.
+HaarwolfStatus haarwolf_detect(const HaarwolfModel *model,
+                               const HaarwolfImage *image,
+                               const HaarwolfSettings *settings,
+                               HaarwolfDetections **found);
+
+// # Safety
+// `found` is null, or came from `haarwolf_detect` and is not used again.
+void haarwolf_free_detections(HaarwolfDetections *found);
+
+// Why this thread's last failed call failed, in UTF-8. It lasts until the next one fails.
+const char *haarwolf_last_error(void);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* HAARWOLF_H */
