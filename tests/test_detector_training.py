@@ -1,11 +1,13 @@
 """Training a Detector."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from interrupting import stopped_after_each_round
 from PIL import Image
 from shapes import discs, draw_disc, rods, scene
 
@@ -13,12 +15,14 @@ import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
 from haarwolf.datasets.record import PhotoRecord
-from haarwolf.training import trainer
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.collage import Collage
-from haarwolf.training.dense import run as dense_run
+from haarwolf.training.dense.prepare import STARTING_MODEL, prepare_run
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import gather_material
+from haarwolf.training.scenes import Photos
+from haarwolf.training.settings import Settings
+from haarwolf.training.trainer import finish
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")
@@ -31,38 +35,45 @@ def arrays_of(detector):
 
 
 @pytest.mark.parametrize(
-    ("kind", "effort", "learnt"), [("dense", 0.01, "weights"), ("two-step", 0.035, "verifier_parameters")]
+    ("settings", "learnt"),
+    [
+        # The least that takes two rounds before the closing one.
+        ({"kind": "dense", "effort": 0.07, "size": 64}, "weights"),
+        ({"kind": "two-step", "effort": 0.035}, "verifier_parameters"),
+    ],
+    ids=["dense", "two-step"],
 )
-def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(
-    kind, effort, learnt, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(dense_run, "_SAMPLES_PER_ROUND", 16)
-    # Half of the photos then take turns in memory.
-    monkeypatch.setattr(dense_run, "CACHE_BYTES", 600_000)
+def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(settings, learnt, tmp_path):
     photos, checkpoint = discs(20, 0), tmp_path / "checkpoint"
-    train = partial(hw.train_detector, kind=kind, effort=effort)
+    train = partial(hw.train_detector, **settings)
     whole = arrays_of(train(photos, n_jobs=1))
-    assert not np.array_equal(whole[learnt], arrays_of(train(photos, random_state=1))[learnt])
+    one, other = (arrays_of(train(photos, effort=QUICK, random_state=seed))[learnt] for seed in (0, 1))
+    assert not np.array_equal(one, other)
 
-    save, stops = Checkpoint.save, 0
-
-    def save_and_stop(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(Checkpoint, "save", save_and_stop)
-    while True:
-        try:
-            resumed = train(photos, n_jobs=3, checkpoint=checkpoint, resume=True)
-            break
-        except KeyboardInterrupt:
-            stops += 1
-    assert stops >= 4
+    resumed, stops = stopped_after_each_round(
+        partial(train, photos, n_jobs=3, checkpoint=checkpoint, resume=True)
+    )
+    assert stops >= 3
     np.testing.assert_equal(arrays_of(resumed), whole)
     with pytest.raises(ValueError, match="cannot resume: effort was"):
         train(photos, effort=1, checkpoint=checkpoint, resume=True)
     with pytest.raises(ValueError, match="cannot resume: the photos or boxes differ"):
         train(photos[1:], checkpoint=checkpoint, resume=True)
+
+
+def test_photos_that_take_turns_in_memory_give_one_model_too(tmp_path):
+    """They are said to be 55 times as wide and high as they are, so that only half of them fit."""
+    material = gather_material(discs(20, 0), None, None, PhotoRecord.of_model({}), 0, 1, Monitor(False))
+    material = replace(material, training=Photos(material.training.data, 55 * material.training.sizes))
+
+    def train(threads, saved):
+        settings = Settings("dense", QUICK, 0, False, None, 7040)
+        run = prepare_run(material, settings, hw.load(STARTING_MODEL), None, threads)
+        return finish(run, saved, True, Monitor(False))
+
+    resumed, stops = stopped_after_each_round(partial(train, 3, Checkpoint(tmp_path / "checkpoint", {}, {})))
+    assert stops >= 2
+    np.testing.assert_equal(resumed, train(1, None))
 
 
 @either_kind
@@ -153,10 +164,10 @@ def moved(photos, count, change):
         (lambda photos: "a folder", "must each be a Dataset"),
     ],
 )
-def test_unusable_data_is_refused_before_training(change, cause, monkeypatch):
-    monkeypatch.setattr(trainer, "finish", None)
+def test_unusable_data_is_refused_before_the_first_round(change, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
-        hw.train_detector(change(discs(20, 0)))
+        hw.train_detector(change(discs(20, 0)), effort=QUICK, checkpoint=tmp_path / "checkpoint")
+    assert not (tmp_path / "checkpoint").exists()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,15 @@
+import re
+import signal
+import subprocess
+import sys
+from functools import partial
+
 import cv2
+import interrupting
 import numpy as np
 import pytest
-from commands import run
+from commands import each_way_to_stop, needs_signals, run
+from interrupting import signal_at_each_checkpoint, stopped_after_each_round
 from pictures import backgrounds, signs
 from PIL import Image
 from scipy.stats import spearmanr
@@ -9,7 +17,7 @@ from scipy.stats import spearmanr
 import haarwolf as hw
 from haarwolf.opencv import CascadeClassifier
 from haarwolf.training.cascade import enhance
-from haarwolf.training.cascade.run import Run
+from haarwolf.training.cascade.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 
@@ -28,6 +36,15 @@ def train(images=IMAGES, boxes=BOXES, scenes=SCENES, **settings):
 
 def assert_same_model(model, other):
     np.testing.assert_equal(model._to_state(), other._to_state())
+
+
+def write_table(folder, count):
+    rows = ["image,x,y,width,height"]
+    for index, (image, box) in enumerate(zip(IMAGES[:count], BOXES, strict=False)):
+        Image.fromarray(image).save(folder / f"{index}.png")
+        rows.append(f"{index}.png," + ",".join(map(str, box[0])))
+    (folder / "boxes.csv").write_text("\n".join(rows))
+    return folder / "boxes.csv"
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +72,7 @@ def test_one_seed_gives_one_model(short, simd_level):
 
 
 def test_another_seed_gives_another(short):
-    assert not np.array_equal(train(random_state=1)._stages.rects, short._stages.rects)
+    assert not np.array_equal(train(random_state=1).score(CROPS), short.score(CROPS))
 
 
 def test_a_lower_false_rate_accepts_fewer_background_windows():
@@ -93,27 +110,33 @@ def test_crops_train_and_choose_their_own_window():
     assert np.mean(cascade.score(crops) >= 0) > 0.8
 
 
-def test_resuming_gives_the_unbroken_model(short, tmp_path, monkeypatch):
-    add_stage, started = Run.add_stage, []
-
-    def stop_in_the_third(run):
-        started.append(run.done)
-        if started == [0, 1, 2]:
-            raise KeyboardInterrupt
-        return add_stage(run)
-
-    monkeypatch.setattr(Run, "add_stage", stop_in_the_third)
-    with pytest.raises(KeyboardInterrupt):
-        train(checkpoint=tmp_path / "state")
+def test_resuming_gives_the_unbroken_model(short, tmp_path):
+    resume = partial(train, checkpoint=tmp_path / "checkpoint", resume=True)
+    resumed, stops = stopped_after_each_round(resume)
+    assert stops == 3
+    assert_same_model(resumed, short)
     for changed, message in [
         ({"depth": 1}, "depth was 2 and is now 1"),
         ({"scenes": SCENES[1:]}, "backgrounds differ"),
         ({"boxes": [box + 1 for box in BOXES]}, "boxes differ"),
+        ({"validation": hw.Dataset.from_lists(*UNSEEN)}, "validation photos differ"),
     ]:
         with pytest.raises(ValueError, match=message):
-            train(checkpoint=tmp_path / "state", resume=True, **changed)
-    assert_same_model(train(checkpoint=tmp_path / "state", resume=True), short)
-    assert started == [0, 1, 2, 2]
+            resume(**changed)
+
+
+@needs_signals
+@each_way_to_stop
+def test_a_stopped_command_resumes_to_the_same_file(stop, tmp_path):
+    command = ["train-detector", write_table(tmp_path, 40), "--window", "12", "--stages", "3", "-o"]
+    model, whole = tmp_path / "stopped.npz", tmp_path / "whole.npz"
+    program = [sys.executable, interrupting.__file__, str(stop)]
+    stopped = subprocess.run([*program, *command, model], capture_output=True, text=True)
+    assert not model.exists(), stopped.stderr
+    assert ("Add --resume" in stopped.stderr) == (stop == signal.SIGINT)
+    assert "Resuming after round 1 of 3." in run(*command, model, "--resume").stderr
+    run(*command, whole)
+    assert model.read_bytes() == whole.read_bytes()
 
 
 def test_forgetting_to_resume_loses_no_checkpoint(tmp_path):
@@ -127,22 +150,30 @@ def test_forgetting_to_resume_loses_no_checkpoint(tmp_path):
     assert (tmp_path / "m.npz.checkpoint").read_bytes() == saved
 
 
-def test_running_out_of_backgrounds_gives_a_usable_model(monkeypatch):
-    refill, pools = Run.refill, []
-    monkeypatch.setattr(Run, "refill", lambda run: (refill(run), pools.append(run.pool)))
+def test_running_out_of_backgrounds_gives_a_usable_model_and_ends_the_training(tmp_path, capsys):
+    scarce = partial(train, CROPS, None, [SCENES[0][:24, :24]] * 5, stages=30, checkpoint=tmp_path / "state")
     with pytest.warns(UserWarning, match="ran out"):
-        cascade = train(CROPS, None, [SCENES[0][:24, :24]] * 5, stages=30)
-    assert all(len(np.unique(pool, axis=0)) == len(pool) for pool in pools)
+        cascade = scarce()
     assert hw.evaluate(cascade, *UNSEEN).recalls[-1] > 0.5
+    with pytest.warns(UserWarning, match="ran out"):
+        assert_same_model(scarce(resume=True, verbose=True), cascade)
+    assert re.search(r"Resuming after round (\d+) of \1\.", capsys.readouterr().err)
+
+
+def test_equal_windows_count_as_one_negative(capsys):
+    """Stripes look the same at every height, so they cannot fill the pool as a photo of their size does."""
+
+    def negatives(scene):
+        train(CROPS, None, [scene], stages=1, depth=1, verbose=True)
+        return int(re.search(r"of (\d+) negatives", capsys.readouterr().err)[1])
+
+    photo = np.vstack(SCENES[:3])[:, :16]
+    assert 2 * negatives(np.tile(photo[0], (len(photo), 1))) < negatives(photo)
 
 
 def test_odd_boxes_are_reported_with_their_lines(tmp_path):
-    rows = ["image,x,y,width,height"]
-    for index, (image, box) in enumerate(zip(IMAGES[:20], BOXES, strict=False)):
-        Image.fromarray(image).save(tmp_path / f"{index}.png")
-        rows.append(f"{index}.png," + ",".join(map(str, box[0])))
-    rows += ["0.png,500,500,20,20", "1.png,5,5,80,10", "2.png,-3,5,30,30"]
-    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    with write_table(tmp_path, 20).open("a") as table:
+        table.write("\n0.png,500,500,20,20\n1.png,5,5,80,10\n2.png,-3,5,30,30")
     with pytest.warns(UserWarning) as caught:
         train(hw.read_dataset(tmp_path / "boxes.csv"), None, stages=1)
     left_out, padded = (str(warning.message) for warning in caught[:2])
@@ -175,29 +206,40 @@ def test_odd_boxes_are_reported_with_their_lines(tmp_path):
         ({"stages": 0}, "stages"),
         ({"false_rate": 1}, "false_rate"),
         ({"resume": True}, "checkpoint"),
-        ({"boxes": None, "scenes": None}, "no negatives.*crops"),
+        ({"boxes": None, "scenes": None}, "no negatives.*fill their pictures"),
         ({"boxes": [[[2, 2, 92, 92]]] * 60, "scenes": None}, "no negatives.*no background"),
         ({"images": IMAGES[:1] * 60, "boxes": None}, "copies"),
         ({"boxes": None, "scenes": []}, "backgrounds"),
         ({"boxes": None, "scenes": [np.zeros((50, 50), np.uint8)]}, "backgrounds"),
         ({"images": [np.full((96, 96), grey, np.uint8) for grey in range(60)]}, "contrast"),
+        ({"images": [np.hstack(IMAGES[:10])], "boxes": [np.vstack(BOXES[:10])]}, "two different photos"),
+        ({"validation": hw.Dataset.from_lists(IMAGES[:5], BOXES[:5])}, "all copies of training photos"),
+        ({"validation": "val.csv"}, "validation must be a Dataset"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_bad_input_is_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         train(**arguments)
 
 
-def test_enhancement_adds_both_classes_with_real_histograms(monkeypatch):
-    boost, runs = Run._boost, []
-    monkeypatch.setattr(Run, "_boost", lambda run: runs.append(run) or boost(run))
-    cascade = train(enhance=True, stages=8)
-    positives, negatives = runs[-1].virtual
-    assert len(positives) and len(negatives)
-    real = {np.sort(window, axis=None).tobytes() for window in runs[-1]._windows.positives}
-    assert all(np.sort(window, axis=None).tobytes() in real for window in positives)
-    assert hw.evaluate(cascade, *UNSEEN).recall_at(1) >= 0.9
+def test_enhancement_adds_both_classes_and_survives_a_stop(tmp_path, capsys):
+    enhanced = partial(train, enhance=True, stages=2, depth=1)
+    cascade = enhanced(verbose=True)
+    assert re.search(r"added [1-9]\d* virtual positives and [1-9]\d* virtual neg", capsys.readouterr().err)
+    assert not np.array_equal(cascade.score(CROPS), train(stages=2, depth=1).score(CROPS))
+    assert np.mean(cascade.score(CROPS) >= 0) > 0.9
+    with signal_at_each_checkpoint(), pytest.raises(KeyboardInterrupt):
+        enhanced(checkpoint=tmp_path / "checkpoint")
+    assert_same_model(enhanced(checkpoint=tmp_path / "checkpoint", resume=True), cascade)
+
+
+def test_virtual_windows_have_the_histograms_of_real_ones_of_their_class():
+    real = [np.array([image[:12, :12] for image in images]) for images in (CROPS, SCENES)]
+    recipe = Recipe((12, 12), "haar", 1, 1, 0.5, True, 0, len(CROPS))
+    for own, made in zip(real, enhance.virtual_windows(*real, recipe, True, 1), strict=True):
+        histograms = {np.sort(window, axis=None).tobytes() for window in own}
+        assert len(made) and all(np.sort(window, axis=None).tobytes() in histograms for window in made)
 
 
 def test_a_virtual_window_keeps_its_picture():

@@ -1,8 +1,11 @@
 """What the trainers learn from, what they validate on, and what they say about it."""
 
+import re
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from commands import run
 from hypothesis import given
 from hypothesis import strategies as st
 from pictures import astronaut, backgrounds, signs
@@ -10,13 +13,10 @@ from PIL import Image
 
 import haarwolf as hw
 from haarwolf._progress import Monitor
-from haarwolf.cli import main
-from haarwolf.training.cascade import mining
-from haarwolf.training.cascade.run import Run
 from haarwolf.training.cascade.scenes import Scene, Scenes
 from haarwolf.training.cascade.threshold import choose_threshold
 from haarwolf.training.cascade.validation import HeldOutScores, score_held_out
-from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.training.hold_out import hold_out_photos, hold_out_scenery
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 
@@ -49,18 +49,20 @@ def write_table(path, indices):
     path.write_text("\n".join(["image,x,y,width,height", *rows]))
 
 
-@pytest.fixture
-def runs(monkeypatch):
-    """Each stage's run, and its pool of negatives."""
-    boost, seen = Run._boost, []
-    monkeypatch.setattr(Run, "_boost", lambda run: seen.append((run, run.pool)) or boost(run))
-    return seen
+def first_trees(cascade):
+    """They come before any threshold, so they follow from what was cut and mined alone."""
+    return [cascade._to_state()[name].tolist() for name in ("rects", "thresholds", "leaves")]
+
+
+def inverted(photos, chosen):
+    pairs = zip(photos, chosen, strict=True)
+    return hw.Dataset(photo.replace(image=255 - photo.image) if change else photo for photo, change in pairs)
 
 
 @pytest.mark.parametrize("each", [1, 2, 3, 8, 16, 64])
 @pytest.mark.parametrize("photos", [2, 5, 16, 100, 5000])
-def test_about_an_eighth_of_the_photos_is_held_out(photos, each):
-    assert hold_out_photos([each] * photos).sum() == max(1, round(photos / 8))
+def test_about_a_tenth_of_the_photos_is_held_out(photos, each):
+    assert hold_out_photos([each] * photos).sum() == max(1, round(photos / 10))
 
 
 @given(
@@ -76,27 +78,52 @@ def test_copies_stay_together_and_every_class_is_trained_on(photos):
         assert total[hold_out_photos(total, identities.tolist())].sum() > 0
 
 
-def test_a_held_out_photo_is_neither_cut_nor_mined(runs, monkeypatch):
-    pairs = [np.hstack(IMAGES[index : index + 2]) for index in range(0, 40, 2)]
-    boxes = [np.vstack([BOXES[index], BOXES[index + 1] + [96, 0, 0, 0]]) for index in range(0, 40, 2)]
-    mine, mined = mining._mine, set()
-    monkeypatch.setattr(
-        mining,
-        "_mine",
-        lambda scanner, visit, threads: mined.add(id(visit[0].image)) or mine(scanner, visit, threads),
+def test_held_out_photos_and_backgrounds_are_neither_cut_nor_mined(capsys):
+    scenes = hw.Dataset(hw.Photo(scene, []) for scene in SCENES)
+    held, held_scenes = hold_out_photos([1] * len(PHOTOS)), hold_out_photos([0] * len(scenes))
+    trees = first_trees(train(PHOTOS, scenes, verbose=True))
+    said = capsys.readouterr().err
+    assert re.search(r"learning 36 objects .* from 47 pictures.* of 4 held-out objects", said, re.DOTALL)
+    assert first_trees(train(inverted(PHOTOS, held), inverted(scenes, held_scenes))) == trees
+    assert first_trees(train(PHOTOS, inverted(scenes, np.roll(held_scenes, 1)))) != trees
+
+
+def test_validation_photos_set_the_threshold_and_teach_no_tree():
+    data, validation = PHOTOS[:30], PHOTOS[30:]
+    cascade, other = (train(data, validation=own) for own in (validation, inverted(validation, [True] * 10)))
+    assert first_trees(cascade) == first_trees(other)
+    assert cascade.min_score != other.min_score
+
+
+def test_the_validation_split_of_a_data_set_is_what_is_held_out(tmp_path):
+    write(tmp_path / "images", IMAGES)
+    write_table(tmp_path / "train.csv", range(27))
+    write_table(tmp_path / "val.csv", range(27, 40))
+    said = run("train-detector", tmp_path, "-o", tmp_path / "m.npz", "--window", 12, "--stages", 1).stderr
+    assert re.search(
+        r"Validating on .*13 photos.*learning 27 objects.*of 13 held-out objects", said, re.DOTALL
     )
-    train(pairs, boxes)
-    windows = runs[0][0]._windows
-    held = {id(photo.image) for photo in windows.held_out_objects}
-    assert len(held) == 2 and mined == set(map(id, pairs)) - held
-    assert len(windows.positives) == 9 * len(windows.held_out)
+    expected = train(PHOTOS[:27], validation=PHOTOS[27:])
+    assert_same_model(hw.load(tmp_path / "m.npz"), expected)
+    assert_same_model(train(tmp_path), expected)
 
 
-def test_the_objects_of_a_single_photo_are_split(runs):
-    boxes = np.vstack([box + np.array([96 * index, 0, 0, 0]) for index, box in enumerate(BOXES[:16])])
-    with pytest.warns(UserWarning, match="all the objects are in one photo"):
-        train([np.hstack(IMAGES[:16])], [boxes])
-    assert [len(photo.boxes) for photo in runs[0][0]._windows.held_out_objects] == [2]
+def test_a_photo_whose_boxes_are_left_out_does_not_stand_for_the_held_out_objects(capsys):
+    held = hold_out_photos([1] * 12)
+    boxes = [[[5, 5, 80, 10]] if is_held else box for box, is_held in zip(BOXES, held, strict=False)]
+    with pytest.warns(UserWarning, match="1 of 12 boxes are left out"):
+        train(IMAGES[:12], boxes, verbose=True)
+    assert "of 1 held-out objects" in capsys.readouterr().err
+
+
+def test_the_subfolders_of_crops_are_not_classes():
+    named = hw.Dataset.from_lists(CROPS, None, map(str, range(len(CROPS))))
+    assert_same_model(train(named, SCENES), train(CROPS, None, SCENES))
+
+
+def test_a_tenth_of_many_backgrounds_is_held_out_until_they_have_the_wanted_area():
+    areas = np.full(3000, 160_000)
+    assert [hold_out_scenery(areas, pixels).sum() for pixels in (0, 16e6, 60e6)] == [50, 100, 300]
 
 
 def test_photos_alone_train_a_cascade_that_finds_unseen_objects():
@@ -107,12 +134,11 @@ def test_photos_alone_train_a_cascade_that_finds_unseen_objects():
 @pytest.mark.parametrize(
     "marked_as", ["ignore", "left-out box", "box on a copy", "box on a background", None]
 )
-def test_marked_regions_are_not_mined(marked_as, runs):
-    """The region alone is bright, so a bright negative is from there."""
-    dark, region = [image // 3 for image in IMAGES], [20, 100, 150, 60]
-    scene = np.hstack([np.vstack(dark[:2]), np.vstack(dark[2:4])])
-    scene[100:160, 20:170] += 170
-    photos, extras = [hw.Photo(image, boxes) for image, boxes in zip(dark, BOXES, strict=True)], None
+def test_marked_regions_are_not_mined(marked_as):
+    """The scene is blank but for the far end of the region, and the other photos have no background."""
+    scene, region = np.full((100, 500), 128, np.uint8), [0, 0, 300, 100]
+    scene[:, :150] = SCENES[0][:100, :150]
+    photos, extras = [hw.Photo(crop, [[0, 0, *crop.shape]]) for crop in CROPS], None
     if marked_as == "ignore":
         photos.insert(0, hw.Photo(scene, [], ignore=[region]))
     elif marked_as == "left-out box":
@@ -121,8 +147,8 @@ def test_marked_regions_are_not_mined(marked_as, runs):
         photos[:0] = [hw.Photo(scene, []), hw.Photo(scene.copy(), [region])]
     else:
         extras = hw.Dataset([hw.Photo(scene, [region] if marked_as else [])])
-    train(hw.Dataset(photos), extras)
-    assert ((runs[0][1] > 128).mean(axis=(1, 2)).max() < 0.35) == bool(marked_as)
+    with pytest.raises(ValueError, match=r"no negatives.*blank") if marked_as else nullcontext():
+        train(hw.Dataset(photos), extras)
 
 
 def test_a_photo_given_as_a_background_changes_nothing(tmp_path):
@@ -218,17 +244,7 @@ def test_the_command_says_what_it_read_and_that_it_learnt_nothing(tmp_path):
     write(tmp_path / "images", backgrounds(40, seed=3))  # The boxes lie on nothing in particular.
     write_table(tmp_path / "train.csv", range(30))
     write_table(tmp_path / "test.csv", range(30, 40))
-    words = [
-        "train-detector",
-        str(tmp_path),
-        "-o",
-        str(tmp_path / "m.xml"),
-        "--window",
-        "12",
-        "--stages",
-        "3",
-    ]
     with pytest.warns(UserWarning, match="learnt next to nothing"):
         train(tmp_path, stages=3)
-    first, *_ = CliRunner().invoke(main, words).stderr.splitlines()
+    first, *_ = run("train-detector", tmp_path, "-o", tmp_path / "m.xml", "--stages", 1).stderr.splitlines()
     assert first.startswith("Read") and "split train: 30 photos, 30 objects" in first

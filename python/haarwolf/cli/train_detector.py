@@ -155,6 +155,8 @@ def train_detector(
     )
     dataset, validation = read_for_training(request)
     say(f"Read {dataset.summary()}.")
+    if validation is not None:
+        say(f"Validating on {validation.summary()}.")
     if name and dataset.classes != (UNNAMED,):
         raise click.UsageError("--name is for data that does not name its objects")
     if report:
@@ -168,6 +170,7 @@ def train_detector(
             model = train_cascade(
                 dataset,
                 backgrounds=backgrounds,
+                validation=validation,
                 mirror=not no_mirror,
                 random_state=seed,
                 verbose=True,
@@ -175,8 +178,6 @@ def train_detector(
                 **given,
             )
         else:
-            if validation is not None:
-                say(f"Validating on {validation.summary()}.")
             settings = Settings(kind, effort or 1.0, seed, not no_mirror, min_size, size, augment)
             model, held_out = train_and_validate(
                 dataset, validation, backgrounds, settings, start, monitor=Monitor(verbose=True), **run

@@ -45,6 +45,13 @@ def pixels_of(photo: Photo) -> Pixels:
     return photo.image.render() if isinstance(photo.image, Collage) else as_pixels(photo.image, photo.origin)
 
 
+def free_share(regions: NDArray[np.float64], size: ArrayLike) -> float:
+    """About how much of a picture lies outside all these boxes, counted on a grid of 64x64 points."""
+    places, shares = (np.arange(64) + 0.5) / 64, regions / np.tile(size, 2)
+    within = (shares[:, :2, None] <= places) & (places <= (shares[:, :2] + shares[:, 2:])[..., None])
+    return 1 - float(np.mean(within[:, 0].T @ within[:, 1]))
+
+
 def _aliased(pixels: Pixels, by: float) -> Pixels:
     size = [max(round(side / by), 1) for side in pixels.shape[1::-1]]
     small = Image.fromarray(pixels).transform(

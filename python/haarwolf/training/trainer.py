@@ -18,10 +18,11 @@ from haarwolf.datasets import Dataset
 from haarwolf.datasets.record import PhotoRecord
 from haarwolf.detection import UNNAMED, Detector, is_dense
 from haarwolf.formats import load
-from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr
+from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.calibration import calibrate
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.dense import prepare as dense
+from haarwolf.training.inputs import in_rgb
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import Material, gather_material
 from haarwolf.training.mirroring import mirrored_classes
@@ -34,17 +35,21 @@ _LEARNT_NOTHING = 0.1
 
 
 class Run(Protocol):
-    """A training of either kind, in rounds between which it can be saved."""
+    """A training of any kind, in rounds between which it can be saved. A round may drop the later costs."""
 
     costs: list[float]
-    done: int
-    # The arrays that learning the held-out photos changed, as they were before that.
-    unseen: State
 
+    @property
+    def done(self) -> int: ...
     def do_round(self, advance: Callable[[float], object]) -> None: ...
     def finished_arrays(self) -> State: ...
     def to_state(self) -> State: ...
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
+
+
+class NetworkRun(Run, Protocol):
+    # The arrays that learning the held-out photos changed, as they were before that.
+    unseen: State
 
 
 def train_detector(
@@ -112,8 +117,7 @@ def train_detector(
     if not (isinstance(data, Dataset) and isinstance(validation, Dataset | None)):
         raise ValueError("data and validation must each be a Dataset, such as read_dataset gives")
     if bgr:
-        data, backgrounds = data.from_bgr(), backgrounds_from_bgr(backgrounds)
-        validation = None if validation is None else validation.from_bgr()
+        data, validation, backgrounds = in_rgb(data, validation, backgrounds)
     return train_and_validate(
         data, validation, backgrounds, settings, start, checkpoint, resume, n_jobs, Monitor(verbose)
     )[0]
@@ -142,7 +146,7 @@ def train_and_validate(
         _name_dropped_classes(first, material.training.data)
     pairs = _mirroring(material, threads, monitor) if settings.mirror else None
 
-    run: Run
+    run: NetworkRun
     kind = settings.kind or ("two-step" if material.from_crops and not needs_dense else "dense")
     if kind == "dense":
         run = dense.prepare_run(material, settings, first, pairs, threads)

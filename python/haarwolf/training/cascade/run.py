@@ -1,8 +1,8 @@
-"""The loop over stages: mine, boost, set the threshold."""
+"""A cascade's rounds, each of which adds a stage: mine, boost, set the threshold."""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple
 from typing import Any
 
@@ -14,9 +14,11 @@ from haarwolf._progress import Monitor
 from haarwolf._state import State, field
 from haarwolf.detection.stages import Stages
 from haarwolf.media.images import Grey
+from haarwolf.training.cascade.enhance import virtual_windows
 from haarwolf.training.cascade.mining import MIN_NEGATIVES, Miner, Supply
 from haarwolf.training.cascade.objects import ObjectWindows, spread
 from haarwolf.training.cascade.recipe import Recipe
+from haarwolf.training.material import refuse_without_negatives
 
 # A stage may always lose the first share of the held-out windows, and up to the second to reach
 # the false rate. An object is seen through many windows, so far fewer objects are lost.
@@ -26,16 +28,25 @@ _KEPT_WHEN_SCARCE = 0.7
 _MISPLACED_SHARE = 0.2
 # The stages before this one see every window of an image, and are kept for the common ones.
 _MISPLACED_FROM_STAGE = 3
+# The stages of a trial run whose false detections are the non-objects that enhancement starts from.
+_PILOT_STAGES = 5
 
 
 class Run:
-    """Everything that changes from stage to stage."""
+    """Everything that changes from stage to stage. ``enhance`` is a bool or a sampler."""
 
     def __init__(
-        self, recipe: Recipe, windows: ObjectWindows, miner: Miner, threads: int, monitor: Monitor
+        self,
+        recipe: Recipe,
+        windows: ObjectWindows,
+        miner: Miner,
+        enhance: Any,
+        threads: int,
+        monitor: Monitor,
     ) -> None:
-        self._recipe, self._windows, self._miner = recipe, windows, miner
+        self._recipe, self._windows, self._miner, self._enhance = recipe, windows, miner, enhance
         self._threads, self._monitor = threads, monitor
+        self.costs = [float(recipe.stage(index).trees) for index in range(recipe.stages)]
         self.supply = Supply()
         self.stages = Stages.empty(recipe.window, recipe.features)
         self.pool: Grey = windows.positives[:0]
@@ -46,13 +57,39 @@ class Run:
     def done(self) -> int:
         return len(self.stages.stage_sizes)
 
-    def refill(self) -> None:
+    def do_round(self, advance: Callable[[float], object]) -> None:
+        """Adds a stage, or ends the training if the negatives have run out."""
+        if self._enhance and not self.done:
+            self._add_virtual_samples()
+        if self._add_stage():
+            advance(self.costs[self.done - 1])
+        elif self.done:
+            del self.costs[self.done :]
+        else:
+            refuse_without_negatives("the backgrounds and the photos' unlabelled parts are blank")
+
+    def _add_virtual_samples(self) -> None:
+        pilot = Run(self._recipe, self._windows, self._miner, False, self._threads, Monitor(verbose=False))
+        pilot._refill()
+        negatives = pilot.pool
+        while pilot.done < _PILOT_STAGES and pilot._add_stage():
+            pilot._refill()
+            negatives = pilot.pool if 2 * len(pilot.pool) > len(negatives) else negatives
+        if len(negatives):
+            self.virtual = virtual_windows(
+                self._windows.positives, negatives, self._recipe, self._enhance, self._threads
+            )
+        self._monitor.say(
+            "added {} virtual positives and {} virtual negatives".format(*map(len, self.virtual))
+        )
+
+    def _refill(self) -> None:
         self.pool = self._miner.refill(self.pool, self.stages.scanner(), self.supply, self.done)
 
-    def add_stage(self) -> bool:
+    def _add_stage(self) -> bool:
         """False, with no stage added, if there are too few negatives left to learn from."""
         start = time.perf_counter()
-        self.refill()
+        self._refill()
         if len(self.pool) < (MIN_NEGATIVES if self.done else 1):
             return False
         trees = self._boost()
@@ -106,6 +143,9 @@ class Run:
         windows = np.concatenate(parts) if any(map(len, parts[1:])) else parts[0]
         return windows[np.isfinite(sums)], sums[np.isfinite(sums)]
 
+    def finished_arrays(self) -> State:
+        return self.stages.to_state()
+
     def to_state(self) -> State:
         return {
             **self.stages.to_state(),
@@ -113,6 +153,7 @@ class Run:
             "virtual_positives": self.virtual[0],
             "virtual_negatives": self.virtual[1],
             "supply": np.array(astuple(self.supply), float),
+            "rounds": np.array(len(self.costs)),
         }
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
@@ -124,3 +165,4 @@ class Run:
         self.virtual = (windows("virtual_positives"), windows("virtual_negatives"))
         visits, spent, rate = field(state, "supply", "f", 3).tolist()
         self.supply = Supply(int(visits), spent, rate)
+        del self.costs[int(field(state, "rounds", "i")) :]

@@ -12,35 +12,32 @@ from numpy.typing import ArrayLike
 
 from haarwolf import _core
 from haarwolf._files import StrPath
+from haarwolf._messages import counted
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
-from haarwolf.datasets.survey import digest_photos, survey_photos
 from haarwolf.detection import Cascade
+from haarwolf.detection.stages import Stages
 from haarwolf.media.images import ImageLike
-from haarwolf.training.backgrounds import BackgroundSource, backgrounds_from_bgr, check_backgrounds
-from haarwolf.training.cascade.enhance import virtual_windows
+from haarwolf.training.backgrounds import BackgroundSource
+from haarwolf.training.cascade.boxes import choose_window, fitting_window, merge_copies
 from haarwolf.training.cascade.mining import Miner
-from haarwolf.training.cascade.objects import (
-    ObjectWindows,
-    choose_window,
-    cut_windows,
-    merge_copies,
-)
+from haarwolf.training.cascade.objects import cut_windows
 from haarwolf.training.cascade.recipe import Recipe
 from haarwolf.training.cascade.run import Run
 from haarwolf.training.cascade.scenes import choose_scenes
 from haarwolf.training.cascade.threshold import choose_threshold, report
-from haarwolf.training.cascade.validation import score_held_out
+from haarwolf.training.cascade.validation import MAX_PIXELS, score_held_out
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.hold_out import check_enough
+from haarwolf.training.inputs import check_inputs, in_rgb
+from haarwolf.training.material import divide
 from haarwolf.training.seeds import checked_seed
 from haarwolf.training.splits import read_for_training
+from haarwolf.training.trainer import finish
 
 DEFAULT_STAGES = 26
 MAX_STAGES = 100
-# The stages of a trial run whose false detections are the non-objects that enhancement starts from.
-_PILOT_STAGES = 5
 
 
 def train_cascade(
@@ -53,6 +50,7 @@ def train_cascade(
     stages: int = DEFAULT_STAGES,
     depth: int = 2,
     false_rate: float = 0.5,
+    validation: Dataset | None = None,
     mirror: bool = True,
     enhance: Any = False,
     random_state: int | None = 0,
@@ -82,6 +80,9 @@ def train_cascade(
         Of each tree, from 1 (stumps) to 4.
     false_rate : float
         The share of its negatives that an early stage aims to pass. Lower scans faster and misses more.
+    validation : Dataset
+        The photos that set the thresholds and give the closing figures; no tree learns from them. By default
+        they are the validation split of a path, or else a tenth of the photos.
     mirror : bool
         Whether the object's mirror image is the object too.
     enhance : bool or sampler
@@ -110,48 +111,32 @@ def train_cascade(
     stages, depth = _whole(stages, "stages", 1, MAX_STAGES), _whole(depth, "depth", 1, 4)
     seed = checked_seed(random_state)
     window = None if window is None else _checked_window(window)
-    dataset, backgrounds = _inputs(images, boxes, backgrounds, window)
+    if not isinstance(validation, Dataset | None):
+        raise ValueError("validation must be a Dataset, such as read_dataset gives")
+    dataset, own_validation, backgrounds = _sources(images, boxes, backgrounds, window)
+    validation = own_validation if validation is None else validation
     if bgr:
-        dataset, backgrounds = dataset.from_bgr(), backgrounds_from_bgr(backgrounds)
+        dataset, validation, backgrounds = in_rgb(dataset, validation, backgrounds)
     dataset.check_one_class()
     check_enough(sum(dataset.counts().values()), "objects")
 
-    fingerprints = survey_photos(dataset, threads, monitor)
-    photos = merge_copies(dataset, fingerprints)
-    objects = sum(len(photo.labels) for photo in photos.values())
+    inputs = merge_copies(check_inputs(dataset, validation, backgrounds, threads, monitor))
+    distinct = inputs.labelled[inputs.is_data]
+    objects = sum(distinct.counts().values())
     check_enough(objects, "objects that are not copies of each other")
-    window = window or _checked_window(choose_window(photos))
+    window = window or _checked_window(choose_window(distinct))
+    material = divide(fitting_window(inputs, window, threads, monitor), held_out_pixels=MAX_PIXELS)
     recipe = Recipe(window, features, stages, depth, float(false_rate), bool(mirror), seed, objects)
-    extras, extra_prints = check_backgrounds(backgrounds, dataset, fingerprints, threads, monitor)
-    windows = cut_windows(photos, recipe, threads, monitor)
-    scenes = choose_scenes(photos, windows.is_held_out, dict(zip(extra_prints, extras, strict=True)), recipe)
-    miner = Miner(scenes.mined, recipe, threads, monitor)
+    scenes, windows = choose_scenes(material, recipe), cut_windows(material, recipe, threads, monitor)
     monitor.say(
-        f"{objects} objects in a {window[0]}x{window[1]} window; negatives from {len(scenes.mined)} pictures"
+        f"learning {material.objects} objects in a {window[0]}x{window[1]} window, with negatives from "
+        f"{counted(len(scenes.mined), 'picture')}"
     )
 
-    run = Run(recipe, windows, miner, threads, monitor)
-    digests = {
-        "images or boxes": digest_photos(dataset, fingerprints),
-        "backgrounds": digest_photos(extras, extra_prints),
-    }
+    run = Run(recipe, windows, Miner(scenes.mined, recipe, threads, monitor), enhance, threads, monitor)
     settings = {**asdict(recipe), "enhance": repr(enhance)}
-    saved = None if checkpoint is None else Checkpoint(checkpoint, settings, digests)
-    if saved and resume and saved.path.exists():
-        saved.restore(run.restore)
-        monitor.say(f"resuming after stage {run.done}")
-    elif enhance:
-        _enhance(run, recipe, windows, miner, enhance, threads)
-        monitor.say(
-            f"added {len(run.virtual[0])} virtual positives and {len(run.virtual[1])} virtual negatives"
-        )
-    while run.done < recipe.stages and run.add_stage():
-        if saved:
-            saved.save(run.to_state())
-    if not run.done:
-        raise ValueError(
-            "there are no negatives to learn from: the backgrounds and the photos' unlabelled parts are blank"
-        )
+    saved = None if checkpoint is None else Checkpoint(checkpoint, settings, material.digests)
+    learnt = Stages.from_state(finish(run, saved, resume, monitor))
     if run.done < recipe.stages:
         warnings.warn(
             f"training ended after {run.done} of {recipe.stages} stages because the photos and backgrounds "
@@ -159,36 +144,25 @@ def train_cascade(
             stacklevel=2,
         )
     # Under so high a threshold, no detection counts as confident enough to stand inside another.
-    uncut, rate = Cascade(run.stages, 1e300), run.supply.accepted_per_pixel
+    uncut, rate = Cascade(learnt, 1e300), run.supply.accepted_per_pixel
     scores = score_held_out(uncut, windows.held_out_objects, scenes, rate, threads, monitor)
     threshold = choose_threshold(scores)
     report(scores, threshold, monitor)
-    return Cascade(run.stages, threshold)
+    return Cascade(learnt, threshold)
 
 
-def _inputs(
+def _sources(
     images: Any, boxes: Any, backgrounds: BackgroundSource, window: tuple[int, int] | None
-) -> tuple[Dataset, BackgroundSource]:
+) -> tuple[Dataset, Dataset | None, BackgroundSource]:
+    """The training data, its validation split if it is a path that has one, and the backgrounds."""
     if isinstance(images, Dataset):
         if boxes is not None and backgrounds is not None:
             raise ValueError("a Dataset holds its own boxes, so boxes must not be given too")
-        return images, backgrounds if boxes is None else boxes
+        return images, None, backgrounds if boxes is None else boxes
     if boxes is None and isinstance(images, str | os.PathLike):
         request = Request(images, window=window, has_backgrounds=backgrounds is not None)
-        return read_for_training(request)[0], backgrounds
-    return Dataset.from_lists(images, boxes), backgrounds
-
-
-def _enhance(
-    run: Run, recipe: Recipe, windows: ObjectWindows, miner: Miner, sampler: Any, threads: int
-) -> None:
-    pilot = Run(recipe, windows, miner, threads, Monitor(verbose=False))
-    pilot.refill()
-    negatives = pilot.pool
-    while pilot.done < _PILOT_STAGES and pilot.add_stage():
-        pilot.refill()
-        negatives = pilot.pool if 2 * len(pilot.pool) > len(negatives) else negatives
-    run.virtual = virtual_windows(windows.positives, negatives, recipe, sampler, threads)
+        return *read_for_training(request), backgrounds
+    return Dataset.from_lists(images, boxes), None, backgrounds
 
 
 def _whole(value: Any, name: str, low: int, high: int) -> int:

@@ -18,7 +18,8 @@ from haarwolf.media.images import Grey, as_grey
 from haarwolf.training.cascade.scenes import Scene, Scenes
 
 _MAX_OBJECTS = 300
-_MAX_PIXELS = 60e6
+# The most background that is scanned to set the threshold.
+MAX_PIXELS = 60e6
 # A cascade of few stages accepts so much that a small area is all that can be afforded.
 _MAX_WINDOWS = 300_000
 # Windows further than this ratio from an object's size do not vote for it.
@@ -48,7 +49,7 @@ def score_held_out(
 ) -> HeldOutScores:
     """``windows_per_pixel`` is about how many windows the cascade accepts."""
     objects = _object_scores(cascade, photos, threads)
-    affordable = min(_MAX_WINDOWS / windows_per_pixel, _MAX_PIXELS)
+    affordable = min(_MAX_WINDOWS / windows_per_pixel, MAX_PIXELS)
     chosen = scenes.held_out or scenes.mined
     chosen = chosen[: np.searchsorted(np.cumsum([scene.pixels for scene in chosen]), affordable) + 1]
     scans = map_on_threads(partial(_false_scores, cascade, affordable), chosen, threads)
