@@ -13,9 +13,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 from sklearn.utils import estimator_checks
+from tqdm import tqdm
 
 import haarwolf as hw
-from haarwolf.classifier import View, fitting
+from haarwolf.classifier import View
+from haarwolf.classifier.fitting import Fitter
+from haarwolf.classifier.samples import Samples
+from haarwolf.classifier.views import Describer
+from haarwolf.features.histograms import Prepared
 from haarwolf.formats import npz
 from haarwolf.search import Stage
 
@@ -118,14 +123,20 @@ def test_a_rare_class_is_not_given_up():
     assert recalls[0] > max(0.5, recalls[1])
 
 
-def test_images_past_the_working_set_still_count(monkeypatch):
-    training, test = patches([500] * 3, 0, 24), patches([500] * 3, 1, 24)
-    settings = {"views": [View(24, 1)], "stages": [Stage(3, 1, share=0.2)], "compress": False}
-    whole = classifier(**settings).fit(*training)
-    monkeypatch.setattr(fitting, "WORKING_SET", 750)
-    bounded = classifier(**settings).fit(*training)
+def test_images_past_the_working_set_still_count():
+    def samples(seed):
+        images, names = patches([500] * 3, seed, 24)
+        labels = np.unique(names, return_inverse=True)[1]
+        return Samples([Prepared(image.copy()) for image in images], labels, np.arange(len(labels)), False)
+
+    def svm(working_set):
+        fitter = Fitter(training, describer, {"C": 10, "gamma": 1}, working_set, np.random.default_rng(0), 1)
+        return fitter.fit(False, tqdm(disable=True)).svm
+
+    training, test, describer = samples(0), samples(1), Describer((24, 24), (View(24, 1),), True, False)
+    whole, bounded, rows = svm(1500), svm(750), describer(test.images, 1)
     assert bounded.n_vectors_ > 0.85 * whole.n_vectors_
-    assert bounded.score(*test) > whole.score(*test) - 0.015
+    assert bounded.score(rows, test.labels) > whole.score(rows, test.labels) - 0.015
 
 
 def test_the_papers_descriptor_is_one_histogram_of_counts():

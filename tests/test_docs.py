@@ -1,13 +1,12 @@
 """The examples in the docs run as they stand, and their links lead somewhere."""
 
+import ast
 import re
 import runpy
 import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,13 +18,12 @@ from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-from haarwolf.cli import main, train_detector
-from haarwolf.training import train_cascade, trainer
-from haarwolf.training.trainer import train_and_validate
+from haarwolf.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 CARDS = [*ROOT.glob("python/**/*.md"), *ROOT.glob("rust/**/*.md")]
+BRIEF = {"hw.train_detector": ("effort", 0.02), "hw.train_cascade": ("stages", 4)}
 
 
 def blocks(page, language):
@@ -40,8 +38,24 @@ def commands(page):
     return [line for line in lines if line.startswith("haarwolf ") and "--scheduler" not in line]
 
 
-def briefly(data, validation, backgrounds, settings, *rest, **named):
-    return train_and_validate(data, validation, backgrounds, replace(settings, effort=0.02), *rest, **named)
+def brief_program(source):
+    """The examples show real use, so it is here that their trainings are made short."""
+    program = ast.parse(source)
+    for node in ast.walk(program):
+        if isinstance(node, ast.Call) and (brief := BRIEF.get(ast.unparse(node.func))):
+            name, value = brief
+            others = [keyword for keyword in node.keywords if keyword.arg != name]
+            node.keywords = [*others, ast.keyword(name, ast.Constant(value))]
+    return ast.unparse(program)
+
+
+def brief_command(command):
+    words = shlex.split(command, comments=True)[1:]
+    if words[0] != "train-detector":
+        return words
+    is_cascade = "cascade" in words or any(word.endswith(".xml") for word in words)
+    name, value = BRIEF["hw.train_cascade" if is_cascade else "hw.train_detector"]
+    return [*words, f"--{name}={value}"]
 
 
 def write_the_files_that_examples_name():
@@ -69,18 +83,13 @@ def write_the_files_that_examples_name():
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_the_files_that_examples_name()
-    # The examples show real use, so it is here that their trainings are made short.
-    monkeypatch.setattr(trainer, "train_and_validate", briefly)
-    monkeypatch.setattr(train_detector, "train_and_validate", briefly)
-    for module in hw, train_detector:
-        monkeypatch.setattr(module, "train_cascade", partial(train_cascade, stages=4))
-    Path("example.py").write_text("\n".join(blocks(page, "python")), encoding="utf-8")
+    Path("example.py").write_text(brief_program("\n".join(blocks(page, "python"))), encoding="utf-8")
     if "hw.train_" in Path("example.py").read_text(encoding="utf-8"):
         runpy.run_path("example.py")
     else:
         subprocess.run([sys.executable, "example.py"], check=True)
     for command in commands(page):
-        result = CliRunner().invoke(main, shlex.split(command, comments=True)[1:], catch_exceptions=False)
+        result = CliRunner().invoke(main, brief_command(command), catch_exceptions=False)
         assert result.exit_code == 0, f"{command}\n{result.output}"
 
 

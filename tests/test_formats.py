@@ -1,5 +1,6 @@
 import io
 import re
+import string
 import subprocess
 import sys
 import zipfile
@@ -11,7 +12,7 @@ import pytest
 from pictures import ALT2, HAAR_FOLDER, LBP, astronaut, backgrounds, resized, signs
 
 import haarwolf as hw
-from haarwolf.formats import npz, opencv_xml
+from haarwolf.formats import npz
 from haarwolf.opencv import CascadeClassifier
 
 OLD_LAYOUT = HAAR_FOLDER / "haarcascade_license_plate_rus_16stages.xml"
@@ -97,10 +98,11 @@ def test_other_xml_is_about_as_strict_as_three_neighbours(name):
 @pytest.mark.parametrize(
     ("element", "encoding"), [("<a/>", "utf-8"), ("<a></a>", "utf-8"), ("<a/>", "utf-16")]
 )
-def test_every_element_counts_towards_the_limit(element, encoding, monkeypatch):
-    monkeypatch.setattr(opencv_xml, "_MAX_ELEMENTS", 1000)
-    with pytest.raises(ValueError, match="limit of 1000 elements"):
-        hw.load(f"<opencv_storage>{element * 1000}</opencv_storage>".encode(encoding))
+def test_every_element_counts_towards_the_limit(element, encoding):
+    # Attributes count too, and are quicker to read. With the root, these leave room for 999 elements.
+    filler = ("<b " + " ".join(f'{name}=""' for name in string.ascii_letters[:49]) + "/>") * 39_980
+    with pytest.raises(ValueError, match="limit of 2000000 elements"):
+        hw.load(f"<opencv_storage>{filler}{element * 1000}</opencv_storage>".encode(encoding))
 
 
 def test_wrong_sources_say_what_is_wrong():

@@ -41,15 +41,27 @@ def with_arrays(model, **arrays):
 
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
-def test_a_sample_answers_as_it_did_whatever_new_models_get(name, monkeypatch, tmp_path):
-    current = _core.default_tuning
-    monkeypatch.setattr(
-        _core, "default_tuning", lambda family: {key: 0.9 * value for key, value in current(family).items()}
-    )
+def test_a_sample_answers_as_it_did_also_when_saved_again(name, tmp_path):
     detector = hw.load(SAMPLES[name])
     assert_answers_as_recorded(detector, name)
     hw.save(detector, tmp_path / "again.npz")
     assert_answers_as_recorded(hw.load(tmp_path / "again.npz"), name)
+
+
+@pytest.mark.parametrize(
+    ("old", "first_with_tuning"),
+    [("cascade-haar-v1.npz", "cascade-v3.npz"), ("detector-v1.npz", "detector-v3.npz")],
+)
+def test_a_file_without_tuning_gets_that_of_its_time_whatever_new_models_get(
+    old, first_with_tuning, tmp_path
+):
+    def tuning(path):
+        with np.load(path) as archive:
+            return {name: float(archive[name]) for name in archive if name.startswith("tuning_")}
+
+    hw.save(hw.load(SAMPLES[old]), tmp_path / "again.npz")
+    assert not tuning(SAMPLES[old])
+    assert tuning(tmp_path / "again.npz") == tuning(SAMPLES[first_with_tuning]) != {}
 
 
 @pytest.mark.parametrize("framing", ["far", "near", "surroundings"])

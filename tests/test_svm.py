@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import haarwolf as hw
 from haarwolf import _core
 from haarwolf.plots.samples import plot_samples
-from haarwolf.svm import compression, reduce_expansion, reduce_svm_path
+from haarwolf.svm import reduce_expansion, reduce_svm_path
 from haarwolf.svm.fitting import Probes, match
 
 DIGITS, NUMBERS = load_digits(return_X_y=True)
@@ -147,18 +147,17 @@ def test_the_loss_equals_explicit_matrices_and_its_gradient_finite_differences(h
         assert rise == pytest.approx(2 * np.sum(found.gradient * step), abs=5e-5)
 
 
-@pytest.mark.parametrize("count", [3, 30])
-def test_a_large_wide_svm_is_matched_without_the_greedy_pass(count, monkeypatch):
-    spread = np.linalg.qr(np.random.default_rng(0).normal(size=(1500, 64)))[0].T
-    rows, unseen = (X @ spread).astype(np.float32), (UNSEEN @ spread).astype(np.float32)
-    svc = SVC(C=0.3, kernel="precomputed").fit(rbf_kernel(rows, gamma=GAMMA), Y % 3)
+def test_a_large_wide_svm_is_matched_as_well_as_by_the_greedy_pass():
+    """With over 2,048 vectors and features, and few rows, refining starts from random vectors."""
+    rng = np.random.default_rng(0)
+    spread, copies = np.linalg.qr(rng.normal(size=(2100, 64)))[0].T, np.tile(X, (4, 1))
+    rows, unseen = (np.float32(own @ spread) for own in (copies + rng.normal(size=copies.shape), UNSEEN))
+    svc = SVC(C=0.02, kernel="precomputed").fit(rbf_kernel(rows, gamma=GAMMA), np.tile(Y % 3, 4))
     exact = hw.ReducedSVC.from_svc(svc, rows, gamma=GAMMA)
-    searched = agreement(hw.reduce_svm(exact, count, rows), exact, unseen)
-    monkeypatch.setattr(compression, "_MAX_GREEDY_VALUES", 0)
-    monkeypatch.setattr(compression, "reduce_expansion", None)
-    assert agreement(hw.reduce_svm(exact, count, rows), exact, unseen) > searched - (
-        0.02 if count == 30 else 0.1
-    )
+    assert exact.n_vectors_ > 2048
+    for count, slack in (3, 0.05), (30, 0.01):
+        greedy = agreement(hw.reduce_svm(exact, count, rows, refine=False), exact, unseen)
+        assert agreement(hw.reduce_svm(exact, count, rows), exact, unseen) > greedy - slack
 
 
 def test_tolerance_chooses_the_size(ten_classes):

@@ -18,8 +18,6 @@ from haarwolf.search.kernels import inner_products, squared_distances
 from haarwolf.search.stages import Split
 from haarwolf.svm import ReducedSVC, reduce_svm_path
 
-# The most images in one kernel matrix, which then takes about 1 GB with its copies.
-WORKING_SET = 8000
 # Held-out images enough to judge by; further folds are skipped.
 HELD_OUT = 2500
 _SIZES = (32, 96, 288)
@@ -46,12 +44,20 @@ class _Validated:
 
 
 class Fitter:
+    """``working_set`` is the most images in one kernel matrix."""
+
     def __init__(
-        self, samples: Samples, describer: Describer, params: Any, random: np.random.Generator, threads: int
+        self,
+        samples: Samples,
+        describer: Describer,
+        params: Any,
+        working_set: int,
+        random: np.random.Generator,
+        threads: int,
     ) -> None:
         self._samples, self._describer, self._random, self._threads = samples, describer, random, threads
-        self._C = params["C"]
-        self._work_on(samples.draw(WORKING_SET, random))
+        self._C, self._working_set = params["C"], working_set
+        self._work_on(samples.draw(working_set, random))
         self._gamma = params["gamma"] / median_distance(self._points)
 
     def fit(self, compress: bool, bar: Any) -> Fitted:
@@ -127,4 +133,4 @@ class Fitter:
         # Support vectors sit at 1, and unseen images below 1 would join them. These get equal
         # chances: taking the worst first would fill the set with wrong labels.
         priority = np.where(own < 1.01, self._random.random(len(own)), own)
-        self._work_on(samples.first(WORKING_SET, np.argsort(np.argsort(priority))))
+        self._work_on(samples.first(self._working_set, np.argsort(np.argsort(priority))))

@@ -29,6 +29,8 @@ from haarwolf.classifier.views import Describer, Size, named_views
 from haarwolf.features.histograms import View
 from haarwolf.search import Stage
 
+# The kernel matrix of so many images takes about 1 GB with its copies.
+_WORKING_SET = 8000
 # Bounds from fewer images a class than this use the coarse views, whose few large cells are steadier.
 _FEW_IMAGES = 50
 # If so many of some class's images are grey, being grey is part of what the colour head has learnt.
@@ -100,7 +102,7 @@ class Training:
     def _fit(self, describer: Describer, samples: Samples) -> tuple[Head, dict[str, Any]]:
         search = tune(samples, describer, self.stages, self.random, self.threads, self.verbose)
         with requested_progress(None, "step", "Fitting", self.verbose) as bar:
-            fitter = Fitter(samples, describer, search.best_params_, self.random, self.threads)
+            fitter = Fitter(samples, describer, search.best_params_, _WORKING_SET, self.random, self.threads)
             fitted = fitter.fit(self.compress, bar)
             del fitter  # It holds every image's features.
             bounds = measure_bounds(samples, self._for_bounds(describer, samples), self.random, self.threads)
