@@ -1,6 +1,5 @@
 //! OpenCV's `groupRectangles`, with sweeps in place of its comparison of every pair.
 
-use super::multi_scale::round;
 use crate::cascade::scanner::Rect;
 use crate::{Result, Runtime};
 
@@ -10,6 +9,11 @@ pub struct Group {
     pub count: i32,
     /// The best member's.
     pub score: f64,
+}
+
+/// OpenCV's `cvRound`.
+pub(super) fn round(value: f32) -> i32 {
+    value.round_ties_even() as i32
 }
 
 /// Averages similar boxes and keeps the groups of more than `threshold`, by their first member.

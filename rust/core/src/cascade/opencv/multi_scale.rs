@@ -1,6 +1,7 @@
 //! OpenCV's pyramid, and its rounding of windows to boxes.
 
-use super::{Group, SkipRule, group_rectangles};
+use super::SkipRule;
+use super::group::{Group, group_rectangles, round};
 use crate::cascade::scanner::{Cascade, LevelGrid, Rect, ScanPlan};
 use crate::detection::scale_ladder;
 use crate::image::{GreyView, Scaled, Size};
@@ -48,10 +49,6 @@ pub fn grey_from_bgr<const CHANNELS: usize>(level: SimdLevel, pixels: &[u8]) -> 
         *grey = ((3735 * blue + 19235 * green + 9798 * red + 16384) >> 15) as u8;
     });
     grey
-}
-
-pub(super) fn round(value: f32) -> i32 {
-    value.round_ties_even() as i32
 }
 
 fn box_size(window: Size, scale: f32) -> [i32; 2] {
