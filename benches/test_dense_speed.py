@@ -1,70 +1,99 @@
-"""The dense detector's speed beside YOLO11n, ONNX Runtime and PyTorch. The peers are the extra `peers`."""
+"""The dense detector's speed beside YOLO26n, OpenVINO and PyTorch. The peers are the extra `peers`."""
 
-import os
-from functools import cache
-from unittest.mock import patch
+import math
+from collections import defaultdict
+from functools import partial
 
 import numpy as np
 import pytest
-from onnx_reference import network_input, one_thread_session, onnx_session
+from onnx_reference import network_input, onnx_network
+from openvino_peers import forward_passes, yolo_network
 from PIL import Image
 from varied_sets import HARD
 
 import haarwolf as hw
 from haarwolf.media.images import as_pixels
+from haarwolf.network import Operation
 from haarwolf.training.dense.prepare import STARTING_MODEL, run_for
 from haarwolf.training.dense.recipe import Recipe
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.scenes import Photos
 
 _PHOTOS = 30
+_YOLO_SIZE = 640
 
 
 def detector_and_photos(name, data, trained):
-    detector, test = hw.load(trained(name)[0]), hw.read_dataset(data / "sets" / name, "test")
-    return detector, [as_pixels(photo.image) for photo in test[:: len(test) // _PHOTOS][:_PHOTOS]]
+    """Test photos of the set's commonest shape, and that shape as the network sees it."""
+    detector, by_shape = hw.load(trained(name)[0]), defaultdict(list)
+    for photo in hw.read_dataset(data / "sets" / name, "test"):
+        pixels = as_pixels(photo.image)
+        by_shape[padded_shape(pixels, detector._parts().sizing.size)].append(pixels)
+    shape, photos = max(by_shape.items(), key=lambda pair: len(pair[1]))
+    return detector, photos[:: max(len(photos) // _PHOTOS, 1)][:_PHOTOS], shape
 
 
-def padded_input(pixels, size):
+def padded_shape(pixels, size):
     """With its longer side at `size`, and both sides multiples of 32."""
-    shape = np.rint(np.array(pixels.shape[:2]) * size / max(pixels.shape[:2])).astype(int)
-    small = np.asarray(Image.fromarray(pixels).convert("RGB").resize(shape[::-1].tolist()))
-    return np.pad(small, [(0, -shape[0] % 32), (0, -shape[1] % 32), (0, 0)], constant_values=114)
+    return tuple(32 * math.ceil(round(side * size / max(pixels.shape[:2])) / 32) for side in pixels.shape[:2])
 
 
-def test_detecting(data, trained, race, report, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # Ultralytics sets OMP_NUM_THREADS to 1, which would hold every later process to one core.
-    with patch.dict(os.environ, YOLO_OFFLINE="1"):
-        yolo = pytest.importorskip("ultralytics").YOLO("yolo11n.yaml").export(format="onnx", simplify=False)
-    yolo, square = (
-        one_thread_session(yolo),
-        {"images": np.random.default_rng(0).random((1, 3, 640, 640), "f")},
-    )
-    jobs = [
-        (detector, pixels)
-        for name in HARD
-        for detector, photos in [detector_and_photos(name, data, trained)]
-        for pixels in photos
-    ]
-    session, same = cache(onnx_session), []
-    for detector, pixels in jobs:
-        small = padded_input(pixels, float(detector._to_state()["size"]))
-        same.append((session(detector, *small.shape[:2]), network_input(small)))
-    ours, of_yolo, of_same = race(
-        lambda: [detector.detect(pixels, n_jobs=1) for detector, pixels in jobs],
-        lambda: [yolo.run(None, square) for _ in jobs],
-        lambda: [session.run(None, inputs) for session, inputs in same],
+def inputs_of(photos, shape):
+    pictures = (Image.fromarray(pixels).convert("RGB").resize(shape[::-1]) for pixels in photos)
+    return [network_input(np.asarray(picture))["map0"] for picture in pictures]
+
+
+def detect_each(detector, photos):
+    for pixels in photos:
+        detector.detect(pixels, n_jobs=1)
+
+
+def fastest(modes, seconds, count):
+    best, mode = min(zip(seconds, modes, strict=True))
+    return best, f"{1000 * best / count:.2f} ms in {mode}"
+
+
+@pytest.mark.parametrize("name", ["asl", "potholes", "aquarium"])
+def test_equal_size(name, data, trained, race, report, tmp_path):
+    """Ours is the whole detection from the photo's own pixels, and the peers' a bare forward pass."""
+    detector, photos, shape = detector_and_photos(name, data, trained)
+    inputs = inputs_of(photos, shape)
+    yolo = forward_passes(yolo_network(len(detector.classes), shape, tmp_path), inputs)
+    same = forward_passes(onnx_network(detector, *shape), inputs)
+    ours, *peers = race(partial(detect_each, detector, photos), *yolo.values(), *same.values(), rounds=7)
+    report(f"a photo, at {shape[1]}x{shape[0]}", f"{1000 * ours / len(photos):.2f} ms")
+    for peer, modes, seconds, target in (
+        ("YOLO26n", yolo, peers[: len(yolo)], 2.2),
+        ("the same network", same, peers[len(yolo) :], 1.8),
+    ):
+        best, words = fastest(modes, seconds, len(photos))
+        report(f"{peer} in OpenVINO", f"{best / ours:.2f}x ({words})", f"{target}x", best >= target * ours)
+
+
+def test_default_sizes(data, trained, race, report, tmp_path):
+    """Ultralytics scales a photo's longer side to 640 pixels, and pads it to a multiple of 32."""
+    jobs, yolo = [], defaultdict(list)
+    for name in HARD:
+        detector, photos, _ = detector_and_photos(name, data, trained)
+        shape = padded_shape(photos[0], _YOLO_SIZE)
+        network = yolo_network(len(detector.classes), shape, tmp_path)
+        for mode, run in forward_passes(network, inputs_of(photos, shape)).items():
+            yolo[mode].append(run)
+        jobs.append((detector, photos))
+    ours, *peers = race(
+        lambda: [detect_each(*job) for job in jobs],
+        *(lambda runs=runs: [run() for run in runs] for runs in yolo.values()),
         rounds=3,
     )
-    report("a photo, from pixels to boxes", f"{1000 * ours / len(jobs):.1f} ms")
-    report("YOLO11n's forward pass at 640", f"{of_yolo / ours:.1f}x", "5x", of_yolo >= 5 * ours)
-    report("the same network in ONNX Runtime", f"{of_same / ours:.2f}x", "1.3x", of_same >= 1.3 * ours)
+    count = sum(len(photos) for _, photos in jobs)
+    best, words = fastest(yolo, peers, count)
+    report("a photo of the five hard sets", f"{1000 * ours / count:.2f} ms")
+    report("YOLO26n in OpenVINO at 640", f"{best / ours:.1f}x ({words})", "4x", best >= 4 * ours)
 
 
 @pytest.mark.parametrize("name", ["aquarium", "potholes", "asl"])
 def test_two_threads(name, data, trained, race, report):
-    detector, photos = detector_and_photos(name, data, trained)
+    detector, photos, _ = detector_and_photos(name, data, trained)
     two, one = race(
         lambda: [detector.detect(pixels, n_jobs=2) for pixels in photos],
         lambda: [detector.detect(pixels, n_jobs=1) for pixels in photos],
@@ -83,18 +112,18 @@ def test_training(data, race, report):
     start, photos = hw.load(STARTING_MODEL), hw.read_dataset(data / "sets/potholes", "train")[:100]
     photos = Photos(photos, np.array([as_pixels(photo.image).shape[1::-1] for photo in photos]))
     # Nothing is dropped, so that both do every layer for every sample.
-    recipe = Recipe(20, int(start._to_state()["backbone_layers"]))
+    recipe = Recipe(20, start._parts().network.backbone)
     run = run_for(photos, start, choose_sizing(photos, False, None, None), recipe, [], 0, 1)
 
     def our_steps():
         run.done = 0
         run.do_round(lambda _: None)
 
-    rows = run.finished_arrays()["layers"]
+    network = hw.Detector(run.unrounded_arrays())._parts().network
     ours, *peers = race(
         our_steps,
         *(
-            torch_steps(torch, rows, recipe, layout)
+            torch_steps(torch, network, recipe, layout)
             for layout in (torch.channels_last, torch.contiguous_format)
         ),
         rounds=3,
@@ -103,16 +132,17 @@ def test_training(data, race, report):
     report("one thread", f"{speed:.0f} samples a second, {ratio:.2f}x PyTorch", "2x", ratio >= 2)
 
 
-def torch_steps(torch, rows, recipe, layout):
+def torch_steps(torch, network, recipe, layout):
     nn, layers, channels = torch.nn, torch.nn.ModuleList(), [3]
-    ends = set(range(len(rows) + 1)) - set(rows[:, [0, 6]].ravel().tolist())
-    for index, (source, outputs, kernel, stride, is_depthwise, has_relu, _) in enumerate(rows.tolist()):
+    ends = [output.map for output in network.series("cells")]
+    for index, layer in enumerate(network.layers):
+        source, outputs, kernel, stride = layer.input, layer.channels, layer.kernel, layer.stride
         is_normalised = index >= recipe.frozen and index + 1 not in ends
-        groups = outputs if is_depthwise else 1
+        groups = outputs if layer.operation is Operation.DEPTHWISE else 1
         parts = [
             nn.Conv2d(channels[source], outputs, kernel, stride, kernel // 2, 1, groups, not is_normalised)
         ]
-        parts += [nn.BatchNorm2d(outputs)] * is_normalised + [nn.ReLU(inplace=True)] * has_relu
+        parts += [nn.BatchNorm2d(outputs)] * is_normalised + [nn.ReLU(inplace=True)] * layer.has_relu
         layers.append(nn.Sequential(*parts).requires_grad_(index >= recipe.frozen))
         channels.append(outputs)
     layers.to(memory_format=layout)
@@ -122,9 +152,9 @@ def torch_steps(torch, rows, recipe, layout):
     def steps():
         for _ in range(recipe.steps):
             maps = [batch]
-            for layer, (source, *_, added) in zip(layers, rows.tolist(), strict=True):
-                result = layer(maps[source])
-                if added >= 0:
+            for module, layer in zip(layers, network.layers, strict=True):
+                result, added = module(maps[layer.input]), layer.added
+                if added is not None:
                     is_coarser = maps[added].shape != result.shape
                     result = result + (
                         nn.functional.interpolate(maps[added], scale_factor=2) if is_coarser else maps[added]

@@ -10,10 +10,10 @@ import haarwolf as hw
 from haarwolf._parallel import thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets.survey import digest_photos, survey_photos
+from haarwolf.detection.dense import Sizing
 from haarwolf.training.checkpoint import Checkpoint
 from haarwolf.training.dense.prepare import run_for
 from haarwolf.training.dense.recipe import Recipe
-from haarwolf.training.dense.sizing import Sizing
 from haarwolf.training.scenes import Photos
 from haarwolf.training.trainer import finish
 from pretraining.network import untrained_detector
@@ -39,7 +39,7 @@ def main(coco: Path, output: Path, steps: int, jobs: int | None) -> None:
     start = untrained_detector()
     recipe = Recipe(
         steps,
-        backbone=int(start._to_state()["backbone_layers"]),
+        backbone=start._parts().network.backbone,
         side=SIDE,
         backbone_rate=0.002,
         head_rate=0.007,
@@ -54,9 +54,10 @@ def main(coco: Path, output: Path, steps: int, jobs: int | None) -> None:
     run = run_for(photos, start, _SIZING, recipe, [], 0, threads)
     digests = {"photos or boxes": digest_photos(data, fingerprints)}
     saved = Checkpoint(output.with_name(f"{output.name}.checkpoint"), asdict(recipe), digests)
-    arrays = finish(run, saved, True, monitor)
+    finish(run, saved, True, monitor)
+    model = hw.Detector(run.unrounded_arrays())
     # Its classes have numbers for names, which must not be taken for a user's classes of those numbers.
-    hw.save(hw.Detector({**arrays, "classes": np.char.add("pretraining ", arrays["classes"])}), output)
+    hw.save(model._renamed([f"pretraining {name}" for name in model.classes]), output)
     saved.path.unlink()
 
 

@@ -70,9 +70,9 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
         start = path
     threads = thread_count(jobs)
     material = gather_material(
-        labelled[::9], None, scenery[::9], PhotoRecord.of_model({}), 0, threads, Monitor(False)
+        labelled[::9], None, scenery[::9], PhotoRecord.of_model(None), 0, threads, Monitor(False)
     )
-    mean = averaged([hw.load(stages[stage])._to_state() for stage in _AVERAGED])
+    mean = averaged([hw.load(stages[stage]) for stage in _AVERAGED])
     thresholds = {"min_score": np.array(_THRESHOLD), "min_scores": np.array([_THRESHOLD])}
     hw.save(hw.Detector(renormalised(mean, material.training, _AUGMENT, threads) | thresholds), output)
     for path in stages:

@@ -1,6 +1,6 @@
 """The dense detector's layers: an ImageNet classifier's, with a new neck and head on them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -9,6 +9,8 @@ from safetensors.numpy import load_file
 
 import haarwolf as hw
 from haarwolf import _core
+from haarwolf.detection.dense import CELLS, FEATURES, DenseModel, Sizing
+from haarwolf.network import Layer, Network, Operation, Output
 
 CLASSIFIER = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 _IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
@@ -24,27 +26,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass
-class Layer:
-    """As in ``rust/core/src/dense``. The weights are by row, column, input channel and output channel."""
-
-    input: int
-    stride: int
-    has_relu: bool
-    added: int | None
-    weights: Floats
-    biases: Floats
-    means: Floats
-    deviations: Floats
-
-    @property
-    def is_depthwise(self) -> bool:
-        return bool(self.weights.shape[2] == 1)
-
-
-@dataclass
 class Builder:
-    """Layer n writes map n + 1, and map 0 is the picture."""
-
     layers: list[Layer] = field(default_factory=list)
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
@@ -53,7 +35,7 @@ class Builder:
         return len(self.layers)
 
     def channels(self, source: int) -> int:
-        return len(self.layers[source - 1].biases)
+        return self.layers[source - 1].channels
 
     def mix(
         self, source: int, channels: int, *, relu: bool = False, added: int | None = None, gain: float = 1
@@ -76,7 +58,9 @@ class Builder:
     ) -> int:
         weights = gain * weights / np.sqrt(np.square(weights).sum(axis=(0, 1, 2)))
         zeros = np.zeros(weights.shape[-1])
-        return self.add(Layer(source, stride, relu, added, weights, zeros, zeros, zeros + gain))
+        return self.add(
+            Layer(source, _operation(weights), stride, relu, added, weights, zeros, zeros, zeros + gain)
+        )
 
 
 def untrained_detector() -> hw.Detector:
@@ -84,40 +68,13 @@ def untrained_detector() -> hw.Detector:
     features = _add_classifier(builder, load_file(hf_hub_download(CLASSIFIER, "model.safetensors")))
     _equalise(builder.layers)
     backbone = len(builder.layers)
-    _add_head(builder, _add_neck(builder, *features))
-    layers = builder.layers
-    rows = [
-        (
-            each.input,
-            len(each.biases),
-            len(each.weights),
-            each.stride,
-            each.is_depthwise,
-            each.has_relu,
-            each.added or -1,
-        )
-        for each in layers
-    ]
-    floats = {
-        name: np.concatenate([getattr(layer, name).ravel() for layer in layers]).astype(np.float32)
-        for name in ("weights", "biases", "means", "deviations")
-    }
-    return hw.Detector(
-        {
-            "family": np.array("dense"),
-            **_core.quantise_network({"layers": np.array(rows, np.int32), **floats}),
-            **_core.default_tuning("dense"),
-            "backbone_layers": np.array(backbone, np.int64),
-            "classes": np.array([""]),
-            "class_count": np.array(1, np.int64),
-            "landmark_names": np.array([], str),
-            "landmark_count": np.array(0, np.int64),
-            "size": np.array(256.0),
-            "max_scale": np.array(1.0),
-            "sides": np.array([8.0, 256.0]),
-            "min_score": np.array(0.5),
-        }
-    )
+    outputs = _add_head(builder, _add_neck(builder, *features))
+    network = Network(tuple(builder.layers), outputs, backbone)
+    return hw.Detector(DenseModel.new(network.to_arrays(), [""], [], Sizing(256, 1, (8, 256))).arrays)
+
+
+def _operation(weights: Floats) -> Operation:
+    return Operation.DEPTHWISE if weights.shape[2] == 1 else Operation.CONVOLUTION
 
 
 def _add_classifier(builder: Builder, tensors: dict[str, NDArray[np.float32]]) -> list[int]:
@@ -131,19 +88,15 @@ def _add_classifier(builder: Builder, tensors: dict[str, NDArray[np.float32]]) -
         scale = gain / np.sqrt(variance + _EPSILON)
         weights = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0) * scale
         deviations = np.abs(scale) * np.sqrt(variance)
-        builder.add(
-            Layer(
-                len(builder.layers), stride, has_relu, added, weights, bias - mean * scale, bias, deviations
-            )
-        )
+        links = len(builder.layers), _operation(weights), stride, has_relu, added
+        builder.add(Layer(*links, weights, bias - mean * scale, bias, deviations))
 
     add("conv_stem", "bn1", 2, True)
     stem = builder.layers[0]
-    stem.biases += np.einsum(
-        "yxio,i->o", stem.weights, (_core.INPUT_CENTRE - _IMAGENET_MEAN) / _IMAGENET_SPREAD
-    )
-    stem.weights = stem.weights * (_core.INPUT_SPREAD / _IMAGENET_SPREAD)[:, None]
-    stem.weights = np.pad(stem.weights, [(0, 0), (0, 0), (0, 1), (0, 0)])
+    shift = np.einsum("yxio,i->o", stem.weights, (_core.INPUT_CENTRE - _IMAGENET_MEAN) / _IMAGENET_SPREAD)
+    weights = stem.weights * (_core.INPUT_SPREAD / _IMAGENET_SPREAD)[:, None]
+    weights = np.pad(weights, [(0, 0), (0, 0), (0, 1), (0, 0)])
+    builder.layers[0] = replace(stem, weights=weights, biases=stem.biases + shift)
     for block, stride in (("0.0", 2), ("0.1", 1), ("1.0", 2), ("1.1", 1)):
         add(f"blocks.{block}.conv", f"blocks.{block}.bn1", stride, True)
     features = [len(builder.layers)]
@@ -178,13 +131,15 @@ def _equalise(layers: list[Layer]) -> None:
         members = [layer for layer, own in zip(layers, streams[1:], strict=True) if own == stream]
         unit = np.sqrt(sum(np.square(each.deviations) + np.square(each.means / 4) for each in members))
         units[stream] = np.maximum(unit, 1e-2 * np.median(unit))
-    for layer, stream in zip(layers, streams[1:], strict=True):
-        before, after = units[streams[layer.input]], units[stream]
-        layer.weights = layer.weights * (before if layer.is_depthwise else before[:, None]) / after
-        layer.biases, layer.means, layer.deviations = (
-            layer.biases / after,
-            layer.means / after,
-            layer.deviations / after,
+    for index, layer in enumerate(layers):
+        before, after = units[streams[layer.input]], units[streams[index + 1]]
+        before = before if layer.operation is Operation.DEPTHWISE else before[:, None]
+        layers[index] = replace(
+            layer,
+            weights=layer.weights * before / after,
+            biases=layer.biases / after,
+            means=layer.means / after,
+            deviations=layer.deviations / after,
         )
 
 
@@ -199,14 +154,15 @@ def _add_neck(builder: Builder, fine: int, middle: int, coarse: int) -> list[int
     return [builder.block(fine, 128), middle, coarse]
 
 
-def _add_head(builder: Builder, levels: list[int]) -> None:
+def _add_head(builder: Builder, levels: list[int]) -> dict[str, Output]:
     """Every level ends in the same weights, which at first find nothing."""
     hidden = [builder.mix(builder.spread(level, 3), _HEAD, relu=True) for level in levels]
     biases = np.zeros(_OUTPUTS)
     biases[0] = -4.5
-    for source in hidden:
-        builder.add(
-            Layer(
-                source, 1, False, None, np.zeros((1, 1, _HEAD, _OUTPUTS)), biases, biases, np.ones(_OUTPUTS)
-            )
-        )
+    weights, outputs = np.zeros((1, 1, _HEAD, _OUTPUTS)), {}
+    for index, source in enumerate(hidden):
+        links = source, Operation.CONVOLUTION, 1, False, None
+        cells = builder.add(Layer(*links, weights, biases, biases, np.ones(_OUTPUTS)))
+        # The quality, four edges and one class.
+        outputs |= {f"{CELLS}{index}": Output(cells, 6), f"{FEATURES}{index}": Output(source, _HEAD)}
+    return outputs

@@ -5,7 +5,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 
-def onnx_session(detector, height, width):
+def onnx_network(detector, height, width):
     """Its input is (1, 3, height, width), as `network_input` gives it. Its outputs are the raw maps."""
     arrays = detector._to_state()
     nodes, constants, channels, strides = (
@@ -15,6 +15,9 @@ def onnx_session(detector, height, width):
         [1],
     )
     weights, first = arrays["weights"], 0
+    # What one step of each map's whole numbers stands for.
+    all_units = arrays.get("units", np.full(len(arrays["scales"]), 1 / 256))
+    units = [np.full(4, 1 / 64 if "units" in arrays else 1 / 256)]
     for number, row in enumerate(arrays["layers"].tolist(), 1):
         source, outputs, kernel, stride, is_depthwise, has_relu, added = row
         shape, own = (
@@ -22,7 +25,10 @@ def onnx_session(detector, height, width):
             slice(first, first + outputs),
         )
         matrix, weights = np.split(weights, [np.prod(shape)])
-        matrix = (matrix.reshape(shape) * arrays["scales"][own]).transpose(3, 2, 0, 1)
+        units.append(all_units[own])
+        matrix = matrix.reshape(shape) * arrays["scales"][own] * units[number]
+        matrix = (matrix / (units[source] if is_depthwise else units[source][:, None])).astype(np.float32)
+        matrix = matrix.transpose(3, 2, 0, 1)
         constants.append(numpy_helper.from_array(matrix[:, :3] if source == 0 else matrix, f"w{number}"))
         constants.append(numpy_helper.from_array(arrays["biases"][own], f"b{number}"))
         first += outputs
@@ -57,7 +63,7 @@ def onnx_session(detector, height, width):
         constants,
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    return one_thread_session(model.SerializeToString())
+    return model.SerializeToString()
 
 
 def one_thread_session(model):

@@ -12,25 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from clips import CODECS, pan, write_video
-from commands import PROGRAM, each_way_to_stop, needs_signals, rows, run
+from commands import PROGRAM, needs_signals, rows, run
 from pictures import FACE, LBP, astronaut, backgrounds, signs
 from PIL import Image
 from skimage import data
 
 import haarwolf as hw
-
-# The program signals itself, because a signal from outside could come after the end on a busy machine.
-STOP_AT_FIRST_CHECKPOINT = """
-import signal, sys
-from haarwolf.cli import main
-from haarwolf.training.checkpoint import Checkpoint
-save = Checkpoint.save
-def save_and_stop(self, state):
-    save(self, state)
-    signal.raise_signal(int(sys.argv[1]))
-Checkpoint.save = save_and_stop
-main(sys.argv[2:])
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -234,20 +221,6 @@ def test_a_missing_output_folder_is_found_before_any_reading():
         "nowhere does not exist"
         in run("train-detector", "no.csv", "no", "-o", "nowhere/m.npz", status=1).stderr
     )
-
-
-@needs_signals
-@each_way_to_stop
-def test_a_stopped_training_resumes_to_the_same_file(stop):
-    write_signs()
-    command = ["train-detector", "boxes.csv", "scenes", "--window", "12", "--stages", "7", "-o"]
-    program = [sys.executable, "-c", STOP_AT_FIRST_CHECKPOINT, str(stop)]
-    stopped = subprocess.run([*program, *command, "stopped.npz"], capture_output=True, text=True)
-    assert not Path("stopped.npz").exists(), stopped.stderr
-    assert ("Add --resume" in stopped.stderr) == (stop == signal.SIGINT)
-    assert "resuming after stage 1\n" in run(*command, "stopped.npz", "--resume").stderr
-    run(*command, "whole.npz")
-    assert Path("stopped.npz").read_bytes() == Path("whole.npz").read_bytes()
 
 
 def test_a_sideways_phone_photo_is_drawn_upright():

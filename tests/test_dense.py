@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from onnx_reference import network_input, onnx_session
+from onnx_reference import network_input, one_thread_session, onnx_network
 from PIL import Image, ImageDraw
 from saved_answers import MODELS
 from scipy.special import expit
@@ -92,7 +92,9 @@ def test_objects_of_two_classes_may_lie_on_one_another(inset):
 def test_onnx_runtime_gives_the_same_cells(detector):
     grey = np.asarray(Image.fromarray(discs(1, 4)[0].image).convert("L").resize((224, 160)))
     expected = []
-    maps = onnx_session(detector, 160, 224).run(None, network_input(np.dstack([grey] * 3)))
+    maps = one_thread_session(onnx_network(detector, 160, 224)).run(
+        None, network_input(np.dstack([grey] * 3))
+    )
     for (outputs,) in maps:
         stride = 160 // outputs.shape[1]
         centres = (np.indices(outputs.shape[1:])[::-1] + 0.5) * stride

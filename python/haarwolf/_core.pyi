@@ -11,6 +11,7 @@ __all__ = [
     "CELL_UNIT",
     "CELL_VALUES",
     "CONTRAST_FLOOR",
+    "DENSE_SIZES",
     "FORMAT_VERSION",
     "INPUT_CENTRE",
     "INPUT_SPREAD",
@@ -36,6 +37,7 @@ __all__ = [
     "__version__",
     "add_stages",
     "added_in_version_3",
+    "added_in_version_5",
     "are_background",
     "boost_stage",
     "check_window",
@@ -48,9 +50,10 @@ __all__ = [
     "kernel_matrix",
     "lbp_codes",
     "mine",
+    "network_from_floats",
+    "network_to_floats",
     "network_with_outputs",
     "output_channels",
-    "quantise_network",
     "read_detector",
     "reduce_set",
     "simd_level",
@@ -67,6 +70,7 @@ CELL_INSET: float
 CELL_UNIT: float
 CELL_VALUES: int
 CONTRAST_FLOOR: float
+DENSE_SIZES: tuple[int, int]
 FORMAT_VERSION: int
 INPUT_CENTRE: float
 INPUT_SPREAD: float
@@ -255,10 +259,16 @@ class DenseLearner:
         self, scenes: list[Scene], weights: list[float], steps: tuple[int, int], threads: int
     ) -> float: ...
     def arrays(self) -> dict[str, NDArray[Any]]: ...
+    def round_frozen_layers(self, scenes: list[Scene], weights: list[float], threads: int) -> None: ...
+    def rounded_arrays(
+        self, scenes: list[Scene], weights: list[float], threads: int
+    ) -> dict[str, NDArray[Any]]: ...
     def state(self) -> NDArray[np.float32]: ...
     def restore(self, state: NDArray[np.float32]) -> None: ...
 
-def quantise_network(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]: ...
+def added_in_version_5(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]: ...
+def network_from_floats(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]: ...
+def network_to_floats(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]: ...
 def network_with_outputs(
     arrays: dict[str, NDArray[Any]], classes: list[int | None], landmarks: list[int | None]
 ) -> dict[str, NDArray[Any]]: ...

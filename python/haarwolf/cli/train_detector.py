@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import click
-import numpy as np
 
 from haarwolf._files import check_writable
 from haarwolf._progress import Monitor, say
@@ -13,6 +12,7 @@ from haarwolf.cli.data_options import data_format_option, images_option, unlabel
 from haarwolf.cli.options import PATH, width_and_height
 from haarwolf.datasets import Request
 from haarwolf.detection import UNNAMED, Cascade, Detector
+from haarwolf.detection.dense import SIZES
 from haarwolf.formats import check_destination, save
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.mistakes import plot_mistakes
@@ -23,7 +23,6 @@ from haarwolf.training.settings import (
     AUGMENTATIONS,
     MAX_EFFORT,
     MIN_OBJECT_SIZE,
-    SIZES,
     Augmentation,
     Kind,
     Settings,
@@ -183,7 +182,7 @@ def train_detector(
                 dataset, validation, backgrounds, settings, start, monitor=Monitor(verbose=True), **run
             )
             if name:
-                model = Detector({**model._to_state(), "classes": np.array([name])})
+                model = model._renamed([name])
     except KeyboardInterrupt:
         if checkpoint.exists():
             say("Stopped. Add --resume to the same command to go on from the last checkpoint.")

@@ -14,7 +14,7 @@ from haarwolf.covering.covers import Covers, Rows, joined, new_track
 from haarwolf.covering.rule import Rule, are_faces
 from haarwolf.covering.signature import fingerprint_of
 from haarwolf.covering.timeline import covers_of
-from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector, is_dense
+from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_detector
 from haarwolf.detection.arguments import threshold
 from haarwolf.media.images import ImageLike
 from haarwolf.media.images.editable import has_faint_parts, unveiled_pages
@@ -24,8 +24,6 @@ from haarwolf.tracking.detecting import Tracked, track
 
 # Of the model's own threshold, for small boxes and for large ones. A video gives an object many chances.
 _PHOTO_SHARES, _VIDEO_SHARES = (0.3, 0.6), (0.5, 0.8)
-# In a photo, a dense detector's small boxes are worth covering from here, however strict its own threshold.
-_DENSE_PHOTO_SCORE = 0.075
 # Moving objects are blurred and placed less exactly, and one frame is enough to give a face away.
 _VIDEO_MARGIN = 0.03
 # Of the lower threshold. In a video, a track is begun from there, in case it turns out to be sure.
@@ -72,7 +70,7 @@ class Finder:
             return Rule(min(low, cap), high, margin, detector.uncertainties)
 
         rules = (
-            rule(_PHOTO_SHARES, margin, _DENSE_PHOTO_SCORE if is_dense(detector) else math.inf),
+            rule(_PHOTO_SHARES, margin, detector._hint_score),
             rule(_VIDEO_SHARES, margin + _VIDEO_MARGIN),
         )
         return cls(detector.thorough(), *rules, own if given is None else given, labels, settings)

@@ -6,18 +6,19 @@ their classes. Saved models hold such records, so how they are made must never c
 
 import hashlib
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf._state import State, field
+from haarwolf._state import State
 from haarwolf._types import Floats, Mask
 from haarwolf.datasets.grouping import relative_boxes
 from haarwolf.datasets.photo import Photo
 from haarwolf.datasets.survey import Fingerprint
+from haarwolf.detection import BaseDetector
 from haarwolf.media.images.duplicates import ORIENTATIONS, SIDE, Thumbnails
 
 _MOST_PHOTOS = 10_000
@@ -44,13 +45,11 @@ class PhotoRecord:
         return cls(np.hstack([checksums, np.packbits(bits, axis=1)]), np.array(means))
 
     @classmethod
-    def of_model(cls, state: Mapping[str, NDArray[Any]]) -> "PhotoRecord":
+    def of_model(cls, model: BaseDetector | None) -> "PhotoRecord":
         """Empty if the model keeps none."""
-        width = _CHECKSUM_BYTES + _HASH_BITS // 8
-        if "photo_hashes" not in state:
-            return cls(np.empty((0, width), np.uint8), np.empty((0, 6)))
-        hashes = field(state, "photo_hashes", "u", None, width)
-        return cls(hashes, field(state, "photo_boxes", "f", len(hashes), 6).astype(float))
+        if model is None or (kept := model._photo_record()) is None:
+            return cls(np.empty((0, _CHECKSUM_BYTES + _HASH_BITS // 8), np.uint8), np.empty((0, 6)))
+        return cls(kept[0], kept[1].astype(float))
 
     def __len__(self) -> int:
         return len(self.hashes)

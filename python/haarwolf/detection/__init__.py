@@ -4,7 +4,7 @@ from haarwolf.detection.adapter import as_detector
 from haarwolf.detection.cascade import Cascade
 from haarwolf.detection.column_checks import UNNAMED
 from haarwolf.detection.detections import Detections
-from haarwolf.detection.detector import Detector, is_dense
+from haarwolf.detection.detector import Detector
 from haarwolf.detection.interface import BaseDetector, SupportsDetect
 
 __all__ = [
@@ -15,5 +15,4 @@ __all__ = [
     "Detector",
     "SupportsDetect",
     "as_detector",
-    "is_dense",
 ]

@@ -192,7 +192,8 @@ class Detections:
         """
         from haarwolf.detection.drawing import draw  # Detecting has no need of Pillow's fonts.
 
-        return draw(image, self, self.captions() if captions is None else captions, bgr)
+        captions = self.captions() if captions is None else captions
+        return draw(image, self.upright_frames, self.class_ids.tolist(), self.landmarks, captions, bgr)
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -1,19 +1,23 @@
 """Detecting with any of the core's families that name classes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeGuard
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
 from haarwolf._state import State, field
 from haarwolf.detection.arguments import SizeLimit
+from haarwolf.detection.dense import SIZES, DenseModel
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.native import NativeDetector
 from haarwolf.media.images import ImageLike
 
 # As a greatest side, it stands for objects that may fill any picture.
 ANY_SIDE: float = _core.ANY_SIDE
+# A dense detector's small boxes are often right from here, however strict its threshold.
+_DENSE_HINT = 0.075
 
 
 class Detector(NativeDetector):
@@ -26,6 +30,8 @@ class Detector(NativeDetector):
         self._arrays = {name: array for name, array in arrays.items() if not name.startswith("haarwolf_")}
         if "family" not in arrays:  # A pickle from before format version 3, which no migration sees.
             self._arrays |= _core.added_in_version_3(is_cascade=False)
+        if self.kind == "dense" and "bits" not in arrays:  # Likewise, before version 5.
+            self._arrays |= _core.added_in_version_5(self._arrays)
         core = _core.Detector(self._arrays)
         super().__init__(core, self.classes)
 
@@ -92,6 +98,34 @@ class Detector(NativeDetector):
         """The same model, set to be slower and to miss less."""
         return self._from_state(self._arrays | self._core.thorough_arrays())
 
+    @property
+    def _has_network(self) -> bool:
+        return self.kind == "dense"
+
+    @property
+    def _hint_score(self) -> float:
+        return _DENSE_HINT if self.kind == "dense" else super()._hint_score
+
+    def _parts(self) -> DenseModel:
+        if self.kind != "dense":
+            raise ValueError(f"a {self.kind} detector has no network to train further or to convert")
+        return DenseModel(self._arrays)
+
+    def _photo_record(self) -> tuple[NDArray[np.uint8], NDArray[np.float32]] | None:
+        if "photo_hashes" not in self._arrays:
+            return None
+        hashes = field(self._arrays, "photo_hashes", "u", None, 24)
+        return hashes, field(self._arrays, "photo_boxes", "f", len(hashes), 6)
+
+    def _renamed(self, classes: Sequence[str]) -> Self:
+        return self._from_state(self._arrays | {"classes": np.array(classes)})
+
+    def _resized(self, factor: float) -> Self:
+        if self.kind != "dense":
+            return self
+        size = np.clip(factor * self._arrays["size"], *SIZES)
+        return self._from_state(self._arrays | {"size": np.array(size)})
+
     def _to_state(self) -> State:
         return dict(self._arrays)
 
@@ -113,7 +147,3 @@ class Detector(NativeDetector):
 
     def __repr__(self) -> str:
         return "<Detector: {classes}>".format(**self._summary())
-
-
-def is_dense(model: object) -> TypeGuard[Detector]:
-    return isinstance(model, Detector) and model.kind == "dense"

@@ -1,5 +1,6 @@
 """The one interface through which video, blur, evaluation and the commands use any detector."""
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._types import Floats
@@ -122,6 +123,24 @@ class BaseDetector(ABC):
     def check_settings(self, **settings: Any) -> None:
         """Raise now, before any work, what :meth:`detect` would raise for these settings."""
         self.detect(np.zeros((1, 1), np.uint8), **settings)
+
+    @property
+    def _has_network(self) -> bool:
+        """Whether training can go on from it, and it converts to ONNX."""
+        return False
+
+    @property
+    def _hint_score(self) -> float:
+        """From here, a small box is worth acting on where a miss costs much, whatever the threshold."""
+        return math.inf
+
+    def _photo_record(self) -> tuple[NDArray[np.uint8], NDArray[np.float32]] | None:
+        """The hashes and boxes of the photos that it has learnt from, if it keeps them."""
+        return None
+
+    def _resized(self, factor: float) -> "BaseDetector":
+        """A variant with this many times the working size, or itself if it has none."""
+        return self
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from haarwolf.datasets import Dataset, Request
 from haarwolf.datasets.labels import labelled_splits
 from haarwolf.datasets.record import PhotoRecord
 from haarwolf.datasets.survey import survey_photos
-from haarwolf.detection import UNNAMED, BaseDetector, Detector, SupportsDetect, as_detector
+from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.evaluation.held_out import as_truth, held_out_split, read_for_evaluation
@@ -122,7 +122,7 @@ def _evaluate_detector(
         # An object that finds nothing shows no classes, and scores 0 on all.
         named = tuple(dict.fromkeys(name for own in found if len(own) for name in own.classes))
         by_label = _compares_labels(named or dataset.classes, dataset)
-    if isinstance(detector, Detector) and len(record := PhotoRecord.of_model(detector._to_state())):
+    if len(record := PhotoRecord.of_model(detector)):
         is_learnt = record.knows(
             dataset, survey_photos(dataset, thread_count(settings.get("n_jobs")), monitor)
         )

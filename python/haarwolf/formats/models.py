@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
 
 from haarwolf._files import StrPath, atomic_write, check_writable, open_input
 from haarwolf._state import Model
-from haarwolf.detection import BaseDetector, Cascade, Detector, is_dense
+from haarwolf.detection import BaseDetector, Cascade, Detector
 from haarwolf.formats import npz, opencv_export, opencv_xml
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def check_replaceable_by(model: Model, path: StrPath) -> None:
 def _checked_suffix(model: Model, path: StrPath) -> str:
     if (suffix := Path(path).suffix.lower()) != ".onnx":
         _check_suffix(path, cascade=isinstance(model, Cascade))
-    elif not is_dense(model):
+    elif not (isinstance(model, BaseDetector) and model._has_network):
         advice = "; the C library runs any detector's .npz" if isinstance(model, Cascade | Detector) else ""
         raise ValueError(f"{path}: only a dense detector can be written as ONNX{advice}")
     return suffix

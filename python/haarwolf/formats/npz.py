@@ -4,7 +4,7 @@ import io
 import math
 import zipfile
 from importlib import import_module
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,18 @@ from haarwolf.formats.migrations import migrate
 VERSION: int = _core.FORMAT_VERSION
 MAX_UNPACKED_BYTES = 2**31
 
+
+class _Kind(NamedTuple):
+    module: str
+    task: str
+
+
 # The archive names a kind, never a module, so a file cannot choose what is imported.
 _KINDS = {
-    "Cascade": "haarwolf.detection",
-    "Detector": "haarwolf.detection",
-    "LBPClassifier": "haarwolf.classifier",
-    "ReducedSVC": "haarwolf.svm",
+    "Cascade": _Kind("haarwolf.detection", "detect"),
+    "Detector": _Kind("haarwolf.detection", "detect"),
+    "LBPClassifier": _Kind("haarwolf.classifier", "classify"),
+    "ReducedSVC": _Kind("haarwolf.svm", "classify"),
 }
 
 
@@ -36,7 +42,9 @@ def read_kind(file: BinaryIO) -> str:
 
 
 def write_model(model: Model, file: BinaryIO) -> None:
-    write_arrays({"haarwolf_kind": np.array(kind_of(model)), **model._to_state()}, file)
+    kind = kind_of(model)
+    header = {"haarwolf_kind": np.array(kind), "haarwolf_task": np.array(_KINDS[kind].task)}
+    write_arrays(header | model._to_state(), file)
 
 
 def read_model(content: bytes) -> Model:
@@ -44,7 +52,7 @@ def read_model(content: bytes) -> Model:
     kind = str(field(state, "haarwolf_kind", "U"))
     if kind not in _KINDS:
         raise ValueError(f"holds a {kind[:40]!r}, which is not a model that this haarwolf knows")
-    model_class: type[Model] = getattr(import_module(_KINDS[kind]), kind)
+    model_class: type[Model] = getattr(import_module(_KINDS[kind].module), kind)
     return model_class._from_state(state)
 
 

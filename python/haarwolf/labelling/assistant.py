@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector, is_dense
+from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
 from haarwolf.formats import load_detector, save
 from haarwolf.labelling.server import as_text
 from haarwolf.labelling.store import Store
@@ -79,8 +79,7 @@ class Assistant:
             if (model := self._model) is None or old not in model.classes:
                 return
             if isinstance(model, Detector) and new is not None and new not in model.classes:
-                names = np.array([new if name == old else name for name in model.classes])
-                self._model = Detector({**model._to_state(), "classes": names})
+                self._model = model._renamed([new if name == old else name for name in model.classes])
                 if self.source == str(self._output):
                     save(self._model, self._output)
             else:
@@ -96,7 +95,7 @@ class Assistant:
         with self._lock:
             if self.training.is_running:
                 return
-            start = self.source if is_dense(self._model) else ""
+            start = self.source if self._model is not None and self._model._has_network else ""
             arguments = [self._store.folder, self._output, start, self._effort]
             command = [sys.executable, "-P", "-m", "haarwolf.labelling.learn", *map(str, arguments)]
             self._process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)

@@ -5,10 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from haarwolf.detection import BaseDetector, Detections, Detector, is_dense
+from haarwolf.detection import BaseDetector, Detections
 from haarwolf.detection.iou import ious
 from haarwolf.media.images import Pixels
-from haarwolf.training.settings import SIZES
 
 # Of the working size. A model from few photos makes other mistakes at each.
 _ZOOMS = (0.8, 1.0, 1.25)
@@ -18,10 +17,10 @@ _VOTING_SHARE = 0.25
 
 
 def suggest(model: BaseDetector, pixels: Pixels) -> Detections:
-    if not is_dense(model):
+    if len(variants := _zoomed(model)) == 1:
         return model.detect(pixels, n_jobs=1)
     least = _VOTING_SHARE * min(model.min_scores.values())
-    found = fused([_zoomed(model, zoom).detect(pixels, min_score=least, n_jobs=1) for zoom in _ZOOMS])
+    found = fused([variant.detect(pixels, min_score=least, n_jobs=1) for variant in variants])
     return found[found.scores >= model.thresholds(found)]
 
 
@@ -45,7 +44,6 @@ def fused(views: list[Detections]) -> Detections:
     return found[np.argsort(-found.scores, kind="stable")]
 
 
-@lru_cache(len(_ZOOMS))
-def _zoomed(model: Detector, zoom: float) -> Detector:
-    state = model._to_state()
-    return Detector(state | {"size": np.array(np.clip(zoom * state["size"], *SIZES))})
+@lru_cache(1)
+def _zoomed(model: BaseDetector) -> tuple[BaseDetector, ...]:
+    return tuple(dict.fromkeys(map(model._resized, _ZOOMS)))

@@ -1,4 +1,4 @@
-"""From a trained network to a finished model: its thresholds, its framing and its closing figures."""
+"""From a trained network to a finished model: its thresholds and its closing figures."""
 
 from dataclasses import replace
 
@@ -8,33 +8,29 @@ from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
-from haarwolf.training.dense.framing import fit_framing
 from haarwolf.training.material import Material
 from haarwolf.training.seeds import seed_for
-from haarwolf.training.settings import Settings
 from haarwolf.training.thresholds import choose_thresholds
 from haarwolf.training.validation import Validation, validate
 
-# A two-step detector's second guess of a class scores under this.
-_LEAST_THRESHOLDS = {"dense": 0.1, "two-step": 0.25}
 _LEAST_SCORE = 0.003
 # So many of the training photos are evidence for the thresholds.
 _LEARNT_PHOTOS = 150
 
 
 def calibrate(
-    arrays: State, unseen: State, material: Material, settings: Settings, threads: int, monitor: Monitor
+    arrays: State, unseen: State, material: Material, least: float, seed: int, threads: int, monitor: Monitor
 ) -> tuple[State, Validation]:
-    """``unseen`` is the model from before it learnt any held-out photo, which gives the figures."""
+    """``unseen`` is the model from before it learnt any held-out photo, which gives the figures.
+
+    No threshold is under ``least``.
+    """
     detector, training = Detector(arrays), material.training.data
-    least = _LEAST_THRESHOLDS[detector.kind]
     held_out = validate(Detector(unseen), material.held_out.data, _LEAST_SCORE, threads, monitor)
-    learnt = validate(detector, _some_of(training, settings.seed), least / 2, threads, monitor)
+    learnt = validate(detector, _some_of(training, seed), least / 2, threads, monitor)
     shared, by_class = choose_thresholds(held_out.report, learnt.report, material.objects, least)
     thresholds = np.array([by_class[name] for name in detector.classes])
     arrays = {**arrays, "min_score": np.array(shared), "min_scores": thresholds}
-    if detector.kind == "dense":
-        arrays |= fit_framing(arrays, material.training, settings.effort, settings.seed, threads)
     return arrays, replace(held_out, report=held_out.report.with_thresholds(shared, by_class))
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, get_args
 
+from haarwolf.detection.dense import SIZES
+
 Kind = Literal["dense", "two-step"]
 Augmentation = Literal["rotate", "scale", "crop", "light", "focus", "bgr"]
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
 MAX_EFFORT = 1000
 MIN_OBJECT_SIZE = 6
-SIZES = (64, 16384)
 
 
 @dataclass(frozen=True)

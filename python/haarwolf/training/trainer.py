@@ -1,6 +1,5 @@
 """``train_detector``: its arguments, and the order of its parts."""
 
-import hashlib
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
@@ -16,12 +15,13 @@ from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
 from haarwolf.datasets.record import PhotoRecord
-from haarwolf.detection import UNNAMED, Detector, is_dense
+from haarwolf.detection import UNNAMED, Detector
 from haarwolf.formats import load
 from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.calibration import calibrate
 from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.dense import prepare as dense
+from haarwolf.training.dense.framing import fit_framing
 from haarwolf.training.inputs import in_rgb
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import Material, gather_material
@@ -50,6 +50,7 @@ class Run(Protocol):
 class NetworkRun(Run, Protocol):
     # The arrays that learning the held-out photos changed, as they were before that.
     unseen: State
+    least_threshold: float
 
 
 def train_detector(
@@ -140,7 +141,7 @@ def train_and_validate(
         raise ValueError("a two-step detector takes no model to start from, no size and no augmentation")
     first = _dense_model(dense.STARTING_MODEL if start is None else start)
     check_checkpoint(checkpoint, resume)
-    record = PhotoRecord.of_model(first._to_state())
+    record = PhotoRecord.of_model(first)
     material = gather_material(data, validation, backgrounds, record, settings.seed, threads, monitor)
     if start is not None:
         _name_dropped_classes(first, material.training.data)
@@ -158,13 +159,16 @@ def train_and_validate(
         run = two_step.prepare_run(material, settings, pairs, threads)
     digests = {
         **material.digests,
-        "starting models": hashlib.sha256(first._to_state()["weights"].tobytes()).hexdigest(),
+        "starting models": first._parts().network.digest(),
     }
     saved = (
         None if checkpoint is None else Checkpoint(checkpoint, {**asdict(settings), "kind": kind}, digests)
     )
     arrays = finish(run, saved, resume, monitor)
-    arrays, result = calibrate(arrays, arrays | run.unseen, material, settings, threads, monitor)
+    unseen, least = arrays | run.unseen, run.least_threshold
+    arrays, result = calibrate(arrays, unseen, material, least, settings.seed, threads, monitor)
+    if kind == "dense":
+        arrays |= fit_framing(arrays, material.training, settings.effort, settings.seed, threads)
     for line in result.lines():
         monitor.say(line)
     if result.report.ap50 < _LEARNT_NOTHING:
@@ -223,6 +227,6 @@ def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -
 
 def _dense_model(start: Detector | StrPath) -> Detector:
     model = start if isinstance(start, Detector) else load(start)
-    if not is_dense(model):
+    if not (isinstance(model, Detector) and model._has_network):
         raise ValueError(f"training can go on only from a dense detector, and {start} is not one")
     return model

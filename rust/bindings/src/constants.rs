@@ -2,7 +2,7 @@
 
 use haarwolf_core::cascade::Tuning;
 use haarwolf_core::cascade::scanner::CARRIED_UNIT;
-use haarwolf_core::dense::{Cell, RIVAL_IOU, RIVAL_SHARE};
+use haarwolf_core::dense::{Cell, Model, RIVAL_IOU, RIVAL_SHARE};
 use haarwolf_core::detection::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
 use haarwolf_core::model::FORMAT_VERSION;
 use haarwolf_core::nn::{INPUT_CENTRE, INPUT_SPREAD};
@@ -23,6 +23,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("CELL_UNIT", Cell::UNIT)?;
     module.add("CELL_VALUES", CELL_VALUES)?;
     module.add("CONTRAST_FLOOR", Tuning::default().contrast_floor)?;
+    module.add("DENSE_SIZES", (Model::MIN_SIZE as usize, Model::MAX_SIZE as usize))?;
     module.add("FORMAT_VERSION", FORMAT_VERSION)?;
     module.add("INPUT_CENTRE", INPUT_CENTRE)?;
     module.add("INPUT_SPREAD", INPUT_SPREAD)?;

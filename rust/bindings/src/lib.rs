@@ -12,6 +12,7 @@ mod detect;
 mod imed;
 mod lbp;
 mod named_arrays;
+mod network;
 mod reduced_set;
 mod scene;
 mod train_cascade;
@@ -26,6 +27,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     cover::register(module)?;
     crop::register(module)?;
     detect::register(module)?;
+    network::register(module)?;
     cascade::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;

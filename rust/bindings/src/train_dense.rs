@@ -1,9 +1,8 @@
 //! Training the dense detector.
 
-use haarwolf_core::arrays::Arrays;
-use haarwolf_core::dense::train::{Learner, Recipe, with_outputs};
+use haarwolf_core::dense::train::{Detecting, Recipe, with_outputs};
 use haarwolf_core::dense::{Detector, Model};
-use haarwolf_core::nn::{FloatWeights, Graph, Network};
+use haarwolf_core::nn::train::{Learner, Schedule};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -11,24 +10,16 @@ use pyo3::types::PyDict;
 
 use crate::arrays::{c_slice, pixels};
 use crate::call::{run, to_python};
-use crate::named_arrays::{from_dict, to_dict};
+use crate::named_arrays::from_dict;
+use crate::network::network_arrays;
 use crate::scene::Scene;
 
 fn model(arrays: &Bound<'_, PyDict>) -> PyResult<Model> {
     Model::from_arrays(&from_dict(arrays)?).map_err(to_python)
 }
 
-fn network_arrays(
-    py: Python<'_>,
-    network: haarwolf_core::Result<Network>,
-) -> PyResult<Bound<'_, PyDict>> {
-    let mut arrays = Arrays::default();
-    network.map_err(to_python)?.write_arrays(&mut arrays);
-    to_dict(py, arrays)
-}
-
 #[pyclass(module = "haarwolf._core")]
-struct DenseLearner(Learner);
+struct DenseLearner(Learner, Detecting);
 
 #[pymethods]
 impl DenseLearner {
@@ -39,8 +30,12 @@ impl DenseLearner {
         seed: u64,
         mirror: Option<Vec<usize>>,
     ) -> PyResult<Self> {
-        let recipe = Recipe::from_arrays(&from_dict(recipe)?).map_err(to_python)?;
-        Learner::new(model(arrays)?, recipe, seed, mirror).map(Self).map_err(to_python)
+        let (model, settings) = (model(arrays)?, from_dict(recipe)?);
+        let learner = || {
+            let task = Detecting::new(model, Recipe::from_arrays(&settings)?, mirror)?;
+            Ok(Self(task.learner(Schedule::from_arrays(&settings)?, seed)?, task))
+        };
+        learner().map_err(to_python)
     }
 
     fn learn(
@@ -52,12 +47,42 @@ impl DenseLearner {
         threads: usize,
     ) -> PyResult<f32> {
         let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
-        run(py, threads, |runtime| self.0.learn(runtime, &scenes, &weights, steps.0..steps.1))
+        run(py, threads, |runtime| {
+            self.0.learn(runtime, &self.1.on(runtime.simd, &scenes, &weights)?, steps.0..steps.1)
+        })
     }
 
-    /// The network's part of a model's arrays.
+    fn round_frozen_layers(
+        &mut self,
+        py: Python<'_>,
+        scenes: Vec<Py<Scene>>,
+        weights: Vec<f64>,
+        threads: usize,
+    ) -> PyResult<()> {
+        let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
+        run(py, threads, |runtime| {
+            self.0.round_frozen_layers(runtime, &self.1.on(runtime.simd, &scenes, &weights)?)
+        })
+    }
+
+    /// The network's part of a model's arrays, in 16 bits.
     fn arrays<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         network_arrays(py, self.0.network())
+    }
+
+    /// The same in 8 bits, which suit samples of these scenes.
+    fn rounded_arrays<'py>(
+        &self,
+        py: Python<'py>,
+        scenes: Vec<Py<Scene>>,
+        weights: Vec<f64>,
+        threads: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
+        let network = run(py, threads, |runtime| {
+            self.0.rounded_network(runtime, &self.1.on(runtime.simd, &scenes, &weights)?)
+        })?;
+        network_arrays(py, Ok(network))
     }
 
     fn state<'py>(&mut self, py: Python<'py>) -> Bound<'py, PyArray1<f32>> {
@@ -94,17 +119,6 @@ impl FramingFeatures {
     }
 }
 
-/// A network's arrays, from its layers and their weights as floats.
-#[pyfunction]
-fn quantise_network<'py>(arrays: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
-    let floats = from_dict(arrays)?;
-    let network = Graph::from_arrays(&floats).and_then(|graph| {
-        let weights = FloatWeights::from_arrays(&floats, &graph)?;
-        Network::new(graph, weights.iter().map(FloatWeights::quantised).collect())
-    });
-    network_arrays(arrays.py(), network)
-}
-
 /// A dense model's network with other classes and landmarks, each of which may start as an old one.
 #[pyfunction]
 fn network_with_outputs<'py>(
@@ -118,6 +132,5 @@ fn network_with_outputs<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<DenseLearner>()?;
     module.add_class::<FramingFeatures>()?;
-    module.add_function(wrap_pyfunction!(network_with_outputs, module)?)?;
-    module.add_function(wrap_pyfunction!(quantise_network, module)?)
+    module.add_function(wrap_pyfunction!(network_with_outputs, module)?)
 }

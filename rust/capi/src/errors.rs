@@ -26,7 +26,7 @@ pub fn status_of(work: impl FnOnce() -> Result<()>) -> HaarwolfStatus {
                 Error::Invalid(_) | Error::Cancelled => HaarwolfStatus::InvalidArgument,
                 Error::BadModel(_) => HaarwolfStatus::BadModel,
                 Error::NotADetector(_) => HaarwolfStatus::NotADetector,
-                Error::UnknownVersion(_) => HaarwolfStatus::UnknownVersion,
+                Error::UnknownVersion { .. } => HaarwolfStatus::UnknownVersion,
             };
             (status, error.to_string())
         }

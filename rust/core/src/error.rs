@@ -11,8 +11,10 @@ pub enum Error {
     /// The file is a model of another kind, such as a classifier.
     #[error("holds a {0:.40}, which is not a detector")]
     NotADetector(String),
-    #[error("has format version {0}, and this haarwolf reads up to version {VERSION}; upgrade it", VERSION = crate::model::FORMAT_VERSION)]
-    UnknownVersion(i64),
+    #[error(
+        "has format version {version}, and this haarwolf reads up to version {newest}; upgrade it"
+    )]
+    UnknownVersion { version: i64, newest: i64 },
     #[error("the call was cancelled")]
     Cancelled,
 }

@@ -13,13 +13,23 @@ pub enum SimdLevel {
     Sse4(fearless_simd::Sse4_2),
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
+    /// AVX2 with a dot product of bytes.
+    #[cfg(target_arch = "x86_64")]
+    AvxVnni(fearless_simd::Avx2, Detected),
     #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::Avx512),
     #[cfg(target_arch = "aarch64")]
     Neon(fearless_simd::Neon),
+    /// NEON with a dot product of bytes.
+    #[cfg(target_arch = "aarch64")]
+    NeonDot(fearless_simd::Neon, Detected),
     #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
     Wasm(fearless_simd::WasmSimd128),
 }
+
+/// Proves the instruction that a level has beyond its token's.
+#[derive(Debug, Clone, Copy)]
+pub struct Detected(());
 
 impl SimdLevel {
     /// Every level that this CPU has, slowest first.
@@ -32,9 +42,19 @@ impl SimdLevel {
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::new().as_avx2().map(Self::Avx2),
             #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::new()
+                .as_avx2()
+                .filter(|_| is_x86_feature_detected!("avxvnni"))
+                .map(|token| Self::AvxVnni(token, Detected(()))),
+            #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::new().as_avx512().map(Self::Avx512),
             #[cfg(target_arch = "aarch64")]
             fearless_simd::Level::new().as_neon().map(Self::Neon),
+            #[cfg(target_arch = "aarch64")]
+            fearless_simd::Level::new()
+                .as_neon()
+                .filter(|_| std::arch::is_aarch64_feature_detected!("dotprod"))
+                .map(|token| Self::NeonDot(token, Detected(()))),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             fearless_simd::Level::new().as_wasm_simd128().map(Self::Wasm),
         ];
@@ -47,7 +67,8 @@ impl SimdLevel {
 
     /// The named level, or the best one where this CPU lacks it.
     pub fn at_most(name: &str) -> Result<Self> {
-        const NAMES: [&str; 6] = ["scalar", "neon", "wasm", "sse4", "avx2", "avx512"];
+        const NAMES: [&str; 8] =
+            ["scalar", "neon", "neon-dot", "wasm", "sse4", "avx2", "avx-vnni", "avx512"];
         if !NAMES.contains(&name) {
             return Err(Error::Invalid(format!("{name:?} is not one of {}", NAMES.join(", "))));
         }
@@ -66,9 +87,13 @@ impl SimdLevel {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "x86_64")]
+            Self::AvxVnni(..) => "avx-vnni",
+            #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => "avx512",
             #[cfg(target_arch = "aarch64")]
             Self::Neon(_) => "neon",
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonDot(..) => "neon-dot",
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
             Self::Wasm(_) => "wasm",
         }
@@ -81,17 +106,21 @@ macro_rules! dispatch {
     ($level:expr, $simd:pat => $call:expr) => {
         match $level {
             #[cfg(not(all(target_arch = "wasm32", target_feature = "simd128")))]
-            $crate::simd::SimdLevel::Scalar(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Scalar(token) => $crate::simd::dispatch!(@with token, $simd => $call),
             #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-            $crate::simd::SimdLevel::Wasm(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Wasm(token) => $crate::simd::dispatch!(@with token, $simd => $call),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::SimdLevel::Sse4(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Sse4(token) => $crate::simd::dispatch!(@with token, $simd => $call),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::SimdLevel::Avx2(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Avx2(token) | $crate::simd::SimdLevel::AvxVnni(token, _) => {
+                $crate::simd::dispatch!(@with token, $simd => $call)
+            }
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::SimdLevel::Avx512(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Avx512(token) => $crate::simd::dispatch!(@with token, $simd => $call),
             #[cfg(target_arch = "aarch64")]
-            $crate::simd::SimdLevel::Neon(token) => dispatch!(@with token, $simd => $call),
+            $crate::simd::SimdLevel::Neon(token) | $crate::simd::SimdLevel::NeonDot(token, _) => {
+                $crate::simd::dispatch!(@with token, $simd => $call)
+            }
         }
     };
     (@with $token:ident, $simd:pat => $call:expr) => {{

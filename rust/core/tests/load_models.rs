@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use haarwolf_core::detection::Settings;
 use haarwolf_core::image::{PixelFormat, Raster, Size};
-use haarwolf_core::model::{MAX_UNPACKED_BYTES, Model};
+use haarwolf_core::model::{FORMAT_VERSION, MAX_UNPACKED_BYTES, Model};
 use haarwolf_core::random::generator;
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Error, Runtime};
@@ -142,7 +142,7 @@ fn every_sample_loads_and_errors_have_kinds() {
     let version = &mut members[0].1;
     *version.iter_mut().nth_back(7).unwrap() = 99;
     let later = Model::load(&packed(&members, CompressionMethod::Stored)).err();
-    assert_eq!(later, Some(Error::UnknownVersion(99)));
+    assert_eq!(later, Some(Error::UnknownVersion { version: 99, newest: FORMAT_VERSION }));
 }
 
 #[test]

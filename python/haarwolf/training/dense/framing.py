@@ -15,7 +15,7 @@ from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State
 from haarwolf._types import Floats
-from haarwolf.training.dense.sizing import Sizing
+from haarwolf.detection.dense import DenseModel
 from haarwolf.training.scenes import Photos, pixels_of
 from haarwolf.training.seeds import seed_for
 
@@ -48,7 +48,10 @@ class _Source:
 
 def fit_framing(model: State, photos: Photos, effort: float, seed: int, threads: int) -> State:
     """The arrays that the model needs to choose its own scale."""
-    rng, scales = np.random.default_rng(seed_for(seed, "framing")), Sizing.of(model).scales(photos.sizes)
+    rng, scales = (
+        np.random.default_rng(seed_for(seed, "framing")),
+        DenseModel(model).sizing.scales(photos.sizes),
+    )
     count = np.clip(_PIXELS / np.mean(photos.areas * scales**2), *_SAMPLES)
     count = max(round(count * min(effort, 1) ** 0.5), _LEAST_SAMPLES)
     # Pictures with no object may be backgrounds of any framing.

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from haarwolf import _core
-from haarwolf._state import State, field
+from haarwolf._state import State
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
+from haarwolf.detection.dense import DenseModel, Sizing
 from haarwolf.training.dense.classes import shared_classes
 from haarwolf.training.dense.recipe import Recipe, choose_recipe
 from haarwolf.training.dense.run import Run
-from haarwolf.training.dense.sizing import Sizing, choose_sizing
+from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.material import Material
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Settings
@@ -20,7 +20,6 @@ from haarwolf.training.settings import Settings
 STARTING_MODEL = Path(__file__).with_name("start.npz")
 # Photos are kept this much larger than the working size, for the samples that enlarge them.
 _SPARE_DETAIL = 1.2
-_USUAL_THRESHOLD = 0.35
 
 
 def prepare_run(
@@ -28,7 +27,7 @@ def prepare_run(
 ) -> Run:
     any_scale = material.from_crops or "scale" in settings.augment
     sizing = choose_sizing(material.training, any_scale, settings.size, settings.min_size)
-    backbone = int(field(start._to_state(), "backbone_layers", "i"))
+    backbone = start._parts().network.backbone
     recipe = choose_recipe(settings.effort, material.training, sizing, backbone, settings.augment)
     late = material.held_out if material.may_learn_held_out else material.held_out[[]]
     photos = material.training + late
@@ -66,25 +65,13 @@ def _large_side(photos: Photos, sizing: Sizing) -> float:
 
 def _first_arrays(start: Detector, data: Dataset, sizing: Sizing) -> State:
     """The start's network, with the data's classes and landmarks. Those of the same name carry over."""
-    state = start._to_state()
     # A lone class was never told from another, so there is nothing of it to keep.
     classes = _places(data.classes, start.learnt_classes if len(start.learnt_classes) > 1 else ())
     landmarks = _places(data.landmark_names, start.landmark_names)
-    return {
-        "family": state["family"],
-        "backbone_layers": state["backbone_layers"],
-        **_core.network_with_outputs(state, classes, landmarks),
-        **_core.default_tuning("dense"),
-        "classes": np.array(data.classes),
-        "class_count": np.array(len(classes), np.int64),
-        "shared_classes": shared_classes(data),
-        "landmark_names": np.array(data.landmark_names, str),
-        "landmark_count": np.array(len(landmarks), np.int64),
-        "size": np.array(sizing.size, float),
-        "max_scale": np.array(sizing.max_scale, float),
-        "min_score": np.array(_USUAL_THRESHOLD),
-        "sides": np.array(sizing.sides, float),
-    }
+    model = DenseModel.new(
+        start._parts().network_for(classes, landmarks), data.classes, data.landmark_names, sizing
+    )
+    return model.arrays | {"shared_classes": shared_classes(data)}
 
 
 def _places(names: Sequence[str], known: Sequence[str]) -> list[int | None]:

@@ -1,4 +1,7 @@
-"""How the network is trained. ``rust/core/src/dense/train/recipe.rs`` says what each setting means."""
+"""How the network is trained.
+
+``nn/train/schedule.rs`` and ``dense/train/recipe.rs`` in the core say what each setting means.
+"""
 
 import math
 from collections.abc import Collection
@@ -8,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from haarwolf._state import State
-from haarwolf.training.dense.sizing import Sizing
+from haarwolf.detection.dense import Sizing
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Augmentation
 

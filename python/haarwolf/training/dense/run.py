@@ -29,6 +29,8 @@ _EMPTY_SHARE = 0.15
 _CLOSING_STEPS, _CLOSING_RATE = 0.12, 0.25
 # The held-out photos are then drawn this many times as often as others.
 _CATCHING_UP = 2
+# The rounding to 8 bits is measured on as many photos as these steps would draw.
+_CALIBRATION_STEPS = 32
 _UNSEEN = "unseen_"
 
 
@@ -38,6 +40,8 @@ class Run:
     The last ``held_out`` of the photos are learnt from only in some closing steps. ``unseen`` is then the
     network from before those, which they can still validate.
     """
+
+    least_threshold = 0.1
 
     def __init__(
         self,
@@ -87,8 +91,8 @@ class Run:
         if self.done == self._first_closing:
             self._begin_closing(self._learner.arrays())
         steps = self._rounds[self.done]
-        chosen, weights = self._photos_of_round(len(steps))
-        scenes = list(map_on_threads(lambda index, _: self._scenes[index], chosen, self._threads))
+        scenes, weights = self._scenes_of_round(len(steps))
+        self._learner.round_frozen_layers(scenes, weights, self._threads)
         losses = []
         for start in steps[::_STEPS_PER_CALL]:
             end = min(start + _STEPS_PER_CALL, steps.stop)
@@ -96,6 +100,10 @@ class Run:
             advance(end - start)
         self.loss = float(np.mean(losses))
         self.done += 1
+
+    def _scenes_of_round(self, steps: int) -> tuple[list[_core.Scene], list[float]]:
+        chosen, weights = self._photos_of_round(steps)
+        return list(map_on_threads(lambda index, _: self._scenes[index], chosen, self._threads)), weights
 
     def _photos_of_round(self, steps: int) -> tuple[list[int], list[float]]:
         """The kept photos, and as many of the others as time and memory allow, which stand for them all."""
@@ -119,6 +127,11 @@ class Run:
         return [*kept.tolist(), *visitors.tolist()], weights.tolist()
 
     def finished_arrays(self) -> State:
+        scenes, weights = self._scenes_of_round(min(self._recipe.steps, _CALIBRATION_STEPS))
+        return self._arrays | self._learner.rounded_arrays(scenes, weights, self._threads)
+
+    def unrounded_arrays(self) -> State:
+        """The model in 16 bits, which is the better one to train further."""
         return self._arrays | self._learner.arrays()
 
     def to_state(self) -> State:

@@ -1,15 +1,12 @@
 """The working size: how large a photo is made before the network sees it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
-from haarwolf._state import State
 from haarwolf._types import Floats
+from haarwolf.detection.dense import SIZES, Sizing
 from haarwolf.detection.detector import ANY_SIDE
 from haarwolf.training.scenes import Photos
-from haarwolf.training.settings import SIZES
 
 # The mean side that the smallest fifth of the objects get, and the median object of any class, if that
 # takes a usual size.
@@ -22,23 +19,6 @@ _NEEDED_CLASS_SIDE = 11
 # Enlarging adds no detail, so it goes no further than this for the objects' sake.
 _MAX_ENLARGING = 2.0
 _LEAST_SIDE = 6.0
-
-
-@dataclass(frozen=True)
-class Sizing:
-    """The fields are those of the core's model."""
-
-    size: float
-    max_scale: float
-    sides: tuple[float, float]
-
-    @classmethod
-    def of(cls, model: State) -> "Sizing":
-        least, greatest = model["sides"].tolist()
-        return cls(float(model["size"]), float(model["max_scale"]), (least, greatest))
-
-    def scales(self, sizes: NDArray[np.int64]) -> Floats:
-        return np.array(np.minimum(self.size / sizes.max(axis=1), self.max_scale))
 
 
 def choose_sizing(photos: Photos, any_scale: bool, size: float | None, min_size: float | None) -> Sizing:

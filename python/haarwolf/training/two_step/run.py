@@ -28,6 +28,9 @@ _RELAXED_SHARE = 0.35
 class Run:
     """Everything that changes from round to round. ``arrays`` are a whole model at all times."""
 
+    # Its second guess of a class scores under this.
+    least_threshold = 0.25
+
     def __init__(
         self, plan: TrainingPlan, arrays: State, scenes: Scenes, held_out: Scenes, seed: int, threads: int
     ) -> None:

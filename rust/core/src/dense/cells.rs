@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use crate::nn::CHANNEL_GROUP;
-
 /// A cell's channels: how well its box fits an object, the box's four edges, the classes, the landmarks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Outputs {
@@ -26,7 +24,7 @@ impl Outputs {
     }
 
     pub fn channels(self) -> usize {
-        self.landmark_channels().end.next_multiple_of(CHANNEL_GROUP)
+        self.landmark_channels().end
     }
 }
 

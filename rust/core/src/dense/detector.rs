@@ -10,26 +10,19 @@ use super::{Cell, Model, Outputs, sigmoid};
 use crate::arrays::Arrays;
 use crate::detection::{ANY_SIDE, Description, Detect, Detection, Object, Search, Settings, Turn};
 use crate::image::{ColourView, Frame, Picture, Pixels, Size};
-use crate::nn::{ONE, Painter, Tone, Workspace};
+use crate::nn::{Maps, ONE, Plan, Tone, Workspace};
 use crate::parallel::Crew;
 use crate::{Result, Runtime};
 
-/// Fixed, so that the number of threads cannot change a rounding.
-const ROWS_PER_BAND: usize = 32;
 /// With less work than this for each, more threads only wait for one another.
 const PIXELS_PER_THREAD: usize = 16_000;
 const THOROUGH_SCALE: f64 = 0.7;
 
 pub struct Detector {
     model: Model,
+    plan: Plan,
     /// The memory of earlier calls.
-    idle: Mutex<Vec<Memory>>,
-}
-
-#[derive(Default)]
-struct Memory {
-    workspace: Workspace,
-    painters: Vec<Painter>,
+    idle: Mutex<Vec<Workspace>>,
 }
 
 impl Detect for Detector {
@@ -47,6 +40,7 @@ impl Detect for Detector {
             ("objects at that size", format!("{least:.0} to {:.0} pixels", greatest.min(*size))),
             ("other framings", if framing.is_some() { "found" } else { "not looked for" }.into()),
             ("parameters", parameters.sum::<usize>().to_string()),
+            ("precision", format!("{} bits", network.bits())),
         ]
     }
 
@@ -76,7 +70,8 @@ impl Detect for Detector {
 
 impl Detector {
     pub fn new(model: Model) -> Self {
-        Self { model, idle: Mutex::default() }
+        let wanted = model.cells.iter().chain(&model.features).map(|output| output.map);
+        Self { plan: Plan::new(model.network.graph(), wanted), model, idle: Mutex::default() }
     }
 
     /// The look that makes the picture `scale` times its size. Training fits the framing to such looks.
@@ -120,14 +115,14 @@ impl Detector {
         let peek = point.map(|point| model.peek(own, point));
         // A lock that is busy, or that a fork left locked, only costs fresh memory.
         let idle = self.idle.try_lock().ok().and_then(|mut idle| idle.pop());
-        let (mut memory, mut pool) = (idle.unwrap_or_default(), Pool::default());
+        let (mut workspace, mut pool) = (idle.unwrap_or_default(), Pool::new(model));
         let boxes = runtime.with_crew(passes[0].size.area() / PIXELS_PER_THREAD, |crew| {
             let mut scan_tile = |picture: &Picture<'_>, pass: &Pass, tile: &Tile| {
-                self.run(crew, &mut memory, picture, pass, tile);
+                let maps = self.run(crew, &mut workspace, picture, pass, tile);
                 if pass.scale == own.scale {
-                    pool.add(runtime.simd, &model.network, &memory.workspace, pass, tile);
+                    pool.add(&maps, pass, tile);
                 }
-                self.read(&memory.workspace, pass, tile, floor)
+                self.read(&maps, pass, tile, floor)
             };
             if let Some(tile) = &peek {
                 return Ok(vec![scan_tile(upright, own, tile)]);
@@ -151,7 +146,7 @@ impl Detector {
             search.at_each_angle(tuning.overhang, scan).collect::<Result<Vec<_>>>()
         })?;
         if let Ok(mut idle) = self.idle.try_lock() {
-            idle.push(memory);
+            idle.push(workspace);
         }
         let view = peek.map_or(
             [0.0, 0.0, size.width as f64, size.height as f64],
@@ -170,57 +165,46 @@ impl Detector {
         })
     }
 
-    fn run(
-        &self,
+    fn run<'a>(
+        &'a self,
         crew: &mut Crew<'_>,
-        Memory { workspace, painters }: &mut Memory,
+        workspace: &'a mut Workspace,
         picture: &Picture<'_>,
         pass: &Pass,
         Tile { spans: [across, down], .. }: &Tile,
-    ) {
-        let network = &self.model.network;
-        let (layout, input) = network.prepare(workspace, Size::new(across.len(), down.len()));
+    ) -> Maps<'a> {
         let width = across.end.min(pass.size.width) - across.start;
-        let height = down.end.min(pass.size.height) - down.start;
-        let rows = &mut input[layout.rows()][..height * layout.row_length()];
-        let bands = rows.chunks_mut(ROWS_PER_BAND * layout.row_length()).enumerate();
-        painters.resize_with(crew.threads(), Painter::default);
-        crew.each(painters, bands, |painter, (band, rows)| {
-            let size = Size::new(width, rows.len() / layout.row_length());
-            let twice_the_centre =
-                [2 * across.start + width, 2 * (down.start + band * ROWS_PER_BAND) + size.height];
-            let centre = twice_the_centre.map(|at| at as f64 / 2.0 / pass.scale);
-            let frame = Frame { centre, step: [1.0 / pass.scale; 2], degrees: 0.0 };
-            let out = (&mut rows[layout.border * layout.pitch..], layout.row_length());
-            painter.paint(picture, frame, Tone::TRUE, size, out);
-        });
-        network.run(picture.luma.level(), crew, workspace);
+        let (size, runner) = (Size::new(across.len(), down.len()), (picture.luma.level(), crew));
+        self.model.network.run(runner, &self.plan, workspace, size, |painter, rows, canvas| {
+            let (top, bottom) =
+                (down.start + rows.start, pass.size.height.min(down.start + rows.end));
+            if top < bottom {
+                let twice_the_centre = [2 * across.start + width, top + bottom];
+                let centre = twice_the_centre.map(|at| at as f64 / 2.0 / pass.scale);
+                let frame = Frame { centre, step: [1.0 / pass.scale; 2], degrees: 0.0 };
+                let row_length = canvas.len() / rows.len();
+                let shown = Size::new(width, bottom - top);
+                painter.paint(picture, frame, Tone::TRUE, shown, (canvas, row_length));
+            }
+        })
     }
 
     /// The best boxes of a tile that score over `floor`, in the picture's own pixels.
-    fn read(&self, workspace: &Workspace, pass: &Pass, tile: &Tile, floor: f32) -> Vec<Object> {
-        let Model { network, tuning, .. } = &self.model;
-        let least_quality = ((floor / (1.0 - floor)).ln() * f32::from(ONE)) as i16;
-        let (mut found, mut outputs) = (Vec::new(), Vec::new());
-        for map in network.graph().outputs() {
-            let ((layout, values), stride) =
-                (network.map(workspace, map), network.graph().maps()[map].stride);
+    fn read(&self, maps: &Maps<'_>, pass: &Pass, tile: &Tile, floor: f32) -> Vec<Object> {
+        let Model { network, cells, outputs, tuning, .. } = &self.model;
+        let least_quality =
+            ((floor / (1.0 - floor)).ln() * f32::from(ONE)).trunc() / f32::from(ONE);
+        let (mut found, mut values) = (Vec::new(), vec![0.0; outputs.channels()]);
+        for output in cells {
+            let (map, stride) = (maps.get(output.map), network.graph().maps()[output.map].stride);
             let [left, top] = tile.spans.each_ref().map(|span| span.start / stride);
             let [columns, rows] = tile.cells(pass, stride);
             for row in rows {
                 for column in columns.clone() {
-                    let values = &values[layout.at(column - left, row - top)..][..layout.channels];
-                    if values[Outputs::QUALITY] >= least_quality {
-                        outputs.clear();
-                        outputs
-                            .extend(values.iter().map(|&value| f32::from(value) / f32::from(ONE)));
-                        self.read_cell(
-                            Cell::new(column, row, stride),
-                            &outputs,
-                            pass,
-                            floor,
-                            &mut found,
-                        );
+                    if map.value(column - left, row - top, Outputs::QUALITY) >= least_quality {
+                        map.read(column - left, row - top, &mut values);
+                        let cell = Cell::new(column, row, stride);
+                        self.read_cell(cell, &values, pass, floor, &mut found);
                     }
                 }
             }

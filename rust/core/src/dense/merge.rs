@@ -29,46 +29,35 @@ pub fn merge(runtime: Runtime<'_>, model: &Model, boxes: Vec<Object>) -> Result<
 }
 
 fn suppress(runtime: Runtime<'_>, tuning: &Tuning, mut boxes: Vec<Object>) -> Result<Vec<Object>> {
-    // By class and then from left to right, so that a box's neighbours are a short run.
-    let key = |object: &Object| (object.class, object.detection.centre[0]);
-    boxes.sort_by(|a, b| a.class.cmp(&b.class).then(key(a).1.total_cmp(&key(b).1)));
-    let mut order = Vec::from_iter(0..boxes.len());
-    order.sort_by(|&a, &b| boxes[b].detection.score.total_cmp(&boxes[a].detection.score));
-    let (mut is_done, mut kept) = (vec![false; boxes.len()], Vec::new());
-    for (turn, &index) in order.iter().enumerate() {
-        if turn % 1024 == 0 {
-            runtime.check()?;
+    boxes.sort_by_key(|object| object.class);
+    let mut kept = Vec::new();
+    for boxes in boxes.chunk_by(|a, b| a.class == b.class) {
+        let places = Vec::from_iter(boxes.iter().map(|object| object.detection));
+        for group in group_overlapping(runtime, &places, tuning.suppression_iou)? {
+            let others = group[1..].iter().map(|&index| &boxes[index]);
+            kept.push((boxes[group[0]].detection.score, voted(tuning, &boxes[group[0]], others)));
         }
-        if std::mem::replace(&mut is_done[index], true) {
-            continue;
-        }
-        let best = &boxes[index];
-        let Detection { centre, size, angle, score } = best.detection;
-        let side = if angle == 0.0 { size[0] } else { size[0].hypot(size[1]) };
-        let reach = side * (1.0 - tuning.suppression_iou) / tuning.suppression_iou / 2.0 + 1.0;
-        let [first, end] = [-reach, reach]
-            .map(|by| boxes.partition_point(|other| key(other) < (best.class, centre[0] + by)));
-        let (mut merged, mut total, mut votes) = (best.clone(), score, vec![score]);
-        for (other, is_done) in boxes[first..end].iter().zip(&mut is_done[first..end]) {
-            let iou = if *is_done { 0.0 } else { best.detection.iou(&other.detection) };
-            *is_done |= iou >= tuning.suppression_iou;
-            let weight = other.detection.score;
-            if iou >= tuning.suppression_iou
-                && weight >= tuning.vote_share * score
-                && other.detection.angle == angle
-            {
-                total += weight;
-                move_towards(&mut merged, other, weight / total);
-                votes.push(weight * iou);
-            }
-        }
-        votes.sort_by(|a, b| b.total_cmp(a));
-        let count = tuning.support_votes.floor();
-        let support = votes.iter().take(count as usize).sum::<f64>() / count;
-        merged.detection.score += tuning.support_weight * (support - score);
-        kept.push(merged);
     }
-    Ok(kept)
+    kept.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Ok(kept.into_iter().map(|(_, object)| object).collect())
+}
+
+fn voted<'a>(tuning: &Tuning, best: &Object, others: impl Iterator<Item = &'a Object>) -> Object {
+    let Detection { angle, score, .. } = best.detection;
+    let (mut merged, mut total, mut votes) = (best.clone(), score, vec![score]);
+    for other in others {
+        let weight = other.detection.score;
+        if weight >= tuning.vote_share * score && other.detection.angle == angle {
+            total += weight;
+            move_towards(&mut merged, other, weight / total);
+            votes.push(weight * best.detection.iou(&other.detection));
+        }
+    }
+    votes.sort_by(|a, b| b.total_cmp(a));
+    let count = tuning.support_votes.floor();
+    let support = votes.iter().take(count as usize).sum::<f64>() / count;
+    merged.detection.score += tuning.support_weight * (support - score);
+    merged
 }
 
 fn move_towards(object: &mut Object, other: &Object, share: f64) {

@@ -23,6 +23,6 @@ pub use cells::{Cell, Outputs, sigmoid};
 pub use detector::Detector;
 pub use framing::Look;
 pub use merge::{RIVAL_IOU, RIVAL_SHARE};
-pub use model::Model;
+pub use model::{CELLS, FEATURES, Model};
 pub use passes::Pass;
 pub use tuning::Tuning;

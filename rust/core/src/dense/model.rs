@@ -5,15 +5,20 @@ use super::{Outputs, Tuning};
 use crate::arrays::Arrays;
 use crate::detection::{ANY_SIDE, MIN_SCALE};
 use crate::image::Size;
-use crate::nn::Network;
+use crate::nn::{Network, Output};
 use crate::{Result, ensure};
 
+/// The series of outputs with a box for each cell, and that whose means tell the zoom.
+pub const CELLS: &str = "cells";
+pub const FEATURES: &str = "features";
 const MAX_CLASSES: usize = 1000;
 const MAX_LANDMARKS: usize = 256;
 
 #[derive(Debug, Clone)]
 pub struct Model {
     pub network: Network,
+    pub(super) cells: Vec<Output>,
+    pub(super) features: Vec<Output>,
     pub outputs: Outputs,
     /// The working size: a picture is scaled so that its longer side has this many pixels.
     pub size: f64,
@@ -46,10 +51,11 @@ impl Model {
             landmarks: count("landmark_count", MAX_LANDMARKS)?,
         };
         let network = Network::from_arrays(arrays)?;
-        let graph = network.graph();
-        let features = graph.last_hidden().map(|map| graph.maps()[map].channels).sum();
+        let (cells, features) = (network.graph().series(CELLS)?, network.graph().series(FEATURES)?);
         let model = Self {
-            framing: Framing::from_arrays(arrays, features)?,
+            framing: Framing::from_arrays(arrays, features.iter().map(|each| each.channels).sum())?,
+            cells,
+            features,
             shared_classes: if arrays.contains("shared_classes") {
                 arrays.get("shared_classes", &[outputs.classes])?.into()
             } else {
@@ -84,7 +90,12 @@ impl Model {
         let (min_size, max_size) = (Self::MIN_SIZE, Self::MAX_SIZE);
         ensure!(self.outputs.classes > 0, "a detector needs a class");
         ensure!(
-            graph.outputs().all(|map| graph.maps()[map].channels == self.outputs.channels()),
+            self.cells.iter().all(|output| output.channels == self.outputs.channels())
+                && self
+                    .cells
+                    .iter()
+                    .chain(&self.features)
+                    .all(|each| !graph.maps()[each.map].is_pooled),
             "the network's outputs do not fit the classes and landmarks"
         );
         ensure!(

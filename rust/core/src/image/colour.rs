@@ -1,9 +1,8 @@
 //! Colour pictures as planes: brightness, and blue and red chroma at half the resolution.
 
-use super::resize::halve;
-use super::{Cropper, Frame, GreyView, Image, Octaves, Pixels, Size};
-use crate::simd::{SimdLevel, dispatch};
-use crate::{Result, Runtime};
+use super::{GreyView, Image, Size};
+use crate::simd::dispatch;
+use crate::{Result, Runtime, ensure};
 
 /// Small enough for threads to share a picture, and even.
 const ROWS_PER_TASK: usize = 128;
@@ -34,7 +33,7 @@ impl<'a> From<GreyView<'a>> for ColourView<'a> {
 impl YCbCr {
     /// From rows of red, green and blue bytes.
     pub fn from_rgb(runtime: Runtime<'_>, pixels: &[u8], size: Size) -> Result<Self> {
-        Pixels::Rgb(pixels, size).check()?;
+        check_rgb(pixels, size)?;
         let width = size.width;
         let half = size.halved();
         let (mut luma, mut blue, mut red) =
@@ -57,47 +56,19 @@ impl YCbCr {
         })
     }
 
-    /// Smaller by a factor from 1 up, with each side rounded up.
-    pub fn shrunk(self, level: SimdLevel, by: f64) -> Result<Self> {
-        if by >= 2.0 {
-            return self.halved(level).shrunk(level, by / 2.0);
-        } else if by <= 1.0 {
-            return Ok(self);
-        }
-        let Size { width, height } = self.luma.view().size();
-        let size =
-            Size::new((width as f64 / by).ceil() as usize, (height as f64 / by).ceil() as usize);
-        let shrink = |plane: &Image, size: Size| {
-            let centre = [size.width, size.height].map(|side| side as f64 * by / 2.0);
-            let (frame, mut pixels) =
-                (Frame { centre, step: [by; 2], degrees: 0.0 }, vec![0; size.area()]);
-            Cropper::default().crop(
-                &Octaves::new(level, plane.view()),
-                frame,
-                size.width,
-                &mut pixels,
-            );
-            Image::new(pixels, size)
-        };
-        let chroma = match &self.chroma {
-            Some([blue, red]) => Some([shrink(blue, size.halved())?, shrink(red, size.halved())?]),
-            None => None,
-        };
-        Ok(Self { luma: shrink(&self.luma, size)?, chroma })
-    }
-
-    fn halved(&self, level: SimdLevel) -> Self {
-        let half = |plane: &Image| dispatch!(level, _simd => halve(plane.view(), [true; 2]));
-        Self {
-            luma: half(&self.luma),
-            chroma: self.chroma.as_ref().map(|planes| planes.each_ref().map(half)),
-        }
-    }
-
     pub fn view(&self) -> ColourView<'_> {
         let chroma = self.chroma.as_ref().map(|planes| planes.each_ref().map(Image::view));
         ColourView { luma: self.luma.view(), chroma }
     }
+}
+
+pub(super) fn check_rgb(bytes: &[u8], Size { width, height }: Size) -> Result<()> {
+    ensure!(
+        !bytes.is_empty() && bytes.len() == width.saturating_mul(height).saturating_mul(3),
+        "{} bytes do not make a {width}x{height} colour image",
+        bytes.len()
+    );
+    Ok(())
 }
 
 /// An odd last row or column is paired with itself.
@@ -158,6 +129,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::simd::SimdLevel;
 
     proptest! {
         #[test]

@@ -7,6 +7,7 @@ mod octaves;
 mod pixels;
 mod raster;
 pub(crate) mod resize;
+mod shrink;
 mod view;
 
 pub use colour::{ColourView, NEUTRAL, YCbCr};

@@ -1,7 +1,8 @@
 //! A picture as a caller gives it.
 
+use super::colour::check_rgb;
 use super::{ColourView, GreyView, Size, YCbCr};
-use crate::{Result, Runtime, ensure};
+use crate::{Result, Runtime};
 
 #[derive(Debug, Clone, Copy)]
 pub enum Pixels<'a> {
@@ -19,14 +20,7 @@ impl Pixels<'_> {
     }
 
     pub fn check(self) -> Result<()> {
-        if let Self::Rgb(bytes, Size { width, height }) = self {
-            ensure!(
-                !bytes.is_empty() && bytes.len() == width.saturating_mul(height).saturating_mul(3),
-                "{} bytes do not make a {width}x{height} colour image",
-                bytes.len()
-            );
-        }
-        Ok(())
+        if let Self::Rgb(bytes, size) = self { check_rgb(bytes, size) } else { Ok(()) }
     }
 
     /// Runs `work` on the picture's brightness and chroma. A grey picture is not copied.

@@ -5,16 +5,17 @@ use std::fmt::Display;
 use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord, ZipSliceArchive};
 
-use super::{added_in_version_3, as_bad_model, npy};
+use super::{added_in_version_3, added_in_version_5, as_bad_model, npy};
 use crate::arrays::Arrays;
 use crate::{Error, Result, ensure};
 
-pub const FORMAT_VERSION: i64 = 4;
+pub const FORMAT_VERSION: i64 = 5;
 /// Some twenty times the largest detector that haarwolf trains.
 pub const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 const MAX_ARRAYS: usize = 256;
 const VERSION: &str = "haarwolf_version";
 const KIND: &str = "haarwolf_kind";
+const TASK: &str = "haarwolf_task";
 
 /// A detector's arrays, brought up to the newest format version.
 pub fn read_arrays(file: &[u8]) -> Result<Arrays> {
@@ -43,7 +44,7 @@ fn read(file: &[u8]) -> Result<Arrays> {
     read_named(VERSION, &mut arrays)?;
     let version: i64 = arrays.scalar(VERSION)?;
     if !(1..=FORMAT_VERSION).contains(&version) {
-        return Err(Error::UnknownVersion(version));
+        return Err(Error::UnknownVersion { version, newest: FORMAT_VERSION });
     }
     read_named(KIND, &mut arrays)?;
     let is_cascade = match arrays.text(KIND)? {
@@ -51,12 +52,20 @@ fn read(file: &[u8]) -> Result<Arrays> {
         "Detector" => false,
         other => return Err(Error::NotADetector(other.into())),
     };
+    if version >= 5 {
+        read_named(TASK, &mut arrays)?;
+        let task = arrays.text(TASK)?;
+        ensure!(task == "detect", "holds a detector whose task is '{task:.40}', and not 'detect'");
+    }
     ensure!(members.len() <= MAX_ARRAYS, "holds more than the limit of {MAX_ARRAYS} arrays");
     for member in &members {
         read_member(&archive, member, &mut budget, &mut arrays)?;
     }
     if version < 3 {
         arrays.extend(added_in_version_3(is_cascade));
+    }
+    if version < 5 && arrays.text("family")? == "dense" {
+        arrays.extend(added_in_version_5(&arrays)?);
     }
     Ok(arrays)
 }

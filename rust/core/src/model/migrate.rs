@@ -1,6 +1,7 @@
 //! Bringing the arrays of an older format version up to date. Nothing here may ever change.
 
 use crate::arrays::Arrays;
+use crate::{Result, ensure};
 
 const CASCADE_TUNING: &[(&str, f64)] = &[
     ("scale_factor", 1.1),
@@ -55,4 +56,26 @@ pub fn added_in_version_3(is_cascade: bool) -> Arrays {
         arrays.insert_scalar(&format!("tuning_{name}"), value);
     }
     arrays
+}
+
+/// What a dense detector from before format version 5 lacks. It had 16 bits, its cells were the maps
+/// that no layer reads, and its features were the maps that those are made from.
+pub fn added_in_version_5(old: &Arrays) -> Result<Arrays> {
+    let count = old.shape("layers")?.first().copied().unwrap_or(0);
+    ensure!(count <= 256, "a network has 1 to 256 layers");
+    let layers = old.get::<i32>("layers", &[count, 7])?.as_chunks::<7>().0;
+    let [classes, landmarks] = [old.scalar::<i64>("class_count")?, old.scalar("landmark_count")?];
+    let used = (5 + classes.clamp(0, 1 << 16) + 2 * landmarks.clamp(0, 1 << 16)) as i32;
+    let is_read = |map: i32| layers.iter().any(|layer| layer[0] == map || layer[6] == map);
+    let (mut names, mut outputs) = (Vec::new(), Vec::new());
+    for (number, (map, layer)) in (1..).zip(layers).filter(|&(map, _)| !is_read(map)).enumerate() {
+        let hidden = layers.get((layer[0] as usize).wrapping_sub(1)).map_or(0, |source| source[1]);
+        names.extend([format!("cells{number}"), format!("features{number}")]);
+        outputs.extend([[map, used], [layer[0], hidden]]);
+    }
+    let mut arrays = Arrays::default();
+    arrays.insert_scalar("bits", 16i64);
+    arrays.insert_list("output_names", names);
+    arrays.insert_rows("outputs", outputs);
+    Ok(arrays)
 }

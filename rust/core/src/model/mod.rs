@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 pub use archive::{FORMAT_VERSION, MAX_UNPACKED_BYTES, read_arrays};
 pub use families::{default_tuning, detector_from_arrays};
-pub use migrate::added_in_version_3;
+pub use migrate::{added_in_version_3, added_in_version_5};
 
 use crate::arrays::Arrays;
 use crate::detection::{Detect, Detection, Found, Settings};

@@ -3,8 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x32, i32x16};
 
-use super::INPUT_CHANNELS;
-use super::network::ONE;
+use super::{INPUT_CHANNELS, ONE};
 use crate::image::{Cropper, Frame, NEUTRAL, Picture, Size};
 use crate::simd::dispatch;
 

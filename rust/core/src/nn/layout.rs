@@ -40,53 +40,61 @@ impl Layout {
         self.border * self.row_length()..(self.border + self.size.height) * self.row_length()
     }
 
-    pub fn clear_border<T: Copy + Default>(self, values: &mut [T]) {
-        self.clear_top_and_bottom(values);
-        self.clear_ends(&mut values[self.rows()]);
-    }
-
-    pub fn clear_top_and_bottom<T: Copy + Default>(self, values: &mut [T]) {
-        values[..self.rows().start].fill(T::default());
-        values[self.rows().end..self.length()].fill(T::default());
-    }
-
-    pub fn clear_ends<T: Copy + Default>(self, rows: &mut [T]) {
+    pub fn fill_border<T: Copy>(self, values: &mut [T], zero: T) {
         let end = self.border * self.pitch;
         if end > 0 {
-            for row in rows.chunks_exact_mut(self.row_length()) {
-                row[..end].fill(T::default());
-                row[self.row_length() - end..].fill(T::default());
+            values[..self.rows().start + end].fill(zero);
+            // One row's last pixels lie next to the following row's first.
+            for y in 1..self.size.height {
+                values[self.at(0, y) - 2 * end..][..2 * end].fill(zero);
             }
+            values[self.rows().end - end..self.length()].fill(zero);
         }
+    }
+
+    /// Sets `table` to each pixel of so many rows, from the start of the first.
+    #[inline(always)]
+    pub fn within_rows(self, rows: usize, table: &mut Vec<u32>) {
+        let starts = (0..rows).map(|y| y * self.row_length() + self.border * self.pitch);
+        fill_table(table, starts, self.size.width, self.pitch, 0);
     }
 
     /// Sets `table` to the corner of the kernel's window for each output pixel of these rows.
+    #[inline(always)]
     pub fn windows(self, kernel: usize, stride: usize, rows: Range<usize>, table: &mut Vec<u32>) {
         let reach = kernel / 2 * (self.row_length() + self.pitch);
-        let (width, step) = ((self.size.width / stride) as u32, (stride * self.pitch) as u32);
-        table.clear();
-        for start in rows.map(|y| (self.at(0, stride * y) - reach) as u32) {
-            table.extend((0..width).map(|x| start + x * step));
-        }
+        let starts = rows.map(|y| self.at(0, stride * y) - reach);
+        fill_table(table, starts, self.size.width / stride, stride * self.pitch, 0);
     }
 
     /// Sets `table` to the nearest pixel for each one in these rows of a map of the same or twice the size.
+    #[inline(always)]
     pub fn enlarged_to(self, size: Size, rows: Range<usize>, table: &mut Vec<u32>) {
-        let shift = usize::from(size != self.size);
-        table.clear();
-        for start in rows.map(|y| self.at(0, y >> shift) as u32) {
-            table.extend((0..size.width as u32).map(|x| start + (x >> shift) * self.pitch as u32));
+        let shift = u32::from(size != self.size);
+        fill_table(table, rows.map(|y| self.at(0, y >> shift)), size.width, self.pitch, shift);
+    }
+
+    /// Sets `table` to every `step`th channel of each pixel of a window, from its corner.
+    #[inline(always)]
+    pub fn columns(self, kernel: usize, step: usize, table: &mut Vec<u32>) {
+        let tap = |tap| tap / kernel * self.row_length() + tap % kernel * self.pitch;
+        fill_table(table, (0..kernel * kernel).map(tap), self.channels / step, step, 0);
+    }
+}
+
+/// A run of `count` offsets from each start, which move on by `step` after every `2^shift`.
+#[inline(always)]
+fn fill_table(
+    table: &mut Vec<u32>,
+    starts: impl ExactSizeIterator<Item = usize>,
+    count: usize,
+    step: usize,
+    shift: u32,
+) {
+    table.resize(starts.len() * count, 0);
+    for (run, start) in table.chunks_exact_mut(count).zip(starts) {
+        for (offset, index) in run.iter_mut().zip(0u32..) {
+            *offset = start as u32 + (index >> shift) * step as u32;
         }
-    }
-
-    /// The pixels of a window, from its corner.
-    pub fn taps(self, kernel: usize) -> impl Iterator<Item = u32> {
-        (0..kernel * kernel)
-            .map(move |tap| (tap / kernel * self.row_length() + tap % kernel * self.pitch) as u32)
-    }
-
-    /// Every `step`th channel of each of these taps.
-    pub fn channels_of(self, taps: impl Iterator<Item = u32>, step: usize) -> Vec<u32> {
-        taps.flat_map(|tap| (tap..tap + self.channels as u32).step_by(step)).collect()
     }
 }

@@ -1,22 +1,40 @@
-//! Convolutional networks over whole pictures of any size. They run in 16-bit integers, so every
-//! instruction set gives the same outputs; `train::dense` trains them.
+//! What all networks share, whatever their task: a graph of layers with named outputs, which runs over
+//! pictures of any size.
+//!
+//! A map holds whole numbers, its codes, of 8 or 16 bits, so every instruction set gives the same
+//! outputs. Training works in floats, and its last step rounds a network to 8 bits.
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
+mod convolution;
+mod depthwise;
+mod finish;
 mod graph;
 mod input;
-mod kernels;
+mod job;
+pub(crate) mod kernel;
 mod layout;
+mod maps;
 mod network;
+mod plan;
 pub(crate) mod product;
+mod run;
+pub(crate) mod storage;
 #[cfg(feature = "train")]
 pub mod train;
 mod weights;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
-pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map};
+pub use finish::ROUNDER;
+pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map, Operation, Output};
 pub use input::{INPUT_CENTRE, INPUT_SPREAD, Painter, Tone};
-pub use kernels::ROUNDER;
 pub use layout::Layout;
-pub use network::{Network, ONE, Workspace};
+pub use maps::{Coding, MapView, ONE, Precision};
+pub use network::Network;
+pub use plan::Plan;
 pub use product::PANEL;
+pub use run::{Maps, Workspace};
 pub use weights::{FloatWeights, Weights};
 
 #[cfg(test)]

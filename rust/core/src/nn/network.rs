@@ -1,134 +1,114 @@
-//! Running a network: layer after layer, with the threads sharing each layer's rows.
+//! A graph with its weights, and its arrays in a model's file.
 
-use std::mem;
-use std::ops::Range;
+use std::sync::OnceLock;
 
-use super::kernels::{Destination, PackedLayer};
-use super::{Graph, Layout, Weights};
-use crate::aligned::Aligned;
+use super::convolution::PackedLayer;
+use super::storage::with_storage;
+use super::weights::{UNITS, per_channel};
+use super::{Coding, FloatWeights, Graph, Precision, Weights};
 use crate::arrays::Arrays;
-use crate::image::Size;
-use crate::nn::product::Left;
-use crate::parallel::Crew;
-use crate::simd::{SimdLevel, dispatch};
-use crate::{Error, Result};
-
-/// What stands for 1 in a map. Channels are scaled to a standard deviation near 1, so 16 bits hold
-/// over a hundred deviations.
-pub const ONE: i16 = 256;
-/// A band of rows has about this many pixels, at most, so that its input stays in the cache.
-const BAND_PIXELS: usize = 512;
-const BANDS_PER_THREAD: usize = 2;
+use crate::{Error, Result, ensure};
 
 #[derive(Debug, Clone)]
 pub struct Network {
     graph: Graph,
+    precision: Precision,
     weights: Vec<Weights>,
-    packed: Vec<PackedLayer>,
-    buffers: Vec<usize>,
-}
-
-/// The maps of one picture. It is worth keeping: fresh memory costs as much as a fifth of a run.
-#[derive(Debug, Default)]
-pub struct Workspace {
-    buffers: Vec<Aligned<i16>>,
-    layouts: Vec<Layout>,
-    tables: Vec<[Vec<u32>; 3]>,
+    /// For each map.
+    codings: Vec<Coding>,
+    /// For each layer, in words and in bytes. Each is made when it is first run.
+    packed: Vec<[OnceLock<PackedLayer>; 2]>,
 }
 
 impl Network {
-    pub fn new(graph: Graph, weights: Vec<Weights>) -> Result<Self> {
-        for (index, layer) in weights.iter().enumerate() {
-            layer.check().map_err(|error| Error::Invalid(format!("in layer {index}, {error}")))?;
+    /// `units` has a list for each layer, which counts only if its map has 8 bits.
+    pub fn new(
+        graph: Graph,
+        precision: Precision,
+        weights: Vec<Weights>,
+        units: &[Vec<f32>],
+    ) -> Result<Self> {
+        let mut codings = vec![Coding::of_picture(precision)];
+        for (index, (&layer, weights)) in graph.layers().iter().zip(&weights).enumerate() {
+            let in_layer = |error| Error::Invalid(format!("in layer {index}, {error}"));
+            weights.check(layer, precision).map_err(in_layer)?;
+            codings.push(if precision.is_wide(&graph, index + 1) {
+                Coding::wide(layer.channels, layer.has_relu)
+            } else {
+                Coding::narrow(units[index].clone(), layer.has_relu)
+            });
         }
-        let packed = graph.layers().iter().zip(&weights);
-        let packed = packed.map(|(layer, weights)| PackedLayer::new(layer, weights)).collect();
-        Ok(Self { buffers: graph.buffers(), graph, weights, packed })
+        let [least, most] = UNITS;
+        ensure!(
+            units.iter().flatten().all(|unit| (least..=most).contains(unit)),
+            "the units must lie between {least} and {most}"
+        );
+        let packed = weights.iter().map(|_| Default::default()).collect();
+        Ok(Self { graph, precision, weights, codings, packed })
+    }
+
+    /// In 16 bits.
+    pub fn from_floats(graph: Graph, layers: &[FloatWeights]) -> Result<Self> {
+        let weights = layers.iter().map(FloatWeights::in_16_bits).collect();
+        Self::new(graph, Precision::Bits16, weights, &[])
     }
 
     pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
         let graph = Graph::from_arrays(arrays)?;
-        let weights = Weights::from_arrays(arrays, &graph)?;
-        Self::new(graph, weights)
+        let (precision, units) = match arrays.scalar::<i64>("bits")? {
+            16 => (Precision::Bits16, Vec::new()),
+            8 => (Precision::Bits8, per_channel(arrays, ["units"], &graph)?.into_flattened()),
+            other => return Err(Error::Invalid(format!("bits must be 8 or 16, not {other}"))),
+        };
+        let weights = Weights::from_arrays(arrays, &graph, precision)?;
+        Self::new(graph, precision, weights, &units)
     }
 
     pub fn write_arrays(&self, arrays: &mut Arrays) {
         self.graph.write_arrays(arrays);
-        Weights::write_arrays(&self.weights, arrays);
+        Weights::write_arrays(&self.weights, self.precision, arrays);
+        arrays.insert_scalar("bits", self.bits());
+        if self.precision == Precision::Bits8 {
+            let units = self.codings[1..].iter().flat_map(|coding| &coding.units);
+            arrays.insert_list("units", units.copied());
+        }
     }
 
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
 
+    pub fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    pub fn bits(&self) -> i64 {
+        if self.precision == Precision::Bits8 { 8 } else { 16 }
+    }
+
     pub fn weights(&self) -> &[Weights] {
         &self.weights
     }
 
-    /// Makes room for a picture whose sides are multiples of the coarsest stride. Gives the input
-    /// map, all zeros, to be painted.
-    pub fn prepare<'a>(&self, workspace: &'a mut Workspace, size: Size) -> (Layout, &'a mut [i16]) {
-        let Workspace { buffers, layouts, .. } = workspace;
-        let maps = self.graph.maps().iter();
-        *layouts = maps.map(|map| Layout::new(map.size(size), map.channels, map.border)).collect();
-        for (layout, &buffer) in layouts.iter().zip(&self.buffers) {
-            buffers.resize_with(buffers.len().max(buffer + 1), Aligned::default);
-            buffers[buffer].grow_to(layout.length());
-        }
-        let input = &mut buffers[0][..layouts[0].length()];
-        input.fill(0);
-        (layouts[0], input)
+    pub fn coding(&self, map: usize) -> &Coding {
+        &self.codings[map]
     }
 
-    pub fn run(&self, level: SimdLevel, crew: &mut Crew<'_>, workspace: &mut Workspace) {
-        workspace.tables.resize_with(crew.threads(), Default::default);
-        for layer in 0..self.packed.len() {
-            self.run_layer(level, crew, workspace, layer);
-        }
+    pub fn floats(&self) -> Vec<FloatWeights> {
+        let layers = self.graph.layers().iter().zip(&self.weights).zip(&self.codings[1..]);
+        let floats = |((&layer, weights), own): ((&super::Layer, &Weights), _)| {
+            weights.floats(layer, [&self.codings[layer.input], own])
+        };
+        layers.map(floats).collect()
     }
 
-    /// An output map or one of [`Graph::last_hidden`], after [`Self::run`].
-    pub fn map<'a>(&self, workspace: &'a Workspace, map: usize) -> (Layout, &'a [i16]) {
-        (workspace.layouts[map], &workspace.buffers[self.buffers[map]])
-    }
-
-    fn run_layer(
-        &self,
-        level: SimdLevel,
-        crew: &mut Crew<'_>,
-        workspace: &mut Workspace,
-        index: usize,
-    ) {
-        let Workspace { buffers, layouts, tables } = workspace;
-        let (layer, packed) = (self.graph.layers()[index], &self.packed[index]);
-        let (from, to) = (layouts[layer.input], layouts[index + 1]);
-        let mut out = mem::take(&mut buffers[self.buffers[index + 1]]);
-        let input = &buffers[self.buffers[layer.input]][..];
-        let added = layer.added.map(|map| (layouts[map], &buffers[self.buffers[map]][..]));
-        let taps = from.taps(layer.kernel);
-        let columns = if layer.is_depthwise { taps.collect() } else { from.channels_of(taps, 2) };
-
-        let least_bands = if crew.threads() > 1 { BANDS_PER_THREAD * crew.threads() } else { 1 };
-        let bands = (to.size.area() / BAND_PIXELS).max(1).next_multiple_of(least_bands);
-        to.clear_top_and_bottom(&mut out);
-        let mut rest = &mut out[to.rows()];
-        let tasks = (0..bands).filter_map(|band| {
-            let rows = band * to.size.height / bands..(band + 1) * to.size.height / bands;
-            let values = rest.split_off_mut(..rows.len() * to.row_length())?;
-            (!rows.is_empty()).then_some((rows, values))
-        });
-        crew.each(tables, tasks, |[windows, pixels, others], (rows, values): (Range<usize>, _)| {
-            from.windows(layer.kernel, layer.stride, rows.clone(), windows);
-            to.windows(1, 1, 0..rows.len(), pixels);
-            pixels.iter_mut().for_each(|pixel| *pixel -= to.rows().start as u32);
-            if let Some((other, _)) = added {
-                other.enlarged_to(to.size, rows, others);
-            }
-            to.clear_ends(values);
-            let input = Left { values: input, rows: windows, columns: &columns };
-            let added = added.map(|(_, values)| (values, &others[..]));
-            dispatch!(level, simd => packed.apply(simd, input, Destination { values, pixels, added }));
-        });
-        buffers[self.buffers[index + 1]] = out;
+    pub(super) fn packed(&self, index: usize, in_bytes: bool) -> &PackedLayer {
+        self.packed[index][usize::from(in_bytes)].get_or_init(|| {
+            let (layer, weights) = (self.graph.layers()[index], &self.weights[index]);
+            let codings = [&self.codings[layer.input], &self.codings[index + 1]];
+            let added = layer.added.map(|map| &self.codings[map]);
+            let width = self.graph.used_channels(index + 1);
+            with_storage!(in_bytes, T => PackedLayer::new::<T>(layer, weights, codings, added, width))
+        })
     }
 }

@@ -1,10 +1,11 @@
-//! The matrix product of every network, in floats for training and in whole numbers for detecting.
-//! Rows and columns are found through tables of offsets, so it serves convolutions, their gradients
-//! and transposes without copying anything.
+//! The matrix product of every network, in whole numbers. Rows and columns are found through tables
+//! of offsets, so it serves convolutions, their gradients and transposes without copying anything.
 
+use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i16x32, i32x16};
 
+use super::kernel::{Kernel, Lanes};
+use super::storage::Storage;
 use crate::aligned::Aligned;
 
 /// Channels are computed this many at a time.
@@ -36,16 +37,8 @@ impl<'a, T> Left<'a, T> {
     }
 }
 
-/// Element (k, j) is `values[rows[k] + j]`. The width is a multiple of [`PANEL`].
-#[derive(Clone, Copy)]
-pub struct Right<'a> {
-    pub values: &'a [f32],
-    pub rows: &'a [u32],
-    pub width: usize,
-}
-
 #[inline(always)]
-fn largest(offsets: &[u32]) -> usize {
+pub fn largest(offsets: &[u32]) -> usize {
     offsets.iter().fold(0, |largest, &offset| offset.max(largest)) as usize
 }
 
@@ -54,86 +47,119 @@ pub fn steps(count: usize, step: usize) -> Vec<u32> {
     (0..count).map(|index| (index * step) as u32).collect()
 }
 
-/// Adds `left` x `right` to the rows of `out` that start at `out_rows`. Those may overlap.
-#[inline(always)]
-pub fn add_product<S: Simd>(
-    simd: S,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    out: &mut [f32],
-    out_rows: &[u32],
-) {
-    product(
-        simd,
-        left,
-        right,
-        #[inline(always)]
-        |row, column, sums| {
-            let out = &mut out[out_rows[row] as usize + column..][..PANEL];
-            (f32x16::from_slice(simd, out) + sums).store_slice(out);
-        },
-    );
-}
+/// A lane for each of a panel's columns, which holds the weights of `depth` neighbouring rows.
+pub type PanelRow = [i32; PANEL];
 
-/// Calls `finish` with the row, the first column and the values of each panel of `left` x `right`.
-#[inline(always)]
-pub fn product<S: Simd>(
-    simd: S,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    finish: impl FnMut(usize, usize, f32x16<S>),
-) {
-    left.check(1);
-    assert!(largest(right.rows) + right.width <= right.values.len());
-    assert!(left.columns.len() == right.rows.len() && right.width.is_multiple_of(PANEL));
-    // As many sums as the registers hold. A panel fills one with AVX-512, and two or more otherwise.
-    if const { S::f32s::LEN < PANEL } {
-        return in_blocks::<S, 6, 1>(simd, left, right, finish);
-    }
-    match right.width / PANEL {
-        panels if panels.is_multiple_of(4) => in_blocks::<S, 6, 4>(simd, left, right, finish),
-        panels if panels.is_multiple_of(3) => in_blocks::<S, 8, 3>(simd, left, right, finish),
-        panels if panels.is_multiple_of(2) => in_blocks::<S, 8, 2>(simd, left, right, finish),
-        _ => in_blocks::<S, 10, 1>(simd, left, right, finish),
-    }
-}
-
-#[inline(always)]
-fn in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
-    simd: S,
-    left: Left<'_, f32>,
-    right: Right<'_>,
-    mut finish: impl FnMut(usize, usize, f32x16<S>),
-) {
-    for (block, rows) in left.rows.chunks(ROWS).enumerate() {
-        let starts = left.block::<ROWS>(rows);
-        for column in (0..right.width).step_by(PANELS * PANEL) {
-            let panels = &right.values[column..];
-            let mut sums = [[f32x16::splat(simd, 0.0); PANELS]; ROWS];
-            for (&across, &down) in left.columns.iter().zip(right.rows) {
-                let mut factors = [f32x16::splat(simd, 0.0); PANELS];
-                for (panel, factors) in factors.iter_mut().enumerate() {
-                    let first = down as usize + panel * PANEL;
-                    // SAFETY: `product` checked the largest row of `right` with its whole width.
-                    let values = unsafe { panels.get_unchecked(first..first + PANEL) };
-                    *factors = f32x16::from_slice(simd, values);
-                }
-                for row in 0..ROWS {
-                    // SAFETY: `product` checked the largest row of `left` with its largest column.
-                    let value = unsafe { *starts[row].get_unchecked(across as usize) };
-                    let value = f32x16::splat(simd, value);
-                    for panel in 0..PANELS {
-                        sums[row][panel] = factors[panel].mul_add(value, sums[row][panel]);
-                    }
-                }
+/// A matrix for [`product`]: by panel, group of `depth` rows, column and row.
+pub fn packed(matrix: &[i16], width: usize, depth: usize) -> Aligned<i32> {
+    let groups = (matrix.len() / width).div_ceil(depth);
+    let (mut packed, bits) = (Aligned::zeros(groups * width), 32 / depth);
+    for (row, values) in matrix.chunks_exact(width).enumerate() {
+        for (panel, values) in values.chunks_exact(PANEL).enumerate() {
+            let lanes = &mut packed[(panel * groups + row / depth) * PANEL..][..PANEL];
+            for (lane, &value) in lanes.iter_mut().zip(values) {
+                *lane |= (i32::from(value) & ((1 << bits) - 1)) << (row % depth * bits);
             }
-            finish_block(sums, block * ROWS, rows.len(), column, &mut finish);
+        }
+    }
+    packed
+}
+
+/// Calls `finish` with the row, the first column and the values of each panel of `left` x `packed`,
+/// plus each column's `starts`. A column of `left` stands for the values that share a lane.
+#[inline(always)]
+pub fn product<K: Kernel>(
+    kernel: K,
+    left: Left<'_, K::Value>,
+    packed: &[i32],
+    starts: &[i32],
+    finish: impl FnMut(usize, usize, Lanes<K>),
+) {
+    left.check(K::Value::DEPTH);
+    assert!(
+        packed.len() >= left.columns.len() * starts.len() && starts.len().is_multiple_of(PANEL)
+    );
+    let right = (packed.as_chunks().0, starts.as_chunks().0);
+    if const { K::SUMS <= 3 } {
+        in_blocks::<K, 3, 1>(kernel, left, right, finish);
+    } else if const { K::SUMS == 4 } {
+        in_blocks::<K, 4, 1>(kernel, left, right, finish);
+    } else if const { K::SUMS == 6 } {
+        in_blocks::<K, 6, 1>(kernel, left, right, finish);
+    } else {
+        match right.1.len() {
+            panels if panels % 4 == 0 => in_blocks::<K, 6, 4>(kernel, left, right, finish),
+            panels if panels % 3 == 0 => in_blocks::<K, 8, 3>(kernel, left, right, finish),
+            panels if panels % 2 == 0 => in_blocks::<K, 8, 2>(kernel, left, right, finish),
+            _ => in_blocks::<K, 8, 1>(kernel, left, right, finish),
         }
     }
 }
 
 #[inline(always)]
-fn finish_block<T: Copy, const ROWS: usize, const PANELS: usize>(
+fn in_blocks<K: Kernel, const ROWS: usize, const PANELS: usize>(
+    kernel: K,
+    left: Left<'_, K::Value>,
+    (right, starts): (&[PanelRow], &[PanelRow]),
+    mut finish: impl FnMut(usize, usize, Lanes<K>),
+) {
+    let (simd, depth) = (kernel.simd(), left.columns.len());
+    for (group, starts) in starts.as_chunks::<PANELS>().0.iter().enumerate() {
+        let mut panels = [right; PANELS];
+        for (panel, values) in panels.iter_mut().enumerate() {
+            *values = &right[(group * PANELS + panel) * depth..][..depth];
+        }
+        for (block, rows) in left.rows.chunks(ROWS).enumerate() {
+            let values = left.block::<ROWS>(rows);
+            let mut first = [i32x16::splat(simd, 0); PANELS];
+            for (first, start) in first.iter_mut().zip(starts) {
+                *first = i32x16::from_slice(simd, start);
+            }
+            let mut sums = [first; ROWS];
+            // With one column a turn, the speed of this loop hangs on where the linker puts it.
+            let (twos, rest) = left.columns.as_chunks::<2>();
+            for (index, &[first, second]) in twos.iter().enumerate() {
+                // SAFETY: `product` saw a lane after the largest row's largest column, and each
+                // panel has a row for each column.
+                unsafe {
+                    add_column(kernel, (values, first), (panels, 2 * index), &mut sums);
+                    add_column(kernel, (values, second), (panels, 2 * index + 1), &mut sums);
+                }
+            }
+            if let &[last] = rest {
+                // SAFETY: as above.
+                unsafe { add_column(kernel, (values, last), (panels, depth - 1), &mut sums) };
+            }
+            finish_block(sums, block * ROWS, rows.len(), group * PANELS * PANEL, &mut finish);
+        }
+    }
+}
+
+/// # Safety
+/// Each of `rows` has a lane's worth of values at `across`, and each of `panels` has the row `index`.
+#[inline(always)]
+unsafe fn add_column<K: Kernel, const ROWS: usize, const PANELS: usize>(
+    kernel: K,
+    (rows, across): ([&[K::Value]; ROWS], u32),
+    (panels, index): ([&[PanelRow]; PANELS], usize),
+    sums: &mut [[Lanes<K>; PANELS]; ROWS],
+) {
+    let simd = kernel.simd();
+    for row in 0..ROWS {
+        // SAFETY: by the caller's promise.
+        let lane =
+            unsafe { rows[row].as_ptr().add(across as usize).cast::<i32>().read_unaligned() };
+        let values = i32x16::splat(simd, lane);
+        for panel in 0..PANELS {
+            // SAFETY: by the caller's promise.
+            let weights = i32x16::from_slice(simd, unsafe { panels[panel].get_unchecked(index) });
+            sums[row][panel] = kernel.dot(sums[row][panel], values, weights);
+        }
+    }
+}
+
+#[inline(always)]
+pub fn finish_block<T: Copy, const ROWS: usize, const PANELS: usize>(
     sums: [[T; PANELS]; ROWS],
     first_row: usize,
     rows: usize,
@@ -152,96 +178,4 @@ fn finish_block<T: Copy, const ROWS: usize, const PANELS: usize>(
     }
     const { assert!(ROWS <= 10) };
     finish_rows!(0 1 2 3 4 5 6 7 8 9);
-}
-
-/// A matrix of whole numbers for [`pair_product`]: by panel, pair of rows, column and row.
-pub fn packed_in_pairs(matrix: &[i16], width: usize) -> Aligned<i16> {
-    let (pairs, mut packed) = (matrix.len() / width / 2, Aligned::zeros(matrix.len()));
-    for (row, values) in matrix.chunks_exact(width).enumerate() {
-        for (column, &value) in values.iter().enumerate() {
-            let pair = column / PANEL * pairs + row / 2;
-            packed[2 * (pair * PANEL + column % PANEL) + row % 2] = value;
-        }
-    }
-    packed
-}
-
-/// [`product`] in whole numbers. Each column of `left` stands for two neighbouring values.
-#[inline(always)]
-pub fn pair_product<S: Simd>(
-    simd: S,
-    left: Left<'_, i16>,
-    packed: &[i16],
-    width: usize,
-    finish: impl FnMut(usize, usize, i32x16<S>),
-) {
-    left.check(2);
-    assert!(packed.len() == 2 * left.columns.len() * width && width.is_multiple_of(PANEL));
-    let right = packed.as_chunks().0;
-    if const { S::i32s::LEN < PANEL } {
-        return pairs_in_blocks::<S, 6, 1>(simd, left, right, finish);
-    }
-    match width / PANEL {
-        panels if panels.is_multiple_of(4) => pairs_in_blocks::<S, 6, 4>(simd, left, right, finish),
-        panels if panels.is_multiple_of(3) => pairs_in_blocks::<S, 8, 3>(simd, left, right, finish),
-        panels if panels.is_multiple_of(2) => pairs_in_blocks::<S, 8, 2>(simd, left, right, finish),
-        _ => pairs_in_blocks::<S, 10, 1>(simd, left, right, finish),
-    }
-}
-
-#[inline(always)]
-fn pairs_in_blocks<S: Simd, const ROWS: usize, const PANELS: usize>(
-    simd: S,
-    left: Left<'_, i16>,
-    right: &[[i16; 2 * PANEL]],
-    mut finish: impl FnMut(usize, usize, i32x16<S>),
-) {
-    let pairs = left.columns.len();
-    for (group, right) in right.chunks_exact(PANELS * pairs).enumerate() {
-        let mut panels = [right; PANELS];
-        for (panel, values) in panels.iter_mut().enumerate() {
-            *values = &right[panel * pairs..][..pairs];
-        }
-        for (block, rows) in left.rows.chunks(ROWS).enumerate() {
-            let starts = left.block::<ROWS>(rows);
-            let mut sums = [[i32x16::splat(simd, 0); PANELS]; ROWS];
-            // With one pair a turn, the speed of this loop hangs on where the linker puts it.
-            let (twos, rest) = left.columns.as_chunks::<2>();
-            for (index, &[first, second]) in twos.iter().enumerate() {
-                // SAFETY: `pair_product` saw two values after the largest row's largest column,
-                // and each panel has a row for each column.
-                unsafe {
-                    add_pairs(simd, (starts, first), (panels, 2 * index), &mut sums);
-                    add_pairs(simd, (starts, second), (panels, 2 * index + 1), &mut sums);
-                }
-            }
-            if let &[last] = rest {
-                // SAFETY: as above.
-                unsafe { add_pairs(simd, (starts, last), (panels, pairs - 1), &mut sums) };
-            }
-            finish_block(sums, block * ROWS, rows.len(), group * PANELS * PANEL, &mut finish);
-        }
-    }
-}
-
-/// # Safety
-/// Each of `starts` has two values at `across`, and each of `panels` has the row `index`.
-#[inline(always)]
-unsafe fn add_pairs<S: Simd, const ROWS: usize, const PANELS: usize>(
-    simd: S,
-    (starts, across): ([&[i16]; ROWS], u32),
-    (panels, index): ([&[[i16; 2 * PANEL]]; PANELS], usize),
-    sums: &mut [[i32x16<S>; PANELS]; ROWS],
-) {
-    for row in 0..ROWS {
-        // SAFETY: by the caller's promise.
-        let pair =
-            unsafe { starts[row].as_ptr().add(across as usize).cast::<i32>().read_unaligned() };
-        let pair: i16x32<S> = i32x16::splat(simd, pair).bitcast();
-        for panel in 0..PANELS {
-            // SAFETY: by the caller's promise.
-            let factors = i16x32::from_slice(simd, unsafe { panels[panel].get_unchecked(index) });
-            sums[row][panel] += factors.pairwise_dot_product(pair);
-        }
-    }
 }

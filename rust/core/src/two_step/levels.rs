@@ -1,15 +1,14 @@
 //! Which sizes and shapes are looked for.
 
+use super::sizes::MIN_SIDE;
 use super::{Model, UsualSides};
-use crate::detection::{ANY_SIDE, MIN_SCALE, SizeLimits, scale_ladder};
+use crate::detection::{ANY_SIDE, SizeLimits, scale_ladder};
 use crate::image::Size;
 use crate::two_step::channels::{LEAF_UNIT, OBJECT_SIDE, Tile, tiles};
 use crate::{Result, ensure};
 
 /// The ratio between one level and the next: three to an octave.
 pub const LEVEL_STEP: f64 = 1.259_921_049_894_873_2;
-/// The least mean side, for which the picture is enlarged as far as it may be.
-pub const MIN_SIDE: f64 = OBJECT_SIDE * MIN_SCALE;
 const MAX_WINDOWS: u64 = 1 << 33;
 
 impl Model {

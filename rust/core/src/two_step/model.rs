@@ -100,7 +100,7 @@ impl Model {
         );
         let [least, greatest] = self.sides;
         ensure!(
-            (super::levels::MIN_SIDE..=greatest).contains(&least),
+            (super::sizes::MIN_SIDE..=greatest).contains(&least),
             "the sides {least} and {greatest} are not a range of sizes"
         );
         let is_sound = |usual: &UsualSides| {

@@ -1,7 +1,12 @@
 //! The networks see every box at one size, so how usual a size is for a class is weighed afterwards.
 
-use super::{Reading, Tuning};
+use super::Tuning;
+use crate::detection::MIN_SCALE;
 use crate::image::Size;
+use crate::two_step::channels::OBJECT_SIDE;
+
+/// The least mean side, for which the picture is enlarged as far as it may be.
+pub const MIN_SIDE: f64 = OBJECT_SIDE * MIN_SCALE;
 
 /// The mean sides that most objects of a class have.
 #[derive(Debug, Clone, Copy)]
@@ -13,22 +18,10 @@ pub struct UsualSides {
 }
 
 impl UsualSides {
-    fn penalty(self, tuning: &Tuning, side: f64, picture: Size) -> f64 {
+    pub(super) fn penalty(self, tuning: &Tuning, side: f64, picture: Size) -> f64 {
         let whole = (picture.area() as f64).sqrt();
         let least = self.least_share.map_or(self.least, |share| share * whole);
         (tuning.size_penalty * (least / side).max(side / self.greatest).ln())
             .clamp(0.0, tuning.max_size_penalty)
-    }
-}
-
-impl Reading {
-    /// Lowers the odds of each class for which the box has an unusual size.
-    pub(super) fn weigh_size(&mut self, tuning: &Tuning, usual: &[UsualSides], picture: Size) {
-        let side = self.place.area().sqrt();
-        let before = self.class_total();
-        for (logit, usual) in self.class_logits.iter_mut().zip(usual) {
-            *logit -= usual.penalty(tuning, side, picture) as f32;
-        }
-        self.place.score += self.class_total() - before + (side / tuning.small_side).min(1.0).ln();
     }
 }

@@ -1,8 +1,8 @@
 //! Showing a box to a network, and reading its answer.
 
-use super::{Model, Outputs, Step};
+use super::{Model, Outputs, Step, Tuning, UsualSides};
 use crate::detection::{Detection, Placed};
-use crate::image::{Cropper, Frame, NEUTRAL, Picture, colour_crop_length};
+use crate::image::{Cropper, Frame, NEUTRAL, Picture, Size, colour_crop_length};
 use crate::simd::dispatch;
 use crate::two_step::channels::CELL;
 use crate::two_step::net::{Architecture, INPUT_ONE};
@@ -155,6 +155,16 @@ impl Placed for Reading {
 }
 
 impl Reading {
+    /// Lowers the odds of each class for which the box has an unusual size.
+    pub(super) fn weigh_size(&mut self, tuning: &Tuning, usual: &[UsualSides], picture: Size) {
+        let side = self.place.area().sqrt();
+        let before = self.class_total();
+        for (logit, usual) in self.class_logits.iter_mut().zip(usual) {
+            *logit -= usual.penalty(tuning, side, picture) as f32;
+        }
+        self.place.score += self.class_total() - before + (side / tuning.small_side).min(1.0).ln();
+    }
+
     /// The probability of an object.
     pub fn belief(&self) -> f64 {
         1.0 / (1.0 + (-self.place.score).exp())

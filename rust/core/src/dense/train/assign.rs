@@ -1,7 +1,7 @@
 //! Choosing the cells that are to find each object: those within it that already do so best.
 
 use super::Recipe;
-use super::samples::{Edges, Target};
+use super::truth::{Edges, Target};
 use crate::dense::{Cell, Outputs, sigmoid};
 
 /// An object that its neighbours leave with fewer cells takes free ones.

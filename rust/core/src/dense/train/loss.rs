@@ -2,7 +2,7 @@
 
 use super::Recipe;
 use super::assign::{Match, Prediction, area, iou, shared_area};
-use super::samples::{Edges, Target, Truth};
+use super::truth::{Edges, Target, Truth};
 use crate::dense::{Cell, Outputs, sigmoid};
 
 /// Objects of different classes that overlap by this IoU share their cells.
@@ -10,13 +10,13 @@ const SAME_PLACE: f32 = 0.8;
 /// A box with this share of itself in an ignore region is not background.
 const IGNORED_SHARE: f32 = 0.5;
 
-pub struct Loss<'a> {
+pub struct CellLoss<'a> {
     pub recipe: &'a Recipe,
     pub outputs: Outputs,
     pub truth: &'a Truth,
 }
 
-impl Loss<'_> {
+impl CellLoss<'_> {
     /// One cell's loss. Its gradient is added to `gradient`.
     pub fn of_cell(
         &self,

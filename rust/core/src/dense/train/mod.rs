@@ -1,17 +1,19 @@
-//! Training the dense detector. Each step paints a batch of samples from the caller's scenes, runs
-//! the network forwards and backwards, and changes its weights.
+//! Detection as a task for the learner: mosaics of the caller's scenes, and a loss for each cell.
 
 mod assign;
 mod focus;
-mod learner;
+mod head;
 mod loss;
 mod recipe;
 mod samples;
 mod subject;
+mod task;
+mod truth;
 mod turn;
 
-pub use learner::{Learner, with_outputs};
+pub use head::with_outputs;
 pub use recipe::Recipe;
+pub use task::Detecting;
 
 #[cfg(test)]
 mod tests;

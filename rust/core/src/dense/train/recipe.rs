@@ -1,52 +1,9 @@
-//! The settings of one training.
+//! The settings of a detector's samples and loss.
 
-use crate::arrays::Arrays;
-use crate::{Result, ensure};
-
-macro_rules! recipe {
-    ($($(#[$doc:meta])* $name:ident: $type:ty = $range:expr;)+) => {
-        #[derive(Debug, Clone, Copy, Default)]
-        pub struct Recipe {
-            $($(#[$doc])* pub $name: $type,)+
-        }
-
-        impl Recipe {
-            /// Each field is a scalar array of its name.
-            pub fn from_arrays(arrays: &Arrays) -> Result<Self> {
-                $(
-                    let $name: f64 = arrays.scalar(stringify!($name))?;
-                    ensure!($range.contains(&$name), "{} is out of range", stringify!($name));
-                )+
-                Ok(Self { $($name: $name as $type,)+ })
-            }
-        }
-    };
-}
-
-recipe! {
-    steps: usize = 1.0..=1e9;
-    batch: usize = 1.0..=64.0;
+crate::nn::train::settings! {
+    Recipe;
     /// The side of a sample.
     side: usize = 32.0..=1024.0;
-    /// The first layers, which do not change.
-    frozen: usize = 1.0..=255.0;
-    /// The layers that come from the image classifier, and take the first of the two rates.
-    backbone: usize = 0.0..=255.0;
-    /// A step's size, as a share of the root mean square of a layer's weights.
-    backbone_rate: f32 = 0.0..=1.0;
-    head_rate: f32 = 0.0..=1.0;
-    /// Adam's rates, as multiples of the layer's.
-    depthwise_rate: f32 = 0.0..=100.0;
-    normalisation_rate: f32 = 0.0..=100.0;
-    output_rate: f32 = 0.0..=100.0;
-    momentum: f32 = 0.0..=0.99;
-    /// Shares of the steps: while the rate rises, and while it stays.
-    warm_up: f32 = 0.0..=1.0;
-    plateau: f32 = 0.0..=0.99;
-    /// The share of the samples that skip each residual branch.
-    drop_path: f64 = 0.0..=0.75;
-    /// The most that the logarithm of a channel's gain varies, after the frozen layers.
-    perturbation: f64 = 0.0..=4.0;
     /// The cells that each object takes, and the power of the IoU in choosing them.
     cells_per_object: usize = 1.0..=100.0;
     iou_power: f32 = 0.0..=12.0;

@@ -7,6 +7,7 @@ use rand::Rng;
 use super::Recipe;
 use super::focus::refocus;
 use super::subject::Subject;
+use super::truth::{Target, Truth};
 use super::turn::turn_sample;
 use crate::dense::Model;
 use crate::detection::Detection;
@@ -28,23 +29,6 @@ const GREY_SHARE: f64 = 0.05;
 const USUAL_CAST: f32 = 0.06;
 const STRONG_CAST: f32 = 1.0;
 const SOFTNESS: Range<f32> = -0.2..0.25;
-
-/// Left, top, right and bottom, in a sample's pixels.
-pub type Edges = [f32; 4];
-
-#[derive(Debug, Clone, Default)]
-pub struct Target {
-    pub edges: Edges,
-    pub class: usize,
-    pub landmarks: Vec<Option<[f32; 2]>>,
-    pub landmark_weight: f32,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct Truth {
-    pub targets: Vec<Target>,
-    pub ignored: Vec<Edges>,
-}
 
 pub struct Sampler<'a> {
     pub level: SimdLevel,

@@ -1,6 +1,6 @@
 //! Quarter turns of a finished sample.
 
-use super::samples::{Edges, Truth};
+use super::truth::{Edges, Truth};
 use crate::nn::{INPUT_CHANNELS, Layout};
 
 /// Turns a square sample and its labels clockwise.
@@ -32,7 +32,7 @@ pub fn turn_sample(quarters: usize, (layout, input): (Layout, &mut [i16]), truth
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dense::train::samples::Target;
+    use crate::dense::train::truth::Target;
     use crate::image::Size;
 
     #[test]

@@ -3,6 +3,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::operators::prefetch;
 use crate::nn::Layout;
 use crate::simd::{SimdLevel, dispatch};
 
@@ -97,6 +98,7 @@ fn run<S: Simd, const KERNEL: usize, const STRIDE: usize, const PIXELS: usize>(
                 }
                 for (pixel, sum) in sums.into_iter().enumerate() {
                     let out = &mut out[pixel * channels + channel..][..lanes];
+                    prefetch(out.as_ptr().wrapping_add(16 * channels));
                     if *adds { sum + S::f32s::from_slice(simd, out) } else { sum }.store_slice(out);
                 }
             }

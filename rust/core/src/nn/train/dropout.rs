@@ -6,7 +6,7 @@ use rand::Rng;
 use rand::seq::index;
 
 use super::tape::Tape;
-use crate::nn::{Graph, ONE};
+use crate::nn::{Graph, MapView};
 use crate::random::{round_at_random, wobble};
 
 /// Stochastic depth: each residual branch is left out for this share of the samples, which also
@@ -40,12 +40,8 @@ fn branch(graph: &Graph, end: usize) -> Option<RangeInclusive<usize>> {
 }
 
 /// The frozen layers' map as floats, with a gain for each channel whose logarithm is up to `most`.
-pub fn perturb(rng: &mut impl Rng, most: f64, (map, channels): (&[i16], usize), out: &mut [f32]) {
-    let gains = (0..channels).map(|_| (most * wobble(rng)).exp() as f32 / f32::from(ONE));
-    let gains = Vec::from_iter(gains);
-    for (out, pixel) in out.chunks_mut(channels).zip(map.chunks(channels)) {
-        for ((out, &value), gain) in out.iter_mut().zip(pixel).zip(&gains) {
-            *out = gain * f32::from(value);
-        }
-    }
+pub fn perturb(rng: &mut impl Rng, most: f64, map: MapView<'_>, out: &mut [f32]) {
+    let mut coding = map.coding.clone();
+    coding.units.iter_mut().for_each(|unit| *unit *= (most * wobble(rng)).exp() as f32);
+    MapView { coding: &coding, ..map }.read_all(out);
 }

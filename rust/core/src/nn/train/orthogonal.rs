@@ -2,25 +2,41 @@
 
 use fearless_simd::prelude::*;
 
+use super::float_product::{Right, add_product};
+use super::transpose::{transpose, transpose_tile};
 use crate::aligned::Aligned;
 use crate::nn::PANEL;
-use crate::nn::product::{Left, Right, add_product, steps};
+use crate::nn::product::{Left, steps};
+use crate::simd::{SimdLevel, dispatch};
 
 /// Repeated, the odd polynomial with these coefficients takes every value in (0, 1] near to 1.
 const POLYNOMIAL: [f32; 3] = [3.4445, -4.775, 2.0315];
 const REPEATS: usize = 4;
 const STRIP: usize = 2 * PANEL;
 
-/// A dead unit's means would decay into subnormal numbers, which are very slow.
-#[inline(always)]
-pub fn flushed(value: f32) -> f32 {
-    if value.abs() < 1e-15 { 0.0 } else { value }
+/// Brings all but the smallest singular values near to 1.
+pub fn orthogonalise(level: SimdLevel, matrix: &mut [f32], width: usize) {
+    let height = matrix.len() / width;
+    // The iteration's work grows with the cube of the matrix's width.
+    if width <= height || !height.is_multiple_of(PANEL) {
+        let direction = dispatch!(level, simd => orthogonalised(simd, matrix, width));
+        matrix.copy_from_slice(&direction);
+    } else {
+        let mut turned = Aligned::zeros(matrix.len());
+        transpose(level, matrix, width, &mut turned);
+        transpose(
+            level,
+            &dispatch!(level, simd => orthogonalised(simd, &turned, height)),
+            height,
+            matrix,
+        );
+    }
 }
 
-/// The matrix with all but its smallest singular values brought near to 1. The iteration runs on the
-/// square matrix of its columns' products, which is much smaller than the matrix itself.
+/// The iteration runs on the square matrix of the columns' products, which is much smaller than the
+/// matrix itself.
 #[inline(always)]
-pub fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned<f32> {
+fn orthogonalised<S: Simd>(simd: S, matrix: &[f32], width: usize) -> Aligned<f32> {
     let (rows, columns) = (steps(matrix.len() / width, width), steps(width, 1));
     let transposed = Left { values: matrix, rows: &columns, columns: &rows };
     let mut gram =
@@ -72,11 +88,17 @@ fn symmetric_product<S: Simd>(simd: S, left: Left<'_, f32>, right: Right<'_>) ->
         let right = Right { values: &right.values[first..], width, ..right };
         multiply(simd, left, right, &mut result[first..], &rows[first..]);
         let (strip, below) = result[first * side..].split_at_mut(width * side);
-        for (column, out) in (first..).zip(strip.chunks_exact_mut(side)) {
-            for (out, row) in out[first + width..].iter_mut().zip(below.chunks_exact(side)) {
-                *out = row[column];
-            }
-        }
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for row in (0..below.len() / side).step_by(PANEL) {
+                    for column in (0..width).step_by(PANEL) {
+                        let to = (&mut strip[column * side + first + width + row..], side);
+                        transpose_tile(simd, (&below[row * side + first + column..], side), to);
+                    }
+                }
+            },
+        );
     }
     result
 }
@@ -94,4 +116,34 @@ fn multiply<S: Simd>(
         #[inline(always)]
         || add_product(simd, left, right, out, rows),
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn orthogonalising_evens_out_singular_values() {
+        // The rows are cosine waves, which are orthogonal, so their lengths are the singular values.
+        const WIDTH: usize = 80;
+        let wave = |row: usize, column: usize| {
+            let angle =
+                std::f32::consts::PI * (row as f32 + 0.5) * (column as f32 + 0.5) / WIDTH as f32;
+            angle.cos() * (2.0 / WIDTH as f32).sqrt()
+        };
+        let value = |at: usize| 0.96f32.powi((at / WIDTH) as i32) * wave(at / WIDTH, at % WIDTH);
+        let matrix = Vec::from_iter((0..WIDTH * WIDTH).map(value));
+        for level in SimdLevel::available() {
+            let mut result = matrix.clone();
+            orthogonalise(level, &mut result, WIDTH);
+            for (row, values) in result.chunks(WIDTH).enumerate() {
+                for other in 0..WIDTH {
+                    let share: f32 =
+                        values.iter().enumerate().map(|(at, value)| value * wave(other, at)).sum();
+                    let range = if other == row { 0.6..=1.25 } else { -1e-3..=1e-3 };
+                    assert!(range.contains(&share), "row {row} has {share} of wave {other}");
+                }
+            }
+        }
+    }
 }

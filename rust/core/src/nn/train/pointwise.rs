@@ -1,230 +1,213 @@
-//! A 1x1 convolution and its gradients in 16-bit integers. On x86, one instruction multiplies twice
-//! as many of those as of floats. The weights and every sum over pixels stay floats.
+//! A 1x1 convolution and its gradients in whole numbers. On x86, one instruction multiplies twice as
+//! many words as floats, and with VNNI four times as many bytes. The weights themselves stay floats.
+//!
+//! Bytes are enough because each pixel has a unit of its own, and each column of weights. The rounded
+//! input is kept for the weights' gradient.
 
+use bytemuck::cast_slice;
+use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x16, i16x32, i32x16};
 
-use super::operators::{Activation, Out};
+use super::operands::{Matrix, Pixels, RoundGradient, RoundInput, RoundWeights, StackPixels};
+use super::operators::{Activation, Deactivation, prefetch};
+use super::transpose::transpose;
 use crate::aligned::Aligned;
 use crate::nn::PANEL;
-use crate::nn::product::{Left, pair_product, steps};
-use crate::nn::{ONE, ROUNDER};
-use crate::simd::{SimdLevel, dispatch};
+use crate::nn::job::{Job, run_job};
+use crate::nn::kernel::Kernel;
+use crate::nn::product::{Left, product, steps};
+use crate::nn::storage::Storage;
+use crate::simd::SimdLevel;
 
-/// Pixels that are taken together. They stay in the cache, and their gradients share a scale.
-pub const BLOCK: usize = 128;
-/// What the largest weight and the largest gradient become, and what stands for an input of 1 in the
-/// weights' gradient. Sums of 32 bits then hold tens of times the usual values.
-const LARGEST_WEIGHT: f32 = 2047.0;
-const LARGEST_GRADIENT: f32 = 8191.0;
-const COARSE_ONE: f32 = 64.0;
+/// Pixels that are taken together, and stay in the cache.
+pub const BLOCK: usize = 256;
 
 /// A map before its activation.
 pub type Source<'a> = (&'a [f32], &'a Activation);
 
+/// One sample's rounded input, block by block.
+pub type Kept = Vec<Pixels>;
+
 pub struct Pointwise {
     inputs: usize,
     outputs: usize,
-    weights: Aligned<i16>,
-    transposed: Aligned<i16>,
-    /// What a weight of 1 here stands for.
-    unit: f32,
+    input_is_signed: bool,
+    in_bytes: bool,
+    weights: Matrix,
+    transposed: Matrix,
 }
 
 /// One thread's memory.
 #[derive(Default)]
 pub struct Operands {
-    left: Aligned<i16>,
-    right: Aligned<i16>,
+    floats: Aligned<f32>,
+    stacked: Aligned<i32>,
+    by_pixel: Pixels,
+    by_channel: Matrix,
 }
 
 impl Pointwise {
-    pub fn new(inputs: usize, outputs: usize) -> Self {
-        let zeros = Aligned::zeros(inputs * outputs);
-        Self { inputs, outputs, weights: zeros.clone(), transposed: zeros, unit: 0.0 }
+    pub fn new(inputs: usize, outputs: usize, input_is_signed: bool) -> Self {
+        let (weights, transposed) = Default::default();
+        Self { inputs, outputs, input_is_signed, in_bytes: false, weights, transposed }
     }
 
-    pub fn set_weights(&mut self, level: SimdLevel, weights: &[f32], transposed: &[f32]) {
-        self.unit = largest(&magnitudes(level, weights, self.outputs)) / LARGEST_WEIGHT;
-        let [by_input, by_output] = [self.outputs, self.inputs]
-            .map(|width| Activation::identity(width).times(self.unit.recip()));
-        round_in_pairs(level, (weights, &by_input), &mut self.weights);
-        round_in_pairs(level, (transposed, &by_output), &mut self.transposed);
+    /// Later calls must have the same level.
+    pub fn set_weights(&mut self, level: SimdLevel, may_use_bytes: bool, weights: &[f32]) {
+        // AVX2 alone multiplies bytes little faster than words.
+        self.in_bytes = may_use_bytes && matches!(level.name(), "avx-vnni" | "avx512");
+        let mut turned = Aligned::zeros(weights.len());
+        transpose(level, weights, self.outputs, &mut turned);
+        for (weights, width, left_is_signed, out) in [
+            (weights, self.outputs, self.input_is_signed, &mut self.weights),
+            (&turned, self.inputs, true, &mut self.transposed),
+        ] {
+            run_job(level, self.in_bytes, RoundWeights { weights, width, left_is_signed, out });
+        }
     }
 
     pub fn convolve(
         &self,
         level: SimdLevel,
         (input, activation): Source<'_>,
-        Operands { left, .. }: &mut Operands,
-        raw: &mut [f32],
+        (Operands { floats: scratch, .. }, kept): (&mut Operands, &mut Kept),
+        out: &mut [f32],
     ) {
-        let (activation, units) =
-            (activation.times(ONE.into()), vec![self.unit / f32::from(ONE); self.outputs]);
-        left.grow_to(BLOCK * self.inputs);
-        let blocks = input.chunks(BLOCK * self.inputs).zip(raw.chunks_mut(BLOCK * self.outputs));
-        for (input, raw) in blocks {
-            round(level, (input, &activation), left);
-            by_pixel(level, &left[..input.len()], &self.weights, &units, raw, false);
+        assert!(activation.has_relu != self.input_is_signed);
+        let blocks = input.chunks(BLOCK * self.inputs).zip(out.chunks_mut(BLOCK * self.outputs));
+        kept.resize_with(blocks.len(), Pixels::default);
+        for ((raw, out), pixels) in blocks.zip(kept) {
+            run_job(level, self.in_bytes, RoundInput { raw, activation, scratch, out: pixels });
+            self.by_pixel(level, pixels, &self.weights, (out, false), [&[]; 2]);
         }
     }
 
-    /// From the gradient at one block of the raw output: gives or adds to that of the weights, and
-    /// to that of the input if it is wanted.
+    /// From the gradient at the layer's map, its raw values, and the bound of the raw gradient in each
+    /// channel: gives the weights' gradient, and gives or adds to the input's if it is wanted.
+    /// `earlier` are maps of the input's shape, or empty, which are fetched for the steps that follow.
     pub fn step_back(
         &self,
         level: SimdLevel,
-        (gradient, (input, activation)): (&[f32], Source<'_>),
-        Operands { left, right }: &mut Operands,
-        of_weights: Out<'_>,
-        of_input: Option<(&mut [f32], bool)>,
+        ([gradient, raw], deactivation, bounds): ([&[f32]; 2], &Deactivation, &[f32]),
+        (kept, earlier): (&Kept, [&[f32]; 2]),
+        Operands { floats: scratch, stacked, by_pixel, by_channel }: &mut Operands,
+        of_weights: &mut [f32],
+        mut of_input: Option<(&mut [f32], bool)>,
     ) {
-        let mut units = magnitudes(level, gradient, self.outputs);
-        units.iter_mut().for_each(|unit| *unit /= LARGEST_GRADIENT);
-        left.grow_to(BLOCK * self.inputs.max(self.outputs));
-        right.grow_to(BLOCK * self.outputs);
-        let mut scaling = Activation::identity(self.outputs);
-        if let Some((values, adds)) = of_input {
-            let unit = largest(&units);
-            round(level, (gradient, &scaling.times(unit.recip())), left);
-            let units = vec![unit * self.unit; self.inputs];
-            by_pixel(level, &left[..gradient.len()], &self.transposed, &units, values, adds);
-        }
-        for (scale, unit) in scaling.scales.iter_mut().zip(&mut units) {
-            (*scale, *unit) = (unit.recip(), *unit / COARSE_ONE);
-        }
-        round_in_pairs(level, (gradient, &scaling), right);
-        round_in_pairs(level, (input, &activation.times(COARSE_ONE)), left);
-        let pairs = (gradient.len() / self.outputs).div_ceil(2);
-        let channels = (0..self.inputs).map(|at| 2 * (at / PANEL * pairs * PANEL + at % PANEL));
-        let rows = Vec::from_iter(channels.map(|offset| offset as u32));
-        let left = Left { values: &left[..], rows: &rows, columns: &steps(pairs, 2 * PANEL) };
-        multiply(level, left, &right[..2 * pairs * self.outputs], &units, of_weights);
-    }
-}
-
-/// Each of the pixels times a matrix, which has a unit for each column.
-fn by_pixel(
-    level: SimdLevel,
-    pixels: &[i16],
-    matrix: &[i16],
-    units: &[f32],
-    values: &mut [f32],
-    adds: bool,
-) {
-    let (count, channels) = (values.len() / units.len(), matrix.len() / units.len());
-    let left =
-        Left { values: pixels, rows: &steps(count, channels), columns: &steps(channels / 2, 2) };
-    multiply(level, left, matrix, units, Out { values, rows: &steps(count, units.len()), adds });
-}
-
-#[inline(never)]
-fn multiply(level: SimdLevel, left: Left<'_, i16>, packed: &[i16], units: &[f32], out: Out<'_>) {
-    let Out { values, rows, adds } = out;
-    Left { values, rows, columns: &[] }.check(units.len());
-    assert!(rows.len() == left.rows.len());
-    dispatch!(level, simd => pair_product(
-        simd,
-        left,
-        packed,
-        units.len(),
-        #[inline(always)]
-        |row, column, sums| {
-            // SAFETY: `pair_product` gives rows of `left` and whole panels of the width, as checked above.
-            let (out, units) = unsafe {
-                let first = *rows.get_unchecked(row) as usize + column;
-                let units = units.get_unchecked(column..column + PANEL);
-                (values.get_unchecked_mut(first..first + PANEL), units)
+        let Self { inputs, outputs, input_is_signed, in_bytes, .. } = *self;
+        // Rows that lie a large power of two apart would fall into the same few sets of the cache.
+        let (row_length, depth) = (inputs + PANEL, self.depth());
+        let blocks = gradient.chunks(BLOCK * outputs).zip(raw.chunks(BLOCK * outputs)).zip(kept);
+        for (block, ((gradient, raw), Pixels { memory, units: input_units })) in blocks.enumerate()
+        {
+            let rounding = RoundGradient {
+                gradient,
+                raw,
+                deactivation,
+                bounds,
+                input_units,
+                input_is_signed,
+                scratch,
+                by_pixel,
+                by_channel,
             };
-            let sums = sums.to_float::<f32x16<_>>() * f32x16::from_slice(simd, units);
-            if adds { sums + f32x16::from_slice(simd, out) } else { sums }.store_slice(out);
-        },
-    ));
-}
-
-fn largest(values: &[f32]) -> f32 {
-    values.iter().copied().fold(0.0, f32::max)
-}
-
-/// The largest in each channel, and never zero.
-#[inline(never)]
-fn magnitudes(level: SimdLevel, values: &[f32], channels: usize) -> Vec<f32> {
-    let mut found = vec![1e-20; channels];
-    dispatch!(level, simd => {
-        for (group, found) in found.as_chunks_mut::<{ 2 * PANEL }>().0.iter_mut().enumerate() {
-            let mut largest = [f32x16::splat(simd, found[0]); 2];
-            for pixel in values.chunks_exact(channels) {
-                let panels = pixel[2 * PANEL * group..][..2 * PANEL].as_chunks::<PANEL>().0;
-                for (largest, panel) in largest.iter_mut().zip(panels) {
-                    *largest = largest.max(f32x16::from_slice(simd, panel).abs());
-                }
+            run_job(level, in_bytes, rounding);
+            let own = block * BLOCK * inputs..(block * BLOCK + input_units.len()) * inputs;
+            if let Some((values, adds)) = &mut of_input {
+                let out = (&mut values[own.clone()], *adds);
+                self.by_pixel(
+                    level,
+                    by_pixel,
+                    &self.transposed,
+                    out,
+                    earlier.map(|map| map.get(own.clone()).unwrap_or_default()),
+                );
             }
-            largest[0].store_slice(&mut found[..PANEL]);
-            largest[1].store_slice(&mut found[PANEL..]);
-        }
-    });
-    found
-}
-
-/// Activates a panel of channels, and leaves each rounded in the lower half of its lane.
-struct Rounding<S: Simd> {
-    scale: f32x16<S>,
-    shift: f32x16<S>,
-    floor: f32,
-}
-
-impl<S: Simd> Rounding<S> {
-    #[inline(always)]
-    fn new(simd: S, activation: &Activation, channel: usize) -> Self {
-        Self {
-            scale: f32x16::from_slice(simd, &activation.scales[channel..][..PANEL]),
-            shift: f32x16::from_slice(simd, &activation.shifts[channel..][..PANEL]),
-            floor: activation.floor().max(i16::MIN.into()),
+            let memory = &memory[..own.len() * 4 / depth];
+            run_job(
+                level,
+                in_bytes,
+                StackPixels { memory, channels: inputs, row_length, out: stacked },
+            );
+            let columns = steps(input_units.len().div_ceil(depth), depth * row_length);
+            let left = (cast_slice(stacked), &steps(inputs, depth)[..], &columns[..]);
+            let out = (&mut *of_weights, block > 0);
+            multiply(
+                level,
+                in_bytes,
+                Multiply { left, row_units: &[], right: by_channel, out, fetched: [&[]; 2] },
+            );
         }
     }
 
-    #[inline(always)]
-    fn of(&self, simd: S, values: &[f32]) -> i32x16<S> {
-        let value = f32x16::from_slice(simd, &values[..PANEL]).mul_add(self.scale, self.shift);
-        (value.max(self.floor).min(f32::from(i16::MAX)) + ROUNDER).bitcast()
+    fn depth(&self) -> usize {
+        if self.in_bytes { 4 } else { i16::DEPTH }
+    }
+
+    fn by_pixel(
+        &self,
+        level: SimdLevel,
+        pixels: &Pixels,
+        right: &Matrix,
+        out: (&mut [f32], bool),
+        fetched: [&[f32]; 2],
+    ) {
+        let (channels, depth) = (self.inputs * self.outputs / right.units.len(), self.depth());
+        let (rows, columns) = (steps(pixels.units.len(), channels), steps(channels / depth, depth));
+        let left = (&pixels.memory[..], &rows[..], &columns[..]);
+        multiply(
+            level,
+            self.in_bytes,
+            Multiply { left, row_units: &pixels.units, right, out, fetched },
+        );
     }
 }
 
-/// Keeps the order of the values.
-#[inline(never)]
-fn round(level: SimdLevel, (values, activation): Source<'_>, out: &mut [i16]) {
-    let channels = activation.scales.len();
-    dispatch!(level, simd => {
-        for channel in (0..channels).step_by(2 * PANEL) {
-            let first = Rounding::new(simd, activation, channel);
-            let second = Rounding::new(simd, activation, channel + PANEL);
-            let mut at = channel;
-            while at < values.len() {
-                let (low, high) = values[at..][..2 * PANEL].split_at(PANEL);
-                let both = first.of(simd, low).narrow(second.of(simd, high));
-                both.store_slice(&mut out[at..][..2 * PANEL]);
-                at += channels;
-            }
-        }
-    });
+struct Multiply<'a> {
+    /// The memory, the rows and the columns.
+    left: (&'a [u8], &'a [u32], &'a [u32]),
+    /// Empty if they are all 1.
+    row_units: &'a [f32],
+    right: &'a Matrix,
+    /// With whether to add to what is there.
+    out: (&'a mut [f32], bool),
+    /// Memory of the result's shape, or none, that is fetched into the cache meanwhile.
+    fetched: [&'a [f32]; 2],
 }
 
-/// In the order of `packed_in_pairs`, with pixels for rows. An odd pixel is paired with zeros.
 #[inline(never)]
-fn round_in_pairs(level: SimdLevel, (values, activation): Source<'_>, out: &mut [i16]) {
-    let channels = activation.scales.len();
-    let pairs = (values.len() / channels).div_ceil(2);
-    let panels = out.as_chunks_mut::<{ 2 * PANEL }>().0.chunks_exact_mut(pairs);
-    dispatch!(level, simd => {
-        for (channel, panel) in (0..channels).step_by(PANEL).zip(panels) {
-            let rounding = Rounding::new(simd, activation, channel);
-            for (pair, out) in values.chunks(2 * channels).zip(panel) {
-                let mut both = rounding.of(simd, &pair[channel..]) & 0xffff;
-                if pair.len() > channels {
-                    both |= rounding.of(simd, &pair[channels + channel..]) << 16;
-                }
-                both.bitcast::<i16x32<_>>().store_slice(out);
-            }
-        }
-    });
+fn multiply(level: SimdLevel, in_bytes: bool, job: Multiply<'_>) {
+    run_job(level, in_bytes, job);
+}
+
+impl Job for Multiply<'_> {
+    #[inline(always)]
+    fn run<K: Kernel>(self, kernel: K) {
+        let Self { left: (memory, rows, columns), row_units, right, out: (values, adds), fetched } =
+            self;
+        let (simd, units, width) = (kernel.simd(), &right.units[..], right.units.len());
+        assert!(values.len() >= rows.len() * width && right.starts.len() == width);
+        // A result that is written anew is seldom in the cache, so its next rows are fetched otherwise.
+        let next_rows = values.as_ptr().wrapping_add(16 * width);
+        let fetched = fetched.map(|map| if map.is_empty() { next_rows } else { map.as_ptr() });
+        product(
+            kernel,
+            Left { values: cast_slice(memory), rows, columns },
+            &right.packed,
+            &right.starts,
+            // SAFETY: `product` gives rows of `left` and whole panels of the width, as checked above.
+            #[inline(always)]
+            |row, column, sums| unsafe {
+                let first = row * width + column;
+                prefetch(fetched[0].wrapping_add(first));
+                prefetch(fetched[1].wrapping_add(first));
+                let out = values.get_unchecked_mut(first..first + PANEL);
+                let unit = f32x16::from_slice(simd, units.get_unchecked(column..column + PANEL));
+                let sums = sums.to_float::<f32x16<_>>()
+                    * unit
+                    * row_units.get(row).copied().unwrap_or(1.0);
+                if adds { sums + f32x16::from_slice(simd, out) } else { sums }.store_slice(out);
+            },
+        );
+    }
 }

@@ -1,16 +1,24 @@
 //! One layer as it is trained: a convolution and a batch normalisation, with its tables of offsets.
 
+use super::Schedule;
 use super::depthwise::{Task, Windows, depthwise};
+use super::float_product::Right;
 use super::operators::{Activation, Out, multiply};
+use super::optimizer::{Moments, Update};
 use super::pointwise::{BLOCK, Pointwise};
+use super::transpose::transpose;
 use crate::aligned::Aligned;
 use crate::image::Size;
-use crate::nn::product::{Left, Right, steps};
-use crate::nn::{FloatWeights, Graph, Layer, Layout};
+use crate::nn::product::{Left, steps};
+use crate::nn::{FloatWeights, Graph, Layer, Layout, Operation};
 use crate::simd::SimdLevel;
 
 /// Added to a variance. A channel's weights start with a length of 1, and its inputs near that spread.
 const EPSILON: f32 = 1e-3;
+/// Hardly any value lies more deviations than this from its channel's mean.
+const FARTHEST: f32 = 16.0;
+/// A gain or bias within this leaves a channel room in 16 bits.
+const MAX_GAIN: f32 = 16.0;
 
 /// What a layer learns.
 #[derive(Debug, Clone)]
@@ -33,6 +41,8 @@ pub struct Stage {
     pub is_output: bool,
     pub parameters: Parameters,
     pub gradient: Parameters,
+    /// Of the weights, the gains and the biases.
+    pub moments: [Moments; 3],
     pub running: Statistics,
     /// Those that the present step uses, and the activation that follows from them.
     used: Statistics,
@@ -71,8 +81,13 @@ impl Tables {
         let (from, size) = (graph.maps()[layer.input], graph.maps()[index + 1].size(sample));
         let [input, spread] = [from.channels, layer.channels]
             .map(|channels| Layout::new(from.size(sample), channels, layer.kernel / 2));
-        let [taps, back_taps] =
-            [input, spread].map(|map| map.channels_of(map.taps(layer.kernel), 1));
+        let spread =
+            if layer.operation == Operation::Pool { Layout { size, ..spread } } else { spread };
+        let [taps, back_taps] = [input, spread].map(|map| {
+            let mut table = Vec::new();
+            map.columns(layer.kernel, 1, &mut table);
+            table
+        });
         let windows = |layout: Layout, kernel, stride| {
             let mut table = Vec::new();
             layout.windows(kernel, stride, 0..layout.size.height / stride, &mut table);
@@ -103,7 +118,12 @@ impl Tables {
 
 impl Stage {
     /// Unfolds the layer's normalisation, so that with its running statistics it gives what it gave.
-    pub fn new(graph: &Graph, index: usize, sample: Size, folded: &FloatWeights) -> Self {
+    pub fn new(
+        graph: &Graph,
+        [index, frozen]: [usize; 2],
+        sample: Size,
+        folded: &FloatWeights,
+    ) -> Self {
         let (layer, is_output) =
             (graph.layers()[index], graph.maps()[index + 1].last_reader.is_none());
         let channels = layer.channels;
@@ -126,23 +146,33 @@ impl Stage {
             parameters.gains[channel] = length * (running.variances[channel] + EPSILON).sqrt();
             parameters.biases[channel] = folded.means[channel];
         }
+        // The frozen layers' map is given as plain floats.
+        let input_is_signed = layer.input <= frozen || !graph.layers()[layer.input - 1].has_relu;
         // NEON multiplies 16-bit integers no faster than floats.
         let is_pointwise = cfg!(target_arch = "x86_64")
-            && (layer.kernel, layer.stride, layer.is_depthwise) == (1, 1, false);
-        let mut stage = Self {
-            pointwise: is_pointwise.then(|| Pointwise::new(graph.fan_in(index), channels)),
+            && (layer.kernel, layer.stride, layer.operation) == (1, 1, Operation::Convolution);
+        let zeros =
+            |means, squares| Moments { means: vec![0.0; means], squares: vec![0.0; squares] };
+        let (weights, takes_muon) =
+            (folded.weights.len(), layer.operation == Operation::Convolution && !is_output);
+        Self {
+            moments: [
+                zeros(weights, if takes_muon { 0 } else { weights }),
+                zeros(channels, channels),
+                zeros(channels, channels),
+            ],
+            pointwise: is_pointwise
+                .then(|| Pointwise::new(graph.fan_in(index), channels, input_is_signed)),
             layer,
             is_output,
             gradient: parameters.clone(),
-            transposed: parameters.weights.clone(),
+            transposed: Aligned::default(),
             parameters,
             used: running.clone(),
             running,
             activation: Activation { has_relu: layer.has_relu, ..Activation::identity(channels) },
             tables: Tables::new(graph, index, sample),
-        };
-        stage.prepare(SimdLevel::best());
-        stage
+        }
     }
 
     pub fn folded(&self) -> FloatWeights {
@@ -157,21 +187,47 @@ impl Stage {
         }
     }
 
-    /// To be called whenever the parameters have changed.
-    pub fn prepare(&mut self, level: SimdLevel) {
-        self.activation = self.activation_for(&self.running);
-        let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
-        let length = if self.layer.is_depthwise { outputs } else { inputs * outputs };
-        let taps = self.parameters.weights.chunks(length);
-        for (tap, out) in taps.zip(self.transposed.rchunks_mut(length)) {
-            if self.layer.is_depthwise {
-                out.copy_from_slice(tap)
-            } else {
-                transpose(tap, outputs, out)
+    /// Changes the parameters by their gradient.
+    pub fn update(&mut self, schedule: &Schedule, update: Update) {
+        let Self { parameters, gradient, moments: [of_weights, of_gains, of_biases], .. } = self;
+        let (weights, width) = (&mut parameters.weights[..], self.layer.channels);
+        let height = weights.len() / width;
+        // A normalised channel's weights have a length near 1.
+        let usual = (height as f32).sqrt().recip();
+        let [weight_rate, bias_rate] = if self.is_output {
+            [schedule.output_rate; 2]
+        } else {
+            [schedule.depthwise_rate, schedule.normalisation_rate]
+        };
+        if of_weights.squares.is_empty() {
+            let share = usual * (height.max(width) as f32).sqrt();
+            of_weights.muon(update.times(share), width, &mut gradient.weights, weights);
+        } else {
+            of_weights.adam(update.times(weight_rate * usual), 0, &gradient.weights, weights);
+        }
+        let of_gain = update.times(schedule.normalisation_rate);
+        of_gains.adam(of_gain, 0, &gradient.gains, &mut parameters.gains);
+        of_biases.adam(update.times(bias_rate), 0, &gradient.biases, &mut parameters.biases);
+        if !self.is_output {
+            for value in parameters.gains.iter_mut().chain(&mut parameters.biases) {
+                *value = value.clamp(-MAX_GAIN, MAX_GAIN);
             }
         }
+    }
+
+    /// To be called before a step, once the parameters have changed.
+    pub fn prepare(&mut self, level: SimdLevel, may_use_bytes: bool) {
+        self.activation = self.activation_for(&self.running);
         if let Some(pointwise) = &mut self.pointwise {
-            pointwise.set_weights(level, &self.parameters.weights, &self.transposed);
+            return pointwise.set_weights(level, may_use_bytes, &self.parameters.weights);
+        }
+        let (inputs, outputs) = (self.tables.input.channels, self.layer.channels);
+        let is_matrix = self.layer.operation == Operation::Convolution;
+        let length = if is_matrix { inputs * outputs } else { outputs };
+        self.transposed.grow_to(self.parameters.weights.len());
+        let taps = self.parameters.weights.chunks(length);
+        for (tap, out) in taps.zip(self.transposed.rchunks_mut(length)) {
+            if is_matrix { transpose(level, tap, outputs, out) } else { out.copy_from_slice(tap) }
         }
     }
 
@@ -192,12 +248,13 @@ impl Stage {
     }
 
     /// From the batch's sums of the map's gradient, alone and times the raw values: sets the gradient
-    /// of the gains and biases, and gives the factors and offsets for `operators::deactivate`.
-    pub fn normalisation_gradient(&mut self, sums: &[f32], samples: usize) -> [Vec<f32>; 2] {
+    /// of the gains and biases, and gives the factors and offsets of a `Deactivation`, and
+    /// a bound of what those two add.
+    pub fn normalisation_gradient(&mut self, sums: &[f32], samples: usize) -> [Vec<f32>; 3] {
         let channels = self.layer.channels;
         let count = (samples * self.tables.plain_output.len()) as f32;
         let share = if self.is_output { 0.0 } else { count.recip() };
-        let (mut factors, mut offsets) = (vec![0.0; channels], vec![0.0; channels]);
+        let [mut factors, mut offsets, mut bounds] = [(); 3].map(|()| vec![0.0; channels]);
         for channel in 0..channels {
             let (mean, scale) = (self.used.means[channel], self.activation.scales[channel]);
             let inverse = (self.used.variances[channel] + EPSILON).sqrt().recip();
@@ -207,8 +264,9 @@ impl Stage {
             self.gradient.gains[channel] = if self.is_output { 0.0 } else { of_gain };
             factors[channel] = -scale * share * of_gain * inverse;
             offsets[channel] = -scale * share * of_bias - factors[channel] * mean;
+            bounds[channel] = scale.abs() * share * (of_bias.abs() + FARTHEST * of_gain.abs());
         }
-        [factors, offsets]
+        [factors, offsets, bounds]
     }
 
     fn activation_for(&self, Statistics { means, variances }: &Statistics) -> Activation {
@@ -227,7 +285,9 @@ impl Stage {
     }
 
     pub fn convolve(&self, level: SimdLevel, input: &[f32], raw: &mut [f32]) {
-        if self.layer.is_depthwise {
+        if self.layer.operation == Operation::Pool {
+            return pool(&input[..self.tables.input.length()], &self.parameters.weights, raw);
+        } else if self.layer.operation == Operation::Depthwise {
             let task = Task::Convolve { weights: &self.parameters.weights, out: raw, adds: false };
             return depthwise(level, self.windows(input), task);
         }
@@ -252,7 +312,9 @@ impl Stage {
         out: &mut [f32],
     ) {
         let Tables { windows, taps, weight_rows, spread_pixels, .. } = &self.tables;
-        if self.layer.is_depthwise {
+        if self.layer.operation == Operation::Pool {
+            return pool(&input[..self.tables.input.length()], &spread[..self.layer.channels], out);
+        } else if self.layer.operation == Operation::Depthwise {
             out[..self.parameters.weights.len()].fill(0.0);
             let task = Task::WeightGradient { gradient: spread, pixels: spread_pixels, out };
             return depthwise(level, self.windows(input), task);
@@ -269,7 +331,14 @@ impl Stage {
     }
 
     pub fn input_gradient(&self, level: SimdLevel, spread: &[f32], out: &mut [f32], adds: bool) {
-        if self.layer.is_depthwise {
+        if self.layer.operation == Operation::Pool {
+            let pixels = self.tables.input.size.area() as f32;
+            let shares = spread.iter().zip(self.parameters.weights.iter());
+            for (out, (gradient, weight)) in out.iter_mut().zip(shares.cycle()) {
+                *out = gradient * weight / pixels + if adds { *out } else { 0.0 };
+            }
+            return;
+        } else if self.layer.operation == Operation::Depthwise {
             let windows = Windows { layout: self.tables.spread, stride: 1, ..self.windows(spread) };
             return depthwise(
                 level,
@@ -288,14 +357,13 @@ impl Stage {
     }
 }
 
-/// Both sides are multiples of 8.
-pub fn transpose(matrix: &[f32], width: usize, out: &mut [f32]) {
-    const BLOCK: usize = 8;
-    let height = matrix.len() / width;
-    for (block, rows) in matrix.chunks_exact(BLOCK * width).enumerate() {
-        let rows: [&[f32]; BLOCK] = std::array::from_fn(|row| &rows[row * width..][..width]);
-        for (column, out) in (0..width).zip(out.chunks_exact_mut(height)) {
-            out[block * BLOCK..][..BLOCK].copy_from_slice(&rows.map(|row| row[column]));
-        }
+/// Each channel's mean, times its factor.
+fn pool(map: &[f32], factors: &[f32], out: &mut [f32]) {
+    let (out, pixels) = (&mut out[..factors.len()], map.chunks_exact(factors.len()));
+    let count = pixels.len() as f32;
+    out.fill(0.0);
+    for pixel in pixels {
+        out.iter_mut().zip(pixel).for_each(|(sum, value)| *sum += value);
     }
+    out.iter_mut().zip(factors).for_each(|(sum, factor)| *sum *= factor / count);
 }

@@ -4,12 +4,12 @@
 //! map activates it again, into memory that is in the cache. Sums over the batch are taken in the
 //! order of the samples, so threads change nothing.
 
-use super::operators::{Activation, Out, activate, deactivate, gather, sums};
-use super::pointwise::{BLOCK, Operands, Source};
+use super::operators::{Activation, Deactivation, Out, activate, add_maps, sums};
+use super::pointwise::{Kept, Operands, Source};
 use super::stage::Stage;
 use crate::aligned::Aligned;
 use crate::image::Size;
-use crate::nn::Graph;
+use crate::nn::{Graph, Operation, Plan};
 use crate::parallel::Crew;
 use crate::simd::{SimdLevel, dispatch};
 
@@ -21,8 +21,10 @@ pub struct Tape {
     pub raw: Vec<Aligned<f32>>,
     /// The finished maps of the layers that add another.
     totals: Vec<Aligned<f32>>,
-    /// By [`Graph::buffers`].
+    /// By the buffers of a [`Plan`].
     gradients: Vec<Aligned<f32>>,
+    /// For each map of a pointwise layer.
+    kept: Vec<Kept>,
     weight_gradient: Aligned<f32>,
     sums: Vec<f32>,
     /// What each map's layer counts for in this sample. At 0 it is skipped.
@@ -58,11 +60,15 @@ impl Trained {
     pub fn new(graph: Graph, stages: Vec<Stage>) -> Self {
         Self {
             frozen: graph.layers().len() - stages.len(),
-            buffers: graph.buffers(),
+            buffers: Plan::new(&graph, graph.ends()).buffers,
             identities: graph.maps().iter().map(|map| Activation::identity(map.channels)).collect(),
             graph,
             stages,
         }
+    }
+
+    pub fn output_stages(&mut self) -> Vec<&mut Stage> {
+        self.stages.iter_mut().filter(|stage| stage.is_output).collect()
     }
 
     pub fn tape(&self, sample: Size) -> Tape {
@@ -78,6 +84,7 @@ impl Trained {
             raw: (0..maps.len()).map(|map| zeros_if(map >= self.frozen, map)).collect(),
             totals: (0..maps.len()).map(|map| zeros_if(self.is_total(map), map)).collect(),
             gradients,
+            kept: maps.iter().map(|_| Kept::new()).collect(),
             weight_gradient: Aligned::zeros(weights.max().unwrap_or(0)),
             sums: Vec::new(),
             gates: vec![1.0; maps.len()],
@@ -101,14 +108,16 @@ impl Trained {
                 }
                 let mut raw = std::mem::take(&mut tape.raw[map]);
                 if let Some(pointwise) = &stage.pointwise {
+                    let mut kept = std::mem::take(&mut tape.kept[map]);
                     let input = self.source(tape, stage.layer.input);
-                    pointwise.convolve(level, input, &mut scratch.operands, &mut raw);
+                    pointwise.convolve(level, input, (&mut scratch.operands, &mut kept), &mut raw);
+                    tape.kept[map] = kept;
                 } else {
                     self.load_input(level, tape, stage, &mut scratch.input);
                     stage.convolve(level, &scratch.input, &mut raw);
                 }
                 tape.raw[map] = raw;
-                tape.sums.resize(2 * stage.layer.channels, 0.0);
+                tape.sums.resize(3 * stage.layer.channels, 0.0);
                 if !stage.is_output {
                     sums(level, &tape.raw[map], &tape.raw[map], None, &mut tape.sums);
                 }
@@ -150,7 +159,7 @@ impl Trained {
                 seed(sample, map, trained.gradient(tape, map));
             }
             let gradient = &tape.gradients[trained.buffers[map]][..tape.raw[map].len()];
-            tape.sums.resize(2 * stage.layer.channels, 0.0);
+            tape.sums.resize(3 * stage.layer.channels, 0.0);
             sums(level, gradient, &tape.raw[map], Some(&stage.activation), &mut tape.sums);
             tape.sums.iter_mut().for_each(|sum| *sum *= tape.gates[map]);
         };
@@ -161,11 +170,11 @@ impl Trained {
         for map in (self.frozen + 1..=last).rev() {
             let stage = &mut self.stages[map - self.frozen - 1];
             let (total, samples) = total_sums(tapes, map);
-            let [factors, offsets] = stage.normalisation_gradient(&total, samples);
+            let corrections = stage.normalisation_gradient(&total, samples);
             crew.each(scratch, tapes.iter_mut().enumerate(), |scratch, (sample, tape)| {
                 self.step_past(level, tape, map);
                 if tape.has(map) {
-                    self.step_back(level, scratch, tape, map, [&factors, &offsets]);
+                    self.step_back(level, scratch, tape, map, &corrections);
                 }
                 if map - 1 > self.frozen {
                     start(self, sample, tape, map - 1);
@@ -194,10 +203,12 @@ impl Trained {
         let buffers = tape.gradients.get_disjoint_mut([self.buffers[map], self.buffers[added]]);
         let [gradient, values] = buffers.expect("both maps are needed at once");
         let values = &mut values[..tape.raw[added].len()];
-        if !self.is_begun(added, map) {
+        let (is_begun, is_enlarged) =
+            (self.is_begun(added, map), values.len() < tape.raw[map].len());
+        if is_enlarged && !is_begun {
             values.fill(0.0);
         }
-        let out = Out { values, rows: &stage.tables.added_pixels, adds: true };
+        let out = Out { values, rows: &stage.tables.added_pixels, adds: is_begun || is_enlarged };
         activate(level, &gradient[..tape.raw[map].len()], &self.identities[map], out);
     }
 
@@ -207,7 +218,7 @@ impl Trained {
         Scratch { input, spread, operands }: &mut Scratch,
         tape: &mut Tape,
         map: usize,
-        corrections: [&[f32]; 2],
+        [factors, offsets, bounds]: &[Vec<f32>; 3],
     ) {
         let stage = self.stage(map);
         let (layer, tables) = (stage.layer, &stage.tables);
@@ -219,31 +230,31 @@ impl Trained {
         let adds = self.is_begun(layer.input, map) || layer.added == Some(layer.input);
         let of_input = (layer.input > self.frozen)
             .then(|| &mut gradients[self.buffers[layer.input]][..tape.raw[layer.input].len()]);
-        spread.grow_to(tables.spread.length());
+        let deactivation = Deactivation::new(&activation, [factors, offsets]);
         if let Some(pointwise) = &stage.pointwise {
-            let (values, of_values) = self.source(tape, layer.input);
-            let (own, read) = (BLOCK * layer.channels, BLOCK * tables.input.channels);
-            let mut of_input = of_input.map(|values| values.chunks_mut(read));
-            let blocks = gradient.chunks(own).zip(raw.chunks(own)).zip(values.chunks(read));
-            for (block, ((gradient, raw), values)) in blocks.enumerate() {
-                let out = Out { values: spread, rows: &tables.plain_output, adds: false };
-                deactivate(level, [gradient, raw], &activation, corrections, out);
-                pointwise.step_back(
-                    level,
-                    (&spread[..raw.len()], (values, of_values)),
-                    operands,
-                    Out { values: &mut of_weights, rows: &tables.weight_rows, adds: block > 0 },
-                    of_input.as_mut().and_then(Iterator::next).map(|values| (values, adds)),
-                );
-            }
+            let largest = tape.sums[2 * layer.channels..].iter().zip(&stage.activation.scales);
+            let bounds =
+                largest.zip(bounds).map(|((largest, scale), more)| largest * scale.abs() + more);
+            let before = self.graph.layers()[layer.input - 1];
+            let is_depthwise = before.operation == Operation::Depthwise;
+            let earlier = if is_depthwise { &tape.raw[before.input][..] } else { &[] };
+            pointwise.step_back(
+                level,
+                ([gradient, raw], &deactivation, &Vec::from_iter(bounds)),
+                (&tape.kept[map], [&tape.raw[layer.input], earlier]),
+                operands,
+                &mut of_weights,
+                of_input.map(|values| (values, adds)),
+            );
         } else {
+            spread.grow_to(tables.spread.length());
             if layer.stride > 1 {
                 spread[..tables.spread.length()].fill(0.0);
             } else {
-                tables.spread.clear_border(spread);
+                tables.spread.fill_border(spread, 0.0);
             }
             let out = Out { values: spread, rows: &tables.spread_pixels, adds: false };
-            deactivate(level, [gradient, raw], &activation, corrections, out);
+            deactivation.apply(level, [gradient, raw], out);
             self.load_input(level, tape, stage, input);
             stage.weight_gradient(level, input, spread, &mut of_weights);
             if let Some(values) = of_input {
@@ -268,28 +279,17 @@ impl Trained {
             return;
         }
         let stage = self.stage(map);
-        let (added, channels) = (stage.layer.added.expect("it is a total"), stage.layer.channels);
-        let (rows, mut total) = (&stage.tables.plain_output, std::mem::take(&mut tape.totals[map]));
-        if tape.raw[added].len() == total.len() {
-            self.load(level, tape, added, Out { values: &mut total, rows, adds: false });
-        } else {
-            gather(
-                &self.read(level, tape, added),
-                &stage.tables.added_pixels,
-                channels,
-                &mut total,
-            );
-        }
-        if tape.has(map) {
-            let out = Out { values: &mut total, rows, adds: true };
-            activate(level, &tape.raw[map], &stage.activation.times(tape.gates[map]), out);
-        }
+        let (added, mut total) =
+            (stage.layer.added.expect("it is a total"), std::mem::take(&mut tape.totals[map]));
+        // A skipped layer's stale values count for nothing.
+        let own = (&tape.raw[map][..], &stage.activation.times(tape.gates[map]));
+        add_maps(level, own, self.source(tape, added), &stage.tables.added_pixels, &mut total);
         tape.totals[map] = total;
     }
 
     fn load_input(&self, level: SimdLevel, tape: &Tape, stage: &Stage, input: &mut Aligned<f32>) {
         input.grow_to(stage.tables.input.length());
-        stage.tables.input.clear_border(input);
+        stage.tables.input.fill_border(input, 0.0);
         let out = Out { values: input, rows: &stage.tables.input_pixels, adds: false };
         self.load(level, tape, stage.layer.input, out);
     }

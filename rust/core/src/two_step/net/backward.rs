@@ -7,7 +7,8 @@ use super::layers::Connection;
 use super::network::MAX_ACTIVATION;
 use super::{Architecture, INPUT_ONE, PANEL};
 use crate::aligned::Aligned;
-use crate::nn::product::{Left, Right, add_product, product, steps};
+use crate::nn::product::{Left, steps};
+use crate::nn::train::float_product::{Right, add_product, product};
 
 /// A batch is always cut into shards of this many samples, so threads do not change its sums.
 pub const SHARD: usize = 18;

@@ -5,8 +5,6 @@ mod backward;
 mod layers;
 mod network;
 #[cfg(feature = "train")]
-mod optimizer;
-#[cfg(feature = "train")]
 mod trainer;
 
 use crate::nn::PANEL;

@@ -1,12 +1,12 @@
 //! A trained network. It runs in integers, so every instruction set gives the same outputs.
 
-use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
 use super::{Architecture, PANEL};
 use crate::Result;
 use crate::aligned::Aligned;
-use crate::nn::product::{Left, packed_in_pairs, pair_product};
+use crate::nn::kernel::Words;
+use crate::nn::product::{Left, packed, product};
 use crate::simd::{SimdLevel, dispatch};
 
 const ACTIVATION_BITS: u32 = 8;
@@ -28,7 +28,7 @@ pub struct Network {
 
 #[derive(Debug, Clone)]
 struct PackedLayer {
-    weights: Aligned<i16>,
+    weights: Aligned<i32>,
     biases: Vec<i32>,
     tap_pairs: Vec<u32>,
     sources: Vec<u32>,
@@ -45,7 +45,7 @@ impl Network {
         let layers = architecture.connections().iter().zip(parts).map(|(&layer, part)| {
             let (weights, biases) = part.split_at(layer.weights());
             PackedLayer {
-                weights: packed_in_pairs(weights, layer.output.channels),
+                weights: packed(weights, layer.output.channels, 2),
                 biases: biases.iter().map(|&bias| i32::from(bias) << ACTIVATION_BITS).collect(),
                 tap_pairs: layer.tap_offsets().into_iter().step_by(2).collect(),
                 sources: layer.sources(TOGETHER),
@@ -107,9 +107,11 @@ impl Network {
             let input = Left { values: &before[index][..], rows, columns: &layer.tap_pairs };
             if let Some(next) = after.first_mut() {
                 let next = &mut next[..];
-                layer.multiply(
-                    simd,
+                product(
+                    Words(simd),
                     input,
+                    &layer.weights,
+                    &layer.biases,
                     #[inline(always)]
                     |pixel, channel, sums| {
                         let rounded = (sums + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS;
@@ -119,9 +121,11 @@ impl Network {
                     },
                 );
             } else {
-                layer.multiply(
-                    simd,
+                product(
+                    Words(simd),
                     input,
+                    &layer.weights,
+                    &layer.biases,
                     #[inline(always)]
                     |pixel, channel, sums| {
                         let outputs = &mut outputs[layer.targets[pixel] as usize + channel..];
@@ -132,28 +136,5 @@ impl Network {
                 );
             }
         }
-    }
-}
-
-impl PackedLayer {
-    /// Calls `finish` with the pixel, the first channel and the sums of each panel.
-    #[inline(always)]
-    fn multiply<S: Simd>(
-        &self,
-        simd: S,
-        input: Left<'_, i16>,
-        mut finish: impl FnMut(usize, usize, i32x16<S>),
-    ) {
-        pair_product(
-            simd,
-            input,
-            &self.weights,
-            self.biases.len(),
-            #[inline(always)]
-            |pixel, channel, sums| {
-                let biases = i32x16::from_slice(simd, &self.biases[channel..][..PANEL]);
-                finish(pixel, channel, sums + biases);
-            },
-        );
     }
 }

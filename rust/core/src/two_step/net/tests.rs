@@ -2,9 +2,8 @@ use rand::Rng;
 
 use super::*;
 use crate::Runtime;
-use crate::nn::train::orthogonal::orthogonalised;
 use crate::random::generator;
-use crate::simd::{SimdLevel, dispatch};
+use crate::simd::SimdLevel;
 
 fn architecture() -> Architecture {
     let layers = vec![
@@ -156,28 +155,4 @@ fn training_learns_and_does_not_depend_on_threads_or_restarts() {
     let mut resumed = Trainer::from_state(architecture(), &state).unwrap();
     resumed.step(runtime, &Noise(100), 100, 0.02, 0.01).unwrap();
     assert_eq!(resumed.state(), whole.state());
-}
-
-#[test]
-fn orthogonalising_evens_out_singular_values() {
-    // The rows are cosine waves, which are orthogonal, so their lengths are the singular values.
-    const WIDTH: usize = 80;
-    let wave = |row: usize, column: usize| {
-        let angle =
-            std::f32::consts::PI * (row as f32 + 0.5) * (column as f32 + 0.5) / WIDTH as f32;
-        angle.cos() * (2.0 / WIDTH as f32).sqrt()
-    };
-    let value = |at: usize| 0.96f32.powi((at / WIDTH) as i32) * wave(at / WIDTH, at % WIDTH);
-    let matrix = Vec::from_iter((0..WIDTH * WIDTH).map(value));
-    for level in SimdLevel::available() {
-        let result = dispatch!(level, simd => orthogonalised(simd, &matrix, WIDTH));
-        for (row, values) in result.chunks(WIDTH).enumerate() {
-            for other in 0..WIDTH {
-                let share: f32 =
-                    values.iter().enumerate().map(|(at, value)| value * wave(other, at)).sum();
-                let range = if other == row { 0.6..=1.25 } else { -1e-3..=1e-3 };
-                assert!(range.contains(&share), "row {row} has {share} of wave {other}");
-            }
-        }
-    }
 }

@@ -6,13 +6,17 @@ use fearless_simd::prelude::*;
 use rand::Rng;
 
 use super::backward::{FloatLayer, SHARD, Workspace};
-use super::optimizer::{Moments, Update};
+use super::network::MAX_WEIGHT;
 use super::{Architecture, Network};
 use crate::aligned::Aligned;
+use crate::nn::train::optimizer::{Moments, Update};
 use crate::simd::dispatch;
 use crate::{Result, Runtime, ensure};
 
 const SHARDS: usize = 8;
+const MOMENTUM: f32 = 0.85;
+/// Adam's step, as a share of the rate.
+const ADAM_SHARE: f32 = 0.04;
 
 /// The samples of one step. Threads ask for them in any order.
 pub trait Batch: Sync {
@@ -125,13 +129,17 @@ impl Trainer {
         // The largest first, so that threads end together.
         tasks.sort_by_key(|(_, (layer, _))| std::cmp::Reverse(layer.connection.weights()));
         runtime.map(tasks, |(index, (layer, moments))| {
+            // Hidden weights take Muon, which needs no batch normalisation.
             let hidden = if index == last { 0 } else { layer.connection.weights() };
-            let matrix = (hidden, layer.connection.output.channels);
-            dispatch!(runtime.simd, simd => {
-                let mut gradient = summed(&self.gradients, index);
-                let update = Update { step, rate, decay };
-                moments.apply(simd, update, &mut gradient, &mut layer.parameters, matrix);
-            });
+            let mut gradient = dispatch!(runtime.simd, _simd => summed(&self.gradients, index));
+            let update = Update { level: runtime.simd, step, momentum: MOMENTUM, rate };
+            let (values, width) = (&mut layer.parameters[..], layer.connection.output.channels);
+            if hidden > 0 {
+                values[..hidden].iter_mut().for_each(|weight| *weight *= 1.0 - rate * decay);
+                moments.muon(update, width, &mut gradient[..hidden], values);
+            }
+            moments.adam(update.times(ADAM_SHARE), hidden, &gradient, values);
+            values.iter_mut().for_each(|value| *value = value.clamp(-MAX_WEIGHT, MAX_WEIGHT));
             layer.transpose();
             Ok(())
         })?;

@@ -1,0 +1,100 @@
+"""An ONNX graph in the making, and a network's layers in it."""
+
+from typing import Any
+
+import numpy as np
+
+from haarwolf import _core
+from haarwolf.network import Network, Operation, Output
+
+try:
+    from onnx import TensorProto, helper, numpy_helper
+except ImportError as error:
+    raise ImportError("writing ONNX needs the extra 'onnx': pip install onnx") from error
+
+# Old enough for OpenCV and the usual converters.
+_OPSET, _IR_VERSION = 12, 7
+# Ultralytics' names.
+_INPUT, _OUTPUT = "images", "output0"
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: dict[bytes, Any] = {}
+
+    def add(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """Inputs are the names of earlier results, or arrays and floats. Equal arrays are stored once."""
+        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        name = f"{operator}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, names, [name], name, **attributes))
+        return name
+
+    def channels(self, source: str, start: int, end: int) -> str:
+        return self.add("Slice", source, [start], [end], [1])
+
+    def picture(self) -> str:
+        """The input, from 0 to 1, as a network reads it."""
+        spread = _core.INPUT_SPREAD
+        return self.add("Add", self.add("Mul", _INPUT, [255 / spread]), [-_core.INPUT_CENTRE / spread])
+
+    def network(self, network: Network, picture: str, outputs: list[Output]) -> list[str]:
+        """Adds the layers that these outputs need, in floats. Gives the outputs, with any unused channels."""
+        maps = {0: picture}
+
+        def made(map: int) -> str:
+            if map in maps:
+                return maps[map]
+            layer = network.layers[map - 1]
+            source, weights = made(layer.input), layer.weights.transpose(3, 2, 0, 1)
+            name = self.add(
+                "Conv",
+                self.add("GlobalAveragePool", source) if layer.operation is Operation.POOL else source,
+                weights if layer.input else weights[:, :3],
+                layer.biases,
+                kernel_shape=[layer.kernel] * 2,
+                strides=[layer.stride] * 2,
+                pads=[layer.kernel // 2] * 4,
+                group=1 if layer.operation is Operation.CONVOLUTION else layer.channels,
+            )
+            if layer.has_relu:
+                name = self.add("Relu", name)
+            elif layer.added is not None:
+                other = made(layer.added)
+                if network.stride(layer.added) != network.stride(map):
+                    nearest = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+                    other = self.add(
+                        "Resize", other, np.zeros(0), [1.0, 1.0, 2.0, 2.0], mode="nearest", **nearest
+                    )
+                name = self.add("Add", name, other)
+            return maps.setdefault(map, name)
+
+        return [made(output.map) for output in outputs]
+
+    def to_bytes(self, sides: list[int], output_shape: list[int], metadata: dict[str, Any]) -> bytes:
+        """The file, whose output is what was added last."""
+        self._nodes[-1].output[0] = _OUTPUT
+        model = helper.make_model(
+            helper.make_graph(
+                self._nodes,
+                "haarwolf",
+                [helper.make_tensor_value_info(_INPUT, TensorProto.FLOAT, [1, 3, *sides])],
+                [helper.make_tensor_value_info(_OUTPUT, TensorProto.FLOAT, output_shape)],
+                list(self._constants.values()),
+            ),
+            producer_name="haarwolf",
+            producer_version=_core.__version__,
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            ir_version=_IR_VERSION,
+        )
+        common = {"author": "haarwolf", "version": _core.__version__, "batch": 1, "imgsz": sides}
+        helper.set_model_props(model, {key: str(value) for key, value in (common | metadata).items()})
+        return bytes(model.SerializeToString())
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        key = f"{array.dtype}{array.shape}".encode() + array.tobytes()
+        return str(
+            self._constants.setdefault(key, numpy_helper.from_array(array, f"c{len(self._constants)}")).name
+        )
