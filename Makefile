@@ -72,7 +72,7 @@ web:
 	mkdir -p build/web
 	cp web/* target/cross/wasm32-unknown-unknown/web/haarwolf.wasm python/haarwolf/models/face-wild.* build/web
 
-# What needs more than Rust and Python: a C compiler, valgrind, Node and Chromium.
+# What needs more than Rust and Python: a C compiler, valgrind, Node, Chromium and MediaMTX.
 test-deployed: $(VENV)/dev-tools build c web
 	$(PYTEST) tests/deployed tests/browser
 

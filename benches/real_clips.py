@@ -36,7 +36,7 @@ def peer_view(data, name):
     from deface.centerface import CenterFace
 
     centre_face, yunet, candidates, covers = CenterFace(backend="onnxrt"), None, [], []
-    for _, pixels in read_frames(clip_path(data, name)):
+    for _, pixels, _ in read_frames(clip_path(data, name)):
         model = str(data / "peers/face_detection_yunet_2023mar.onnx")
         yunet = yunet or cv2.FaceDetectorYN.create(model, "", pixels.shape[1::-1], _YUNET_SCORES[0])
         first = yunet.detect(np.ascontiguousarray(pixels[..., ::-1]))[1]

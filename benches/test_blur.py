@@ -58,7 +58,7 @@ def test_speed_on_720p(data, race, report, tmp_path):
     pytest.importorskip("deface")
     with av.open(path := tmp_path / "720p.mp4", "w") as clip:
         stream = clip.add_stream("libx264", 25, {"preset": "veryfast"}, width=1280, height=720)
-        for _, pixels in read_frames(real_clips.clip_path(data, "crowd")):
+        for _, pixels, _ in read_frames(real_clips.clip_path(data, "crowd")):
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")))
         clip.mux(stream.encode())
     commands = [*PROGRAM, "blur", path, "-o", tmp_path / "out"], [sys.executable, "-m", "deface.deface", path]

@@ -6,10 +6,8 @@ from real_clips import clip_path
 from varied_sets import folder_of
 
 import haarwolf as hw
-from haarwolf.counting import Tally
-from haarwolf.lines import Line
+from haarwolf.counting.lines import Line
 from haarwolf.media.video.sources import lazy_frames
-from haarwolf.tracking.detecting import track
 
 # Twelve of the frames that `haarwolf label` offers, with model-labelled boxes. They show three of the four
 # cars, and three of the six people.
@@ -78,10 +76,8 @@ def test_crossings(name, line, truth, may_miss, data, model, report):
         hw.Photo(pixels(), boxes[index]) for index, pixels in enumerate(lazy_frames(clip)) if index in boxes
     ]
     detector = model(f"{name}-frames", lambda: hw.train_detector(hw.Dataset(photos)))
-    tally = Tally(detector.classes, [line])
-    for tracked in track(detector, clip, None, False, 2, {}):
-        tally.add(tracked)
-    counts = [own["object"] for own in tally.crossings()[0].values()]
+    crossings = [event.direction for event in hw.count_video(detector, clip, lines=[line], n_jobs=2)]
+    counts = [crossings.count(direction) for direction in line.directions]
     missed = np.subtract(truth, counts)
     report(" and ".join(line.directions), counts, f"{truth}", missed.min() >= 0 and missed.sum() <= may_miss)
-    report("tracks", tally.objects()["object"])
+    report("tracks", sum(event.kind == "enter" for event in hw.count_video(detector, clip, n_jobs=2)))

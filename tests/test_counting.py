@@ -12,8 +12,8 @@ from saved_answers import MODELS
 from shapes import discs
 
 import haarwolf as hw
+from haarwolf.counting.lines import Crossings, Line
 from haarwolf.evaluation import score_detections
-from haarwolf.lines import Crossings, Line
 from haarwolf.training.thresholds import choose_thresholds
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")

@@ -93,13 +93,14 @@ def test_examples(page, tmp_path, monkeypatch):
         assert result.exit_code == 0, f"{command}\n{result.output}"
 
 
-def test_the_webcam_example(monkeypatch, tmp_path):
-    clip, shown = cv2.VideoCapture(str(write_video(tmp_path / "clip.mp4", pan(3)))), []
-    monkeypatch.setattr(cv2, "VideoCapture", lambda _: clip)
+def test_the_webcam_example(monkeypatch, tmp_path, capsys):
+    clip, shown = write_video(tmp_path / "clip.mp4", pan(3)), []
+    monkeypatch.setattr(sys, "argv", ["webcam.py", str(clip)])
     monkeypatch.setattr(cv2, "imshow", lambda _, picture: shown.append(picture))
     monkeypatch.setattr(cv2, "waitKey", lambda _: -1)
     runpy.run_path(str(ROOT / "examples/webcam.py"))
     assert [(picture == (0, 230, 0)).all(axis=2).sum() > 200 for picture in shown] == [True] * 3
+    assert capsys.readouterr().out == "Face 1 came after 0.0 seconds.\n"
 
 
 def test_links():

@@ -6,7 +6,7 @@ from PIL import Image
 from skimage import data
 from traffic import BLUE, HEIGHT, RED, SIDE, WIDTH, counted, frame_of, ground, tracked
 
-from haarwolf.lines import Line
+from haarwolf.counting.lines import Line
 
 each_ground = pytest.mark.parametrize("kind", ["smooth", "rough"])
 PARKED = [(30, 20), (110, 70), (190, 120)]

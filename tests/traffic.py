@@ -1,10 +1,13 @@
 """Made-up traffic, and a detector that finds whatever part of it is in view."""
 
+from collections import Counter
+
 import numpy as np
 from scipy import ndimage
 
 import haarwolf as hw
-from haarwolf.counting import Tally
+from haarwolf.counting.counter import EventCounter
+from haarwolf.counting.shapes import Shapes
 from haarwolf.detection import as_detector
 from haarwolf.tracking.detecting import track
 
@@ -46,8 +49,10 @@ def tracked(frames, least=8):
 
 def counted(frames, *lines, least=8):
     """The objects, and then each line's crossings in each direction."""
-    tally = Tally(Patches.classes, lines)
-    for each in tracked(frames, least):
-        tally.add(each)
-    crossings = [tuple(own["patch"] for own in line.values()) for line in tally.crossings()]
-    return [tally.objects()["patch"], *crossings]
+    counter = EventCounter(Shapes.of(dict(enumerate(lines))))
+    events = [event for each in tracked(frames, least) for event in counter.add(each)] + counter.finish()
+    crossings = Counter((event.name, event.direction) for event in events)
+    return [
+        counter.objects()["patch"],
+        *(tuple(crossings[str(at), way] for way in line.directions) for at, line in enumerate(lines)),
+    ]

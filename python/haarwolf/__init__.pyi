@@ -1,4 +1,6 @@
 from .classifier import LBPClassifier as LBPClassifier
+from .counting import Event as Event
+from .counting import count_video as count_video
 from .covering import blur as blur
 from .covering import blur_image as blur_image
 from .datasets import Dataset as Dataset

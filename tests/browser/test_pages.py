@@ -1,11 +1,14 @@
 """Labelling and reviewing with the mouse and the keys."""
 
+import shlex
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from chromium import Canvas, new_page
 from clips import are_hidden, two_people, write_video
+from commands import rows, run
 from pages import on_page, serving, write_discs
 from PIL import Image
 from playwright.sync_api import expect
@@ -187,3 +190,39 @@ def test_reviewing_a_blur(page):
         expect(page.locator("#notes")).to_contain_text("Wrote")
     assert are_hidden("out/clip.mp4") == [[False, True, True]] * 12
     assert Path("out-covers.csv").read_text().count("rectangle") == 2
+
+
+def test_drawing_lines_and_zones_gives_the_options_of_a_count(page):
+    write_video("clip.mp4", two_people())
+    name = "<b>Ann's</b> door"
+    with serving("count", "clip.mp4", "--pick", "--line", "9,9,9,99", stdout=subprocess.PIPE) as server:
+        page.goto(server.address)
+        options, names = page.locator("#options"), page.locator("#shapes input")
+        expect(options).to_have_text("--line 9,9,9,99")
+        canvas = Canvas(page, 320, 120)
+        canvas.drag(82, -5, 0, 110)
+        for corner in (170, 10), (300, 10), (50, 50):
+            canvas.click(*corner)
+        page.keyboard.press("Control+z")
+        for corner in (300, 110), (170, 110), (170, 10):
+            canvas.click(*corner)
+        expect(options).to_contain_text("line1=82,0,82,105 --zone zone1=170,10,300,10,300,110,170,110")
+        canvas.drag(300, 10, -160, 50)
+        expect(page.locator("#problem")).to_contain_text("crosses itself")
+        canvas.drag(300, 10, 10, 0)
+        expect(options).to_contain_text("310,10")
+        names.nth(1).click()
+        page.keyboard.press("Control+a")
+        page.keyboard.type(f"{name}\n")
+        page.get_by_text("Delete").first.click()
+        expect(names).to_have_count(2)
+        page.locator("#frames").fill("5")
+        expect(page.locator("#position")).to_have_text("Frame 5")
+        page.locator("#done").click()
+        printed = shlex.split(server.process.communicate(timeout=60)[0])
+    assert printed == ["--line", f"{name}=82,0,82,105", "--zone", "zone1=170,10,310,10,300,110,170,110"]
+    counts = rows(run("count", "clip.mp4", *printed))
+    assert [(row["line"] or row["measure"], row["face"]) for row in counts[1:3]] == [
+        (name, "0"),
+        ("entries", "1"),
+    ]

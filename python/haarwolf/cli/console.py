@@ -4,6 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TextIO
 
@@ -59,19 +60,26 @@ def input_files(
 class RowPrinter:
     """Prints results as CSV or JSON Lines, as they come."""
 
-    def __init__(self, columns: Sequence[str], row_format: str = "csv", stream: TextIO | None = None) -> None:
+    def __init__(
+        self,
+        columns: Sequence[str],
+        row_format: str = "csv",
+        stream: TextIO | None = None,
+        has_header: bool = False,
+    ) -> None:
         self._columns, self._stream = columns, stream or sys.stdout
         if isinstance(self._stream, io.TextIOWrapper):
             # File names that are not valid text come out as the bytes that they are.
             self._stream.reconfigure(encoding="utf-8", errors="surrogateescape")
         self._as_line = csv_line if row_format == "csv" else self._json_line
-        if row_format == "csv":
+        if row_format == "csv" and not has_header:
             self._stream.write(csv_line(columns))
 
     def write(self, rows: Iterable[Sequence[object]]) -> None:
         """Cells are paths, text and Python numbers."""
-        with tqdm.external_write_mode():
-            self._stream.write("".join(map(self._as_line, rows)))
+        text = "".join(map(self._as_line, rows))
+        with tqdm.external_write_mode() if text else nullcontext():
+            self._stream.write(text)
             self._stream.flush()
 
     def _json_line(self, row: Sequence[object]) -> str:

@@ -9,12 +9,14 @@ from typing import Any
 import click
 
 from haarwolf._files import check_new_folder
+from haarwolf._parallel import thread_count
 from haarwolf._progress import say
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.detect_task import DetectTask, PhotoResult
 from haarwolf.cli.drawings import inputs_and_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
+from haarwolf.cli.live import Sources, files_or_live, sources_argument, until_stopped
 from haarwolf.cli.options import (
     PATH,
     checked_settings,
@@ -23,14 +25,17 @@ from haarwolf.cli.options import (
     scan_options,
     unknown_option,
 )
-from haarwolf.cli.results import output_option, printed_rows
+from haarwolf.cli.results import growing_rows, output_option, printed_rows
 from haarwolf.detection import Detections
 from haarwolf.formats import load_detector
 from haarwolf.media.video.kinds import MediaKind, kind_of
+from haarwolf.media.video.live_source import LiveSource
+
+_FRAME_NAMES = ["frame", "time", "track"]
 
 
 @click.command(epilog="Example: haarwolf detect photos --model mine.npz -o found.csv --draw drawn")
-@click.argument("inputs", metavar="IMAGE_VIDEO_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@sources_argument
 @model_option("face-wild")
 @click.option("--all", "keep_all", is_flag=True, help="Print every detection, with no threshold.")
 @click.option("--min-score", type=float, help="The threshold.  [default: the model's own]")
@@ -61,7 +66,7 @@ from haarwolf.media.video.kinds import MediaKind, kind_of
     help="Scan photos on this Dask cluster, whose workers see the same files.",
 )
 def detect(
-    inputs: tuple[Path, ...],
+    inputs: Sources,
     model: str,
     keep_all: bool,
     classify: str | None,
@@ -76,7 +81,11 @@ def detect(
     scheduler: str | None,
     **settings: Any,
 ) -> None:
-    """Find objects in images and videos, and print one row for each."""
+    """Find objects in images and videos, and print one row for each.
+
+    A SOURCE is a photo, a video, a folder, a camera such as camera:0, or an RTSP or HTTP address.
+    """
+    files, live = files_or_live(inputs, "draw", "save_labels", "scheduler")
     if keep_all:
         if settings["min_score"] is not None:
             raise click.UsageError("--all and --min-score contradict each other")
@@ -86,11 +95,13 @@ def detect(
     columns = DetectionColumns(detector, classifier is not None, landmarks)
     settings, folder = checked_settings(detector, settings), Path.cwd() if scheduler else Path()
     task = DetectTask(detector, settings, classifier, columns, draw is not None, folder)
+    if live:
+        return _detect_live(task, live, row_format, output, thread_count(jobs))
     failures = Failures()
-    paths, drawings = inputs_and_drawings(inputs, draw, failures)
+    paths, drawings = inputs_and_drawings(files, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
     has_frames = any(kind is not MediaKind.PHOTO for kind in kinds.values())
-    frame_names, frame_of_photo = (["frame", "time", "track"], [0, None, None]) if has_frames else ([], [])
+    frame_names, frame_of_photo = (_FRAME_NAMES, [0, None, None]) if has_frames else ([], [])
     if save_labels:
         if has_frames:
             raise click.UsageError("--save-labels is for photos; `haarwolf label` picks frames from a video")
@@ -121,6 +132,16 @@ def detect(
         writing.write_dataset(dataset, save_labels, labels_format, model_labelled=True)
         say(f"Saved {dataset.summary()} in {save_labels}.")
     failures.exit_if_any()
+
+
+def _detect_live(
+    task: DetectTask, source: LiveSource, row_format: str, output: Path | None, threads: int
+) -> None:
+    columns = ["image", *task.columns.names, *_FRAME_NAMES, "clock", "gap"]
+    with growing_rows(columns, row_format, output, appends=True) as rows, until_stopped(source) as on_frame:
+        for cells in task.live(source, threads):
+            rows.write([source, *row] for row in cells)
+            on_frame()
 
 
 @contextmanager

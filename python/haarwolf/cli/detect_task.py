@@ -10,10 +10,13 @@ import numpy as np
 
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.drawings import Drawings, encode
+from haarwolf.cli.live import clock_cell, with_gaps_told
 from haarwolf.detection import BaseDetector, Detections
 from haarwolf.media.images import Pixels, as_pixels
+from haarwolf.media.video.clock import time_of_day
 from haarwolf.media.video.kinds import MediaKind
-from haarwolf.tracking.detecting import track
+from haarwolf.media.video.live_source import LiveSource
+from haarwolf.tracking.detecting import Tracked, track, watch
 
 Cells = list[list[object]]
 
@@ -52,14 +55,35 @@ class DetectTask:
         with drawings.video(path, kind, threads) if drawings else nullcontext() as writer:
             min_score = self.settings.get("min_score")
             for tracked in track(self.detector, path, min_score, True, threads, self.settings):
-                frame, seen = tracked.frame, tracked.corrected or tracked.frame
-                assert frame.image is not None and seen.image is not None
-                rows, captions = self._describe(frame.found, seen.image, seen.found)
-                time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
-                yield [[*row, frame.index, time, id] for row, id in zip(rows, tracks, strict=True)]
-                if writer:
-                    numbered = [f"#{id} {text}" for id, text in zip(tracks, captions, strict=True)]
+                frame, (rows, captions) = tracked.frame, self._describe_frame(tracked)
+                yield rows
+                if writer and frame.image is not None:
+                    numbered = [f"#{id} {text}" for id, text in zip(frame.tracks, captions, strict=True)]
                     writer.add_instead(np.asarray(frame.found.plot(frame.image, captions=numbered)))
+
+    def live(self, source: LiveSource, threads: int) -> Iterator[Cells]:
+        """The same with two more columns. A gap has a row at its start, and one at its end."""
+
+        def gap_row(time: float, mark: str) -> list[object]:
+            clock = clock_cell(time_of_day(source.started, time))
+            return [*[None] * len(self.columns.names), None, time, None, clock, mark]
+
+        frames = watch(self.detector, source, self.settings.get("min_score"), True, threads, self.settings)
+        is_in_gap = False
+        for seen in with_gaps_told(source, frames):
+            if isinstance(seen, Tracked):
+                rows = [[*row, clock_cell(seen.frame.clock), None] for row in self._describe_frame(seen)[0]]
+                yield [gap_row(seen.seconds, "end"), *rows] if is_in_gap else rows
+            elif not is_in_gap:
+                yield [gap_row(seen.start, "start")]
+            is_in_gap = not isinstance(seen, Tracked)
+
+    def _describe_frame(self, tracked: Tracked) -> tuple[Cells, list[str]]:
+        frame, seen = tracked.frame, tracked.corrected or tracked.frame
+        assert seen.image is not None
+        rows, captions = self._describe(frame.found, seen.image, seen.found)
+        time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
+        return [[*row, frame.index, time, id] for row, id in zip(rows, tracks, strict=True)], captions
 
     def _describe(self, found: Detections, pixels: Pixels, seen: Detections) -> tuple[Cells, list[str]]:
         """Each detection's cells, and its caption. ``seen`` is where it lies in these pixels."""

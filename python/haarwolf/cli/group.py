@@ -15,6 +15,7 @@ import click
 from haarwolf._core import __version__
 from haarwolf._files import describe
 from haarwolf._progress import say
+from haarwolf.media.video.live_source import without_addresses
 
 _COMMANDS = (
     "label",
@@ -56,7 +57,21 @@ class _Commands(click.Group):
                 [(name, command.get_short_help_str(999)) for name, command in commands if command]
             )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["haarwolf.arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return self._invoke(ctx)
+        except click.ClickException as error:
+            # An address in the wrong place is quoted back, as an extra argument or a model that is missing.
+            message = without_addresses(error.format_message(), ctx.meta["haarwolf.arguments"])
+            if message == error.format_message():
+                raise
+            raise click.UsageError(message) from None
+
+    def _invoke(self, ctx: click.Context) -> Any:
         for name in "stdout", "stderr":
             if getattr(sys, name) is None:  # The caller closed it.
                 setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115

@@ -11,10 +11,21 @@ from click.core import ParameterSource
 
 from haarwolf.detection import BaseDetector
 from haarwolf.formats import load
+from haarwolf.media.video.live_source import is_address
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-PATH = click.Path(path_type=Path, readable=False)
+
+class _Path(click.Path):
+    """An address is refused, since messages and the names of outputs would repeat its password."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and is_address(value):
+            self.fail("it must be a file; only detect and count take an address, as their input", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _Path(path_type=Path, readable=False)
 
 
 def width_and_height(text: str) -> tuple[int, int]:

@@ -3,26 +3,29 @@
 import csv
 import io
 import json
+import os
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TextIO
 
 import click
 
-from haarwolf._files import atomic_write
+from haarwolf._files import atomic_write, check_place
 from haarwolf._names import OutputNames
 from haarwolf._progress import say
 from haarwolf._spreadsheets import inert
 from haarwolf.cli.console import Failures, RowPrinter
+from haarwolf.cli.options import PATH
 
 output_option = click.option(
     "-o",
     "--output",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Write the rows here instead of printing them.",
 )
 
@@ -44,17 +47,13 @@ def printed_rows(
     if output is None:
         yield RowPrinter(columns, row_format)
         return
-    row_format = "jsonl" if output.suffix.lower() == ".jsonl" else row_format
-    if output.is_file() and _columns_in(output) not in ([], list(columns), list(map(inert, columns))):
-        raise FileExistsError(
-            f"{output}: exists, and holds no earlier results like these; choose another name"
-        )
+    _check_earlier_rows(output, columns)
     interruption = None
     with suppress(_WouldLoseRowsError), atomic_write(output) as file, ExitStack() as cleanup:
         text = io.TextIOWrapper(file, newline="")
         cleanup.callback(text.detach)
         try:
-            yield RowPrinter(columns, row_format, text)
+            yield RowPrinter(columns, _format_of(output, row_format), text)
         except KeyboardInterrupt as error:
             interruption = error
         if interruption or failures.count:
@@ -63,6 +62,53 @@ def printed_rows(
             say(f"The rows so far are in {output}.")
     if interruption:
         raise interruption
+
+
+class _GrowingFile:
+    """It is opened at the first write, so a run that cannot start leaves earlier results as they were."""
+
+    def __init__(self, open_printer: Callable[[], RowPrinter]) -> None:
+        self._printer = cache(open_printer)
+
+    def write(self, rows: Iterable[Sequence[object]]) -> None:
+        self._printer().write(rows)
+
+
+@contextmanager
+def growing_rows(
+    columns: Sequence[str], row_format: str, output: Path | None, appends: bool
+) -> Iterator[RowPrinter | _GrowingFile]:
+    """Each row is in the file as soon as it is written. Earlier ones with the same columns stay or go."""
+    if output is None:
+        yield RowPrinter(columns, row_format)
+        return
+    check_place(output)
+    _check_earlier_rows(output, columns)
+
+    def open_printer() -> RowPrinter:
+        file = cleanup.enter_context(output.open("a+b" if appends else "w+b"))
+        own_format, has_rows = _format_of(output, row_format), bool(file.seek(0, os.SEEK_END))
+        if has_rows:
+            file.seek(0)
+            own_format = "jsonl" if file.read(1) == b"{" else "csv"
+            # A power cut or a full disk may have left half a line.
+            file.seek(-1, os.SEEK_END)
+            file.write(b"" if file.read(1) == b"\n" else b"\n")
+        return RowPrinter(columns, own_format, io.TextIOWrapper(file, newline=""), has_rows)
+
+    with ExitStack() as cleanup:
+        yield _GrowingFile(open_printer)
+
+
+def _format_of(output: Path, row_format: str) -> str:
+    return "jsonl" if output.suffix.lower() == ".jsonl" else row_format
+
+
+def _check_earlier_rows(output: Path, columns: Sequence[str]) -> None:
+    if output.is_file() and _columns_in(output) not in ([], list(columns), list(map(inert, columns))):
+        raise FileExistsError(
+            f"{output}: exists, and holds no earlier results like these; choose another name"
+        )
 
 
 def _step_aside_for_earlier_rows(new: TextIO, output: Path) -> None:

@@ -6,6 +6,7 @@ import webbrowser
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -49,8 +50,8 @@ class Picture(NamedTuple):
 Api = Mapping[str, Callable[..., Any]]
 
 
-def serve(page: str, api: Api, port: int, opens_browser: bool) -> None:
-    """Until Ctrl-C."""
+def serve(page: str, api: Api, port: int, opens_browser: bool, is_done: Event | None = None) -> None:
+    """Until Ctrl-C, or until ``is_done`` is set."""
     token = secrets.token_urlsafe(24)
     with socket.create_server((_LOOPBACK[0], port)) as listener:
         address = f"http://{_LOOPBACK[0]}:{listener.getsockname()[1]}/{token}/"
@@ -61,8 +62,16 @@ def serve(page: str, api: Api, port: int, opens_browser: bool) -> None:
         config = uvicorn.Config(
             app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
         )
+        server = uvicorn.Server(config)
+        if is_done:
+            Thread(target=_stop_when, args=(is_done, server), daemon=True).start()
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            server.run([listener])
+
+
+def _stop_when(is_done: Event, server: uvicorn.Server) -> None:
+    is_done.wait()
+    server.should_exit = True
 
 
 def _application(page: str, api: Api, token: str) -> Starlette:

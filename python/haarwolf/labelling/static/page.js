@@ -1,4 +1,4 @@
-// What both pages need: elements, keys and the line that tells of a problem.
+// What every page needs: elements, keys and the line that tells of a problem.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -44,7 +44,8 @@ export function bindActions(given, mouse) {
   addEventListener("keydown", (event) => {
     const action = byKey.get(keyOf(event));
     const pressesButton = event.key === "Enter" && event.target.matches("button");
-    if (action && !event.altKey && !pressesButton && !document.querySelector("dialog[open]")) {
+    const isTyping = event.target.matches("input[type=text]");
+    if (action && !event.altKey && !pressesButton && !isTyping && !document.querySelector("dialog[open]")) {
       event.preventDefault();
       action.run(keyOf(event));
     }

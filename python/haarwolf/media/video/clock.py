@@ -1,5 +1,6 @@
 """Timestamps that always rise, from a stream whose own may be missing, repeat or start again."""
 
+from datetime import datetime, timedelta
 from fractions import Fraction
 
 
@@ -22,3 +23,29 @@ class Clock:
             ticks = max(ticks, self._last + 1)
         self._last, self._end = ticks, ticks + duration
         return ticks
+
+
+class ArrivalClock:
+    """Times a live stream's frames in seconds.
+
+    Its own timestamps space them evenly, however the network bunches them. Their arrival keeps those from
+    drifting over a day, or jumping.
+    """
+
+    TOLERANCE = 1.0
+
+    def __init__(self) -> None:
+        self._shift: float | None = None
+
+    def place(self, stated: Fraction | None, arrival: float) -> float:
+        if stated is None:
+            return arrival
+        expected = arrival if self._shift is None else stated + self._shift
+        time = min(max(expected, arrival - self.TOLERANCE), arrival + self.TOLERANCE)
+        self._shift = time - stated
+        return time
+
+
+def time_of_day(started: datetime | None, seconds: float) -> datetime | None:
+    """In the local time of that moment, if the source is live."""
+    return started and (started + timedelta(seconds=seconds)).astimezone()

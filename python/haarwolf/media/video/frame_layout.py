@@ -8,7 +8,9 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from haarwolf.media.images import Pixels
+from haarwolf.media.video.correction import Correction
 from haarwolf.media.video.cropping import Crop
+from haarwolf.media.video.tone_mapping import tone_map_for
 
 PlaneSamples = NDArray[np.uint8 | np.uint16]
 
@@ -46,6 +48,9 @@ class FrameLayout:
         if not self._is_shown_as_stored:
             frame = self.upright(frame, "yuv420p")
         return np.asarray(self._to_rgb.reformat(frame, *self.size, "rgb24", threads=1).to_ndarray(), np.uint8)
+
+    def correction(self, frame: av.VideoFrame) -> Correction:
+        return Correction(float(self.pixel_shape or 1), tone_map_for(frame.color_trc, frame.color_primaries))
 
     def upright(self, frame: av.VideoFrame, pixel_format: str) -> av.VideoFrame:
         """A copy in a planar YUV format, whose samples the decoder does not refer to."""

@@ -16,8 +16,8 @@ from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image, find
 from haarwolf.media.images.files import decode_pages, describe_pages
 from haarwolf.media.images.pixels import picture_pixels
 from haarwolf.media.video.correction import Correction
-from haarwolf.media.video.kinds import MediaKind, kind_of
-from haarwolf.media.video.tone_mapping import tone_map_for
+from haarwolf.media.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.media.video.live_source import Gap, LiveSource
 
 VideoSource = StrPath | Iterable[ImageLike]
 
@@ -31,6 +31,17 @@ class TimedPixels(NamedTuple):
 
 def is_file(source: VideoSource) -> bool:
     return isinstance(source, str | os.PathLike) and not os.path.isdir(source)  # noqa: PTH112
+
+
+def is_file_of_photos(source: VideoSource) -> bool:
+    return isinstance(source, str | os.PathLike) and holds_photos(Path(source))
+
+
+def read_live(source: LiveSource) -> Generator[TimedPixels | Gap]:
+    require_pyav(source)
+    from haarwolf.media.video.live import live_frames
+
+    return live_frames(source)
 
 
 def read_frames(source: VideoSource) -> Generator[TimedPixels]:
@@ -84,9 +95,9 @@ def corrected_frames(path: Path) -> Generator[Callable[[], Pixels]]:
     return (partial(_corrected, pixels, correction) for _, pixels, correction in _video_frames(path))
 
 
-def require_pyav(path: Path) -> None:
+def require_pyav(source: Path | LiveSource) -> None:
     if find_spec("av") is None:
-        raise ImportError(f"{path}: video needs the extra 'video': pip install av")
+        raise ImportError(f"{source}: video needs the extra 'video': pip install av")
 
 
 def milliseconds_shown(page: Image.Image) -> float | None:
@@ -113,8 +124,7 @@ def _video_frames(path: Path) -> Generator[tuple[float, Callable[[], Pixels], Co
         for frame in reader.frames():
             if layout is None:
                 layout, start = reader.layout(frame.picture), frame.ticks
-            tone_map = tone_map_for(frame.picture.color_trc, frame.picture.color_primaries)
-            correction = Correction(float(layout.pixel_shape or 1), tone_map)
+            correction = layout.correction(frame.picture)
             yield float((frame.ticks - start) * reader.tick), partial(layout.rgb, frame.picture), correction
 
 
