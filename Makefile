@@ -91,7 +91,7 @@ test-arm: wheel-arm
 # Rebuilds the model that dense training starts from. A stopped run goes on where it was.
 start: build
 	$(BIN)/pip install --quiet huggingface_hub safetensors
-	$(BIN)/python -m pretraining "$(DATA)/sets/coco" python/haarwolf/training/dense/start.npz
+	$(BIN)/python -m pretraining.start "$(DATA)" python/haarwolf/training/dense/start.npz
 
 # Retrains the bundled face detector. The false rate keeps its XML faster in cv2 than frontalface_alt2.
 face: build

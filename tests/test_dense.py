@@ -12,7 +12,9 @@ from scipy.special import expit
 from shapes import LANDMARKS, discs, draw_disc, scene
 
 import haarwolf as hw
-from haarwolf.training.dense.recipe import choose_recipe
+from haarwolf.network import Network
+from haarwolf.training.dense.prepare import run_for
+from haarwolf.training.dense.recipe import Recipe, choose_recipe
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import AUGMENTATIONS
@@ -24,6 +26,15 @@ SAVED = MODELS / "detector-dense-v3.npz"
 def detector():
     """It was trained on `discs(100, 0)`."""
     return hw.load(SAVED)
+
+
+@pytest.fixture(scope="module", params=[16, 8])
+def either(request, detector):
+    """The same detector in each precision."""
+    if request.param == 8:
+        detector = hw.train_detector(discs(30, 2), effort=0.003, start=detector)
+    assert detector._to_state()["bits"] == request.param
+    return detector
 
 
 def changed(detector, **arrays):
@@ -89,12 +100,10 @@ def test_objects_of_two_classes_may_lie_on_one_another(inset):
     assert hw.evaluate(hw.train_detector(ringed(20, 0), effort=0.1), ringed(10, 1)).recall > 0.9
 
 
-def test_onnx_runtime_gives_the_same_cells(detector):
+def test_onnx_runtime_gives_the_same_cells(either):
     grey = np.asarray(Image.fromarray(discs(1, 4)[0].image).convert("L").resize((224, 160)))
     expected = []
-    maps = one_thread_session(onnx_network(detector, 160, 224)).run(
-        None, network_input(np.dstack([grey] * 3))
-    )
+    maps = one_thread_session(onnx_network(either, 160, 224)).run(None, network_input(np.dstack([grey] * 3)))
     for (outputs,) in maps:
         stride = 160 // outputs.shape[1]
         centres = (np.indices(outputs.shape[1:])[::-1] + 0.5) * stride
@@ -102,7 +111,7 @@ def test_onnx_runtime_gives_the_same_cells(detector):
         corners = np.concatenate([centres - reach[:2], centres + reach[2:]]).reshape(4, -1).T
         for scores in expit(outputs[0]) * expit(outputs[5:7]):
             expected += np.c_[corners.clip(0, [224, 160] * 2), scores.ravel()].tolist()
-    unmerged = changed(detector, size=224, tuning_suppression_iou=1, tuning_support_weight=0).detect(
+    unmerged = changed(either, size=224, tuning_suppression_iou=1, tuning_support_weight=0).detect(
         grey, min_score=0.1
     )
     assert len(unmerged) >= 5
@@ -112,9 +121,9 @@ def test_onnx_runtime_gives_the_same_cells(detector):
         assert (np.abs(np.array(expected) - row) < [1, 1, 1, 1, 0.03]).all(axis=1).any()
 
 
-def test_results_do_not_depend_on_threads_or_the_instruction_set(detector, simd_level, monkeypatch):
+def test_results_do_not_depend_on_threads_or_the_instruction_set(either, simd_level, monkeypatch):
     image = np.vstack([np.hstack([photo.image for photo in discs(2, row)]) for row in range(2)])[:-1, :-3]
-    detector = changed(detector, size=450)
+    detector = changed(either, size=450)
     found = [detector.detect(image, min_score=0, angles=(0, 20), n_jobs=threads) for threads in (1, 3)]
     monkeypatch.delenv("HAARWOLF_SIMD")
     expected = detector.detect(image, min_score=0, angles=(0, 20), n_jobs=2)
@@ -171,6 +180,37 @@ def test_a_picture_that_would_be_enlarged_past_the_limit_is_refused(detector):
         detector.detect(np.zeros((9000, 9000), np.uint8), min_size=1)
 
 
+def test_rounding_to_8_bits_keeps_the_answers_on_photos_unlike_the_training_photos():
+    photos = discs(30, 2)
+    photos = Photos(photos, np.tile([128, 96], (len(photos), 1)))
+    start = hw.load(SAVED)
+    run = run_for(photos, start, start._parts().sizing, Recipe(10, 0, side=128), None, 0, 1)
+    run.do_round(lambda _: None)
+    rounded, unrounded = hw.Detector(run.finished_arrays()), hw.Detector(run.unrounded_arrays())
+    for contrast, offset in (1, 0), (0.4, -60), (2, 0):
+        for photo in discs(5, 3):
+            image = np.clip(110 + offset + contrast * (photo.image - 110.0), 0, 255).astype(np.uint8)
+            found, expected = (model.detect(image, min_score=0.02) for model in (rounded, unrounded))
+            for frame, score in zip(expected.frames[:2], expected.scores[:2], strict=True):
+                errors = np.abs(np.c_[found.frames, found.scores] - [*frame, score])
+                assert (errors < [2, 2, 2, 2, 0.08]).all(axis=1).any()
+
+
+def test_a_network_s_description_survives_its_arrays(either):
+    network = either._parts().network
+    again = Network.from_arrays(network.to_arrays())
+    assert (again.outputs, again.backbone) == (network.outputs, network.backbone)
+    for layer, expected in zip(again.layers, network.layers, strict=True):
+        assert (layer.input, layer.operation, layer.added) == (
+            expected.input,
+            expected.operation,
+            expected.added,
+        )
+        np.testing.assert_allclose(
+            layer.weights, expected.weights, atol=np.abs(expected.weights).max() / 1000
+        )
+
+
 def test_it_is_small_and_survives_pickling(detector):
     image = discs(1, 5)[0].image
     assert SAVED.stat().st_size < 3e6
@@ -178,14 +218,14 @@ def test_it_is_small_and_survives_pickling(detector):
     np.testing.assert_equal(vars(copy.detect(image, min_score=0)), vars(detector.detect(image, min_score=0)))
 
 
-def test_a_mutated_model_is_refused_or_harmless(detector):
-    arrays, image, refused = detector._to_state(), discs(1, 5)[0].image, set()
+def test_a_mutated_model_is_refused_or_harmless(either):
+    arrays, image, refused = either._to_state(), discs(1, 5)[0].image, set()
     rng = np.random.default_rng(0)
     mutants = []
     for name, array in arrays.items():
         mutants += [(name, array[..., None]), (name, array.ravel()[1:])]
         if array.dtype.kind in "if":
-            values = [0, -1, 32767] if array.dtype.kind == "i" else [0, -1, np.nan, 1e30]
+            values = [0, -1, np.iinfo(array.dtype).max] if array.dtype.kind == "i" else [0, -1, np.nan, 1e30]
             mutants += [(name, np.full_like(array, value)) for value in values]
     for _ in range(60):
         layers = arrays["layers"].copy()
@@ -198,7 +238,8 @@ def test_a_mutated_model_is_refused_or_harmless(detector):
             refused.add(name)
         else:
             assert np.isfinite(found.frames).all() and np.isfinite(found.scores).all()
-    assert refused >= arrays.keys() - {"backbone_layers"}
+    # Detecting does not read these.
+    assert refused >= arrays.keys() - {"backbone_layers", "photo_hashes", "photo_boxes"}
     with pytest.raises(ValueError):
         hw.load(SAVED.read_bytes()[:-5000])
 

@@ -65,7 +65,8 @@ def test_other_models_and_other_people_s_files_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("name", "error"), [("detector-dense-v3.npz", 0.12), ("detector-dense-v4.npz", 0.02)]
+    ("name", "error"),
+    [("detector-dense-v3.npz", 0.12), ("detector-dense-v4.npz", 0.02), ("detector-dense-v5.npz", 0.02)],
 )
 def test_it_counts_as_its_model_does_also_where_objects_are_faint(name, error):
     """The older model changes its scores after NMS, which its file's thresholds allow for only roughly."""

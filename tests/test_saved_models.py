@@ -34,9 +34,8 @@ def assert_answers_as_recorded(detector, name):
 
 def with_arrays(model, **arrays):
     file = io.BytesIO()
-    npz.write_arrays(
-        {"haarwolf_kind": np.array(type(model).__name__), **model._to_state(), **arrays}, file, False
-    )
+    header = {"haarwolf_kind": np.array(type(model).__name__), "haarwolf_task": np.array("detect")}
+    npz.write_arrays({**header, **model._to_state(), **arrays}, file, False)
     return hw.load(file.getvalue())
 
 
@@ -65,9 +64,10 @@ def test_a_file_without_tuning_gets_that_of_its_time_whatever_new_models_get(
 
 
 @pytest.mark.parametrize("framing", ["far", "near", "surroundings"])
-def test_a_sample_chooses_its_scale_as_it_did(framing):
-    found = hw.load(SAMPLES["detector-dense-v4.npz"]).detect(ANSWERS / f"trays-{framing}.png")
-    with np.load(ANSWERS / "detector-dense-v4-framed.npz") as recorded:
+@pytest.mark.parametrize("name", ["detector-dense-v4", "detector-dense-v5"])
+def test_a_sample_chooses_its_scale_as_it_did(name, framing):
+    found = hw.load(SAMPLES[f"{name}.npz"]).detect(ANSWERS / f"trays-{framing}.png")
+    with np.load(ANSWERS / f"{name}-framed.npz") as recorded:
         np.testing.assert_allclose(np.c_[found.frames, found.scores], recorded[framing], rtol=1e-6)
 
 
@@ -139,12 +139,21 @@ def test_a_file_that_lacks_a_value_or_holds_a_wild_one_is_refused(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "unpickle"), [("cascade-haar-v1.npz", hw.Cascade._from_state), ("detector-v1.npz", hw.Detector)]
+    "name", ["cascade-haar-v1.npz", "detector-v1.npz", "detector-dense-v3.npz", "detector-dense-v4.npz"]
 )
-def test_a_pickle_from_before_the_tuning_was_stored_still_opens(name, unpickle):
+def test_a_pickle_of_an_earlier_version_still_opens(name):
     """Such a pickle is this call with the arrays of the file."""
+    unpickle = hw.Cascade._from_state if name.startswith("cascade") else hw.Detector
     with np.load(SAMPLES[name]) as archive:
         assert_answers_as_recorded(unpickle(dict(archive)), name)
+
+
+def test_a_file_says_its_task_and_one_for_another_task_is_refused(tmp_path):
+    hw.save(model := hw.load(SAMPLES["detector-dense-v3.npz"]), tmp_path / "again.npz")
+    with np.load(tmp_path / "again.npz") as archive:
+        assert archive["haarwolf_task"] == "detect"
+    with pytest.raises(ValueError, match="segment"):
+        with_arrays(model, haarwolf_task=np.array("segment"))
 
 
 def test_an_unknown_family_is_named():

@@ -25,7 +25,11 @@ C, WEB = ROOT / "build/c", ROOT / "build/web"
 BUNDLED = [ROOT / f"python/haarwolf/models/{name}.npz" for name in ("face", "face-wild", "face-accurate")]
 CASES = [(path, "faces") for path in (*BUNDLED, MODELS / "cascade-lbp-v1.npz")]
 CASES += [(path, "drawn") for path in sorted(MODELS.glob("detector-*.npz"))]
-CASES += [(MODELS / "detector-dense-v4.npz", f"trays-{each}") for each in ("far", "near", "surroundings")]
+CASES += [
+    (MODELS / f"detector-dense-v{version}.npz", f"trays-{each}")
+    for version in (4, 5)
+    for each in ("far", "near", "surroundings")
+]
 each_case = pytest.mark.parametrize(
     ("model", "picture"), CASES, ids=[f"{path.stem}-{picture}" for path, picture in CASES]
 )

@@ -12,9 +12,10 @@ from haarwolf.counting.shapes import Shapes, as_numbers
 from haarwolf.labelling.pictures import Frames, encoded
 from haarwolf.labelling.server import Api, Picture, as_text, serve
 from haarwolf.media.images import Pixels, find_images
+from haarwolf.media.video.correction import TimedPixels
 from haarwolf.media.video.kinds import kind_of
 from haarwolf.media.video.live_source import LiveSource
-from haarwolf.media.video.sources import TimedPixels, count_frames, read_frames, read_live
+from haarwolf.media.video.sources import count_frames, read_frames, read_live
 
 # A camera needs this many seconds to find its exposure.
 _WARM_UP = 1.0

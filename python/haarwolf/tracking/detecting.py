@@ -17,9 +17,9 @@ from haarwolf.detection import BaseDetector, Detections, SupportsDetect, as_dete
 from haarwolf.detection.arguments import threshold
 from haarwolf.media.images import Pixels, as_pixels, each_image
 from haarwolf.media.video.clock import time_of_day
+from haarwolf.media.video.correction import TimedPixels
 from haarwolf.media.video.live_source import Gap, LiveSource, live_source
 from haarwolf.media.video.sources import (
-    TimedPixels,
     VideoSource,
     is_file,
     is_file_of_photos,

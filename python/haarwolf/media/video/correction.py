@@ -31,3 +31,10 @@ class Correction(NamedTuple):
         if not is_square:
             picture = picture.resize(np.rint(stretches * picture.size).astype(int).tolist())
         return np.array(picture)
+
+
+class TimedPixels(NamedTuple):
+    # Seconds since the first frame, if the source has a clock.
+    time: float | None
+    pixels: Pixels
+    correction: Correction = Correction()

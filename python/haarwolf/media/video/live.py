@@ -10,6 +10,7 @@ import av.logging
 from av.container import InputContainer
 
 from haarwolf.media.video.clock import ArrivalClock, Clock
+from haarwolf.media.video.correction import TimedPixels
 from haarwolf.media.video.frame_layout import FrameLayout
 from haarwolf.media.video.live_source import Gap, LiveSource
 from haarwolf.media.video.opening import READ_TIMEOUT, as_fraction
@@ -22,7 +23,6 @@ from haarwolf.media.video.receiving import (
     fault_of,
     reason_for,
 )
-from haarwolf.media.video.sources import TimedPixels
 
 # All in seconds. A frame that has waited this long is dropped if a later one is there.
 _LAG = 0.25

@@ -7,7 +7,6 @@ from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -15,18 +14,11 @@ from haarwolf._files import StrPath
 from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image, find_images, upright_size
 from haarwolf.media.images.files import decode_pages, describe_pages
 from haarwolf.media.images.pixels import picture_pixels
-from haarwolf.media.video.correction import Correction
+from haarwolf.media.video.correction import Correction, TimedPixels
 from haarwolf.media.video.kinds import MediaKind, holds_photos, kind_of
 from haarwolf.media.video.live_source import Gap, LiveSource
 
 VideoSource = StrPath | Iterable[ImageLike]
-
-
-class TimedPixels(NamedTuple):
-    # Seconds since the first frame, if the source has a clock.
-    time: float | None
-    pixels: Pixels
-    correction: Correction = Correction()
 
 
 def is_file(source: VideoSource) -> bool:

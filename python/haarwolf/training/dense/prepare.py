@@ -14,7 +14,7 @@ from haarwolf.training.dense.recipe import Recipe, choose_recipe
 from haarwolf.training.dense.run import Run
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.material import Material
-from haarwolf.training.scenes import Photos
+from haarwolf.training.scenes import CACHE_BYTES, Photos
 from haarwolf.training.settings import Settings
 
 STARTING_MODEL = Path(__file__).with_name("start.npz")
@@ -43,6 +43,7 @@ def run_for(
     seed: int,
     threads: int,
     held_out: int = 0,
+    cache_bytes: float = CACHE_BYTES,
 ) -> Run:
     shrinking = 1 / (_SPARE_DETAIL * sizing.scales(photos.sizes))
     # Resampling twice blurs, which a small saving does not repay.
@@ -52,7 +53,7 @@ def run_for(
         # Objects that are larger than any that it is shown are left to the coarser passes.
         shown = recipe.most_zoom * _large_side(photos, sizing)
         arrays["tuning_max_side"] = np.array(np.clip(shown, recipe.enlarged_side, arrays["tuning_max_side"]))
-    return Run(recipe, arrays, photos, held_out, shrinking, pairs, seed, threads)
+    return Run(recipe, arrays, photos, held_out, shrinking, pairs, seed, threads, cache_bytes)
 
 
 def _large_side(photos: Photos, sizing: Sizing) -> float:

@@ -14,7 +14,7 @@ from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field, prefixed
 from haarwolf._types import Floats
 from haarwolf.training.dense.recipe import Recipe
-from haarwolf.training.scenes import CACHE_BYTES, Photos, Scenes
+from haarwolf.training.scenes import Photos, Scenes
 from haarwolf.training.seeds import seed_for
 
 _SAMPLES_PER_ROUND = 2000
@@ -53,11 +53,13 @@ class Run:
         pairs: list[int] | None,
         seed: int,
         threads: int,
+        cache_bytes: float,
     ) -> None:
+        self._cache_bytes = cache_bytes
         self._arrays, self._pairs, self._seed, self._threads = arrays, pairs, seed, threads
-        self._scenes = Scenes(photos, shrinking, CACHE_BYTES, may_alias=True)
+        self._scenes = Scenes(photos, shrinking, cache_bytes, may_alias=True)
         if not self._scenes.is_kept.all():
-            self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * CACHE_BYTES, may_alias=True)
+            self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * cache_bytes, may_alias=True)
         self._is_held_out = np.arange(len(photos)) >= len(photos) - held_out
         self._closing = replace(
             recipe,
@@ -119,7 +121,7 @@ class Run:
         is_new = np.zeros(len(drawn), bool)
         is_new[np.unique(drawn, return_index=True)[1]] = True
         affordable = _DECODED_PER_PIXEL * steps * recipe.batch * recipe.side**2
-        fits = np.cumsum(is_new * scenes.bytes[drawn]) <= (1 - _KEPT_SHARE) * CACHE_BYTES
+        fits = np.cumsum(is_new * scenes.bytes[drawn]) <= (1 - _KEPT_SHARE) * self._cache_bytes
         fits &= np.cumsum(is_new * scenes.areas[drawn]) <= affordable
         fits[0] = True
         visitors, counts = np.unique(drawn[fits], return_counts=True)

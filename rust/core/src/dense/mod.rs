@@ -4,9 +4,7 @@
 //! The network is MobileNetV4's small convolutional backbone, with a neck that runs from its
 //! coarsest map to its finest and back, and outputs at strides 8, 16 and 32. It has 1.4 million
 //! parameters, and takes 4,700 multiply-adds a pixel. `pretraining/network.py` lays it out; the
-//! core knows only the list of convolutions in the model's file. Every channel is scaled to a
-//! standard deviation near 1 when the backbone is imported, so the integer maps need no
-//! calibration.
+//! core knows only the graph in the model's file.
 
 mod cells;
 mod detector;

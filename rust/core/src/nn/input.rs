@@ -3,14 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x32, i32x16};
 
-use super::{INPUT_CHANNELS, ONE};
+use super::{INPUT_CENTRE, INPUT_CHANNELS, INPUT_SPREAD, ONE};
 use crate::image::{Cropper, Frame, NEUTRAL, Picture, Size};
 use crate::simd::dispatch;
 
-/// A network reads red, green and blue as `(value - INPUT_CENTRE) / INPUT_SPREAD`. What lies outside
-/// the picture is zero, which is a middle grey.
-pub const INPUT_CENTRE: f32 = 114.0;
-pub const INPUT_SPREAD: f32 = 64.0;
 const CHUNK: usize = 16;
 
 /// For red, green and blue: the factors of brightness, of blue and red chroma about neutral, and of 1.

@@ -6,8 +6,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x32, i32x16};
 
-use super::PANEL;
 use super::storage::Storage;
+
+/// Channels are computed this many at a time.
+pub const PANEL: usize = 16;
 
 /// A panel of 32-bit lanes.
 pub type Lanes<K> = i32x16<<K as Kernel>::Simd>;

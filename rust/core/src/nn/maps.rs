@@ -5,9 +5,13 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 
 use super::storage::{Storage, with_storage};
-use super::{Graph, INPUT_CENTRE, INPUT_CHANNELS, INPUT_SPREAD, Layout};
+use super::{Graph, INPUT_CHANNELS, Layout};
 use crate::simd::{SimdLevel, dispatch};
 
+/// A network reads red, green and blue as `(value - INPUT_CENTRE) / INPUT_SPREAD`. What lies outside
+/// the picture is zero, which is a middle grey.
+pub const INPUT_CENTRE: f32 = 114.0;
+pub const INPUT_SPREAD: f32 = 64.0;
 /// What stands for 1 in a map of 16 bits. Channels are scaled to a standard deviation near 1, so it
 /// holds over a hundred deviations.
 pub const ONE: i16 = 256;

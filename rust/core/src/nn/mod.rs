@@ -28,12 +28,12 @@ mod x86;
 
 pub use finish::ROUNDER;
 pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map, Operation, Output};
-pub use input::{INPUT_CENTRE, INPUT_SPREAD, Painter, Tone};
+pub use input::{Painter, Tone};
+pub use kernel::PANEL;
 pub use layout::Layout;
-pub use maps::{Coding, MapView, ONE, Precision};
+pub use maps::{Coding, INPUT_CENTRE, INPUT_SPREAD, MapView, ONE, Precision};
 pub use network::Network;
 pub use plan::Plan;
-pub use product::PANEL;
 pub use run::{Maps, Workspace};
 pub use weights::{FloatWeights, Weights};
 

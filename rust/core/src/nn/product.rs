@@ -4,12 +4,9 @@
 use fearless_simd::i32x16;
 use fearless_simd::prelude::*;
 
-use super::kernel::{Kernel, Lanes};
+use super::kernel::{Kernel, Lanes, PANEL};
 use super::storage::Storage;
 use crate::aligned::Aligned;
-
-/// Channels are computed this many at a time.
-pub const PANEL: usize = 16;
 
 /// Element (i, k) is `values[rows[i] + columns[k]]`.
 #[derive(Clone, Copy)]
