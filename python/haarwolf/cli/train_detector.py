@@ -53,7 +53,7 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 )  # fmt: skip
 @click.option(
     "--augment", type=click.Choice(AUGMENTATIONS), multiple=True,
-    help="Also learn objects at any angle, of any size, cut by the edge, in coloured light, softer or "
+    help="Also learn objects at any angle, of any size, cut by the edge, in poor light, softer or "
     "sharper, or with red and blue swapped.",
 )  # fmt: skip
 @click.option("--split", metavar="NAME", help="The split to train on.  [default: the training split]")

@@ -93,8 +93,8 @@ def train_detector(
         The longer side to which a dense detector scales each photo. By default it follows the objects.
     augment : collection of "rotate", "scale", "crop", "light", "focus" and "bgr"
         What a dense detector is to cope with that its photos hardly show: objects at any angle, of any
-        size, or cut by the picture's edge, coloured light, softer or sharper pictures, and swapped red and
-        blue. Most need more ``effort``.
+        size, or cut by the picture's edge, dim or coloured light and hard shadows, softer or sharper
+        pictures, and swapped red and blue. Most need more ``effort``.
     validation : Dataset
         The photos that give the closing figures, and are never learnt from. By default a tenth of ``data``
         gives the figures, and a dense detector then learns from those too.

@@ -48,7 +48,7 @@ _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
         "most_zoom": 1.6,
     },
     "crop": {"cropped_share": 0.15},
-    "light": {"tinted_share": 0.2},
+    "light": {"tinted_share": 0.15, "dimmed_share": 0.12, "shadowed_share": 0.2},
     "focus": {"refocused_share": 0.25},
     "bgr": {"swapped_share": 0.3},
 }
@@ -69,6 +69,7 @@ class Recipe:
     momentum: float = 0.9
     warm_up: float = 0.03
     plateau: float = 0.0
+    exact_share: float = 0.05
     drop_path: float = 0.0
     perturbation: float = 0.0
     cells_per_object: int = 10
@@ -88,6 +89,8 @@ class Recipe:
     cropped_share: float = 0.0
     tinted_share: float = 0.0
     swapped_share: float = 0.0
+    dimmed_share: float = 0.0
+    shadowed_share: float = 0.0
     refocused_share: float = 0.0
     mosaic: float = 0.7
     least_piece: float = 96.0

@@ -165,10 +165,12 @@ impl<S: Simd> Row<'_, S> {
                 first,
                 pixels.end - first,
                 0,
-                // SAFETY: the finisher has this row's pixels.
                 &mut inlined(
                     #[inline(always)]
-                    |pixel, _, sums| unsafe { finisher.put(panel, pixel, sums) },
+                    |pixel, _, sums| {
+                        // SAFETY: the finisher has this row's pixels.
+                        unsafe { finisher.put(panel, pixel, sums) }
+                    },
                 ),
             );
             first += PIXELS;

@@ -15,6 +15,9 @@ pub const INPUT_SPREAD: f32 = 64.0;
 /// What stands for 1 in a map of 16 bits. Channels are scaled to a standard deviation near 1, so it
 /// holds over a hundred deviations.
 pub const ONE: i16 = 256;
+/// The picture's bytes 0 and 255 in such a map.
+pub const BLACK: i16 = (-INPUT_CENTRE * ONE as f32 / INPUT_SPREAD) as i16;
+pub const WHITE: i16 = ((255.0 - INPUT_CENTRE) * ONE as f32 / INPUT_SPREAD) as i16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Precision {

@@ -31,7 +31,7 @@ pub use graph::{CHANNEL_GROUP, Graph, INPUT_CHANNELS, Layer, Map, Operation, Out
 pub use input::{Painter, Tone};
 pub use kernel::PANEL;
 pub use layout::Layout;
-pub use maps::{Coding, INPUT_CENTRE, INPUT_SPREAD, MapView, ONE, Precision};
+pub use maps::{BLACK, Coding, INPUT_CENTRE, INPUT_SPREAD, MapView, ONE, Precision, WHITE};
 pub use network::Network;
 pub use plan::Plan;
 pub use run::{Maps, Workspace};

@@ -1,12 +1,11 @@
 //! Softening or sharpening a finished sample, as another lens or another resampling would.
 
-use crate::nn::{INPUT_CENTRE, INPUT_SPREAD, Layout, ONE};
+use crate::nn::{BLACK, Layout, WHITE};
 
 /// Filters across and then down with the weights `[softness, 1 - 2 softness, softness]`, so a negative
 /// softness sharpens. The outermost pixels stay as they are.
 pub fn refocus(softness: f32, (layout, input): (Layout, &mut [i16])) {
-    let [black, white] =
-        [0.0, 255.0].map(|byte| ((byte - INPUT_CENTRE) * f32::from(ONE) / INPUT_SPREAD) as i32);
+    let [black, white] = [BLACK, WHITE].map(i32::from);
     let weight = (softness * 256.0).round() as i32;
     let length = (layout.size.width - 2) * layout.pitch;
     for step in [layout.pitch, layout.row_length()] {

@@ -6,6 +6,7 @@ mod head;
 mod loss;
 mod recipe;
 mod samples;
+mod shadow;
 mod subject;
 mod task;
 mod truth;

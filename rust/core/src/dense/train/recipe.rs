@@ -31,6 +31,9 @@ crate::nn::train::settings! {
     /// The shares of pieces that are in coloured light, and in which red and blue are swapped.
     tinted_share: f64 = 0.0..=1.0;
     swapped_share: f64 = 0.0..=1.0;
+    /// The share of pieces that are in dim light, and of samples with hard shadows across objects.
+    dimmed_share: f64 = 0.0..=1.0;
+    shadowed_share: f64 = 0.0..=1.0;
     /// The share of samples that are softened or sharpened.
     refocused_share: f64 = 0.0..=1.0;
     /// The chance that a sample is cut into pieces where its object leaves room, and their least side.

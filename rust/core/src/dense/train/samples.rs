@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use rand::Rng;
+use rand::seq::IndexedRandom;
 
 use super::Recipe;
 use super::focus::refocus;
+use super::shadow::Shadow;
 use super::subject::Subject;
 use super::truth::{Target, Truth};
 use super::turn::turn_sample;
@@ -28,6 +30,9 @@ const GREY_SHARE: f64 = 0.05;
 /// The most that the logarithm of one primary's gain varies, in white and in coloured light.
 const USUAL_CAST: f32 = 0.06;
 const STRONG_CAST: f32 = 1.0;
+/// The logarithms of the least and the most light that a dimmed piece keeps.
+const DIMMING: Range<f32> = -2.5..-0.7;
+const MOST_SHADOWS: usize = 3;
 const SOFTNESS: Range<f32> = -0.2..0.25;
 
 pub struct Sampler<'a> {
@@ -71,6 +76,11 @@ impl Sampler<'_> {
             let size = Size::new(shown.sides[0], shown.sides[1]);
             painter.paint(&picture, frame, self.tone(rng), size, (out, layout.row_length()));
             self.label(subject.scene, shown, frame, &mut truth);
+        }
+        if happens(rng, self.recipe.shadowed_share) {
+            for target in truth.targets.choose_multiple(rng, MOST_SHADOWS) {
+                Shadow::across(rng, target.edges).cast((layout, input));
+            }
         }
         if happens(rng, self.recipe.refocused_share) {
             refocus(rng.random_range(SOFTNESS), (layout, input));
@@ -158,8 +168,10 @@ impl Sampler<'_> {
         }
         let is_tinted = happens(rng, self.recipe.tinted_share);
         let cast = if is_tinted { STRONG_CAST } else { USUAL_CAST };
+        let is_dim = happens(rng, self.recipe.dimmed_share);
+        let dimming = if is_dim { rng.random_range(DIMMING) } else { 0.0 };
         let mut vary = |most: f32| most * wobble(rng) as f32;
-        let (gain, contrast, offset) = (vary(0.4).exp(), vary(0.3).exp(), vary(16.0));
+        let (gain, contrast, offset) = ((dimming + vary(0.4)).exp(), vary(0.3).exp(), vary(16.0));
         let saturation = if is_grey { 0.0 } else { vary(0.6).exp() };
         let (sin, cos) = vary(0.15).sin_cos();
         Tone(primaries.map(|[luma, blue, red, _]| {

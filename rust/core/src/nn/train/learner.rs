@@ -22,8 +22,6 @@ const STATISTICS_MOMENTUM: f32 = 0.03;
 /// The samples that a network is measured on before it is rounded to 8 bits, unless it learnt from fewer.
 const CALIBRATION_SAMPLES: usize = 128;
 const FROZEN_SAMPLES: usize = 16;
-/// The last steps take no products of bytes, so that the weights do not settle on those roundings.
-const EXACT_SHARE: f32 = 0.05;
 
 pub struct Learner {
     schedule: Schedule,
@@ -171,7 +169,7 @@ impl Learner {
     }
 
     fn may_use_bytes(&self, step: usize) -> bool {
-        (step as f32) < (1.0 - EXACT_SHARE) * self.schedule.steps as f32
+        (step as f32) < (1.0 - self.schedule.exact_share) * self.schedule.steps as f32
     }
 
     /// Makes the frozen layers run in 8 bits, which suit the task's samples, until the next call.

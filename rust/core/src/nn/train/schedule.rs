@@ -43,6 +43,9 @@ settings! {
     /// Shares of the steps: while the rate rises, and while it stays.
     warm_up: f32 = 0.0..=1.0;
     plateau: f32 = 0.0..=0.99;
+    /// The share of the steps, at the end, that take no products of bytes, so that the weights do not
+    /// settle on those roundings.
+    exact_share: f32 = 0.0..=1.0;
     /// The share of the samples that skip each residual branch.
     drop_path: f64 = 0.0..=0.75;
     /// The most that the logarithm of a channel's gain varies, after the frozen layers.
