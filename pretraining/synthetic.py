@@ -34,7 +34,7 @@ class _Kind:
 
 
 def make_scene(rng: np.random.Generator, sources: Sequence[hw.Photo]) -> hw.Photo:
-    canvas = _texture(rng, sources, SIDE, most_detail=48)
+    canvas = texture(rng, sources, SIDE, most_detail=48)
     kinds = [_kind(rng, sources) for _ in range(rng.integers(1, 4))]
     owners, areas = np.zeros((SIDE, SIDE), int), [SIDE**2]
     boxes = []
@@ -67,7 +67,7 @@ def _kind(rng: np.random.Generator, sources: Sequence[hw.Photo]) -> _Kind:
     outline = _outline(rng, name) * [1, np.exp(-abs(rng.normal(0, 0.5)))]
     rim = tuple(rng.integers(256, size=3).tolist()) if rng.random() < 0.3 else None
     radius = float(np.exp(rng.uniform(np.log(4), np.log(80))))
-    return _Kind(name, outline, _texture(rng, sources, SIDE, SIDE), radius, rim, min(rng.uniform(0.5, 2), 1))
+    return _Kind(name, outline, texture(rng, sources, SIDE, SIDE), radius, rim, min(rng.uniform(0.5, 2), 1))
 
 
 def _outline(rng: np.random.Generator, name: str) -> Points:
@@ -114,7 +114,7 @@ def _paint(rng: np.random.Generator, canvas: Image.Image, kind: _Kind, mask: Ima
     canvas.paste(content, region, mask.point(lambda value: value * kind.opacity))
 
 
-def _texture(
+def texture(
     rng: np.random.Generator, sources: Sequence[hw.Photo], side: int, most_detail: int
 ) -> Image.Image:
     """A small part of a photo, enlarged or repeated. It is too small to show an object that has no label."""
