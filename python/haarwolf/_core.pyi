@@ -24,13 +24,18 @@ __all__ = [
     "RIVAL_SHARE",
     "TREES_PER_STAGE",
     "Cascade",
-    "DenseLearner",
+    "Classifier",
     "Detector",
     "FramingFeatures",
+    "Inspector",
     "Interrupt",
     "LbpDescriptor",
     "Learner",
+    "Memory",
+    "NetworkLearner",
+    "NetworkRunner",
     "NetworkSamples",
+    "Patcher",
     "Scene",
     "TreeSamples",
     "TwoStep",
@@ -54,7 +59,7 @@ __all__ = [
     "network_to_floats",
     "network_with_outputs",
     "output_channels",
-    "read_detector",
+    "read_core_model",
     "reduce_set",
     "simd_level",
     "simd_levels",
@@ -94,7 +99,7 @@ class Interrupt:
 def simd_level() -> str: ...
 def simd_levels() -> list[str]: ...
 def usable_cores() -> int: ...
-def read_detector(file: bytes) -> dict[str, NDArray[Any]] | None: ...
+def read_core_model(file: bytes) -> dict[str, NDArray[Any]] | None: ...
 def added_in_version_3(is_cascade: bool) -> dict[str, NDArray[Any]]: ...
 def dense_passes(arrays: dict[str, NDArray[Any]], side: int) -> list[list[float]]: ...
 def covered(
@@ -247,14 +252,15 @@ class FramingFeatures:
     ) -> tuple[list[float], float, float]: ...
 
 @final
-class DenseLearner:
-    def __new__(
-        cls,
-        arrays: dict[str, NDArray[Any]],
-        recipe: dict[str, NDArray[Any]],
-        seed: int,
-        mirror: list[int] | None,
-    ) -> Self: ...
+class NetworkLearner:
+    @staticmethod
+    def detecting(
+        arrays: dict[str, NDArray[Any]], recipe: dict[str, NDArray[Any]], seed: int, mirror: list[int] | None
+    ) -> NetworkLearner: ...
+    @staticmethod
+    def classifying(
+        arrays: dict[str, NDArray[Any]], recipe: dict[str, NDArray[Any]], seed: int
+    ) -> NetworkLearner: ...
     def learn(
         self, scenes: list[Scene], weights: list[float], steps: tuple[int, int], threads: int
     ) -> float: ...
@@ -272,3 +278,31 @@ def network_to_floats(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]
 def network_with_outputs(
     arrays: dict[str, NDArray[Any]], classes: list[int | None], landmarks: list[int | None]
 ) -> dict[str, NDArray[Any]]: ...
+
+@final
+class NetworkRunner:
+    def __new__(cls, arrays: dict[str, NDArray[Any]], names: list[str]) -> Self: ...
+    def run(
+        self, image: Scene | NDArray[np.uint8], side: int, quarters: int, threads: int
+    ) -> list[NDArray[np.float32]]: ...
+
+@final
+class Memory:
+    def __new__(cls, vectors: NDArray[np.int8]) -> Self: ...
+    def distances(self, vectors: NDArray[np.int8], threads: int) -> NDArray[np.float32]: ...
+
+@final
+class Classifier:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def classify(self, image: NDArray[np.uint8], threads: int) -> tuple[NDArray[np.float64], float]: ...
+
+@final
+class Patcher:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def working_size(self, width: int, height: int) -> tuple[int, int]: ...
+    def patches(self, image: NDArray[np.uint8], quarters: int, threads: int) -> NDArray[np.int8]: ...
+
+@final
+class Inspector:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def inspect(self, image: NDArray[np.uint8], threads: int) -> tuple[float, bool, NDArray[np.float32]]: ...

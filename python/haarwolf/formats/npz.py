@@ -48,7 +48,7 @@ def write_model(model: Model, file: BinaryIO) -> None:
 
 
 def read_model(content: bytes) -> Model:
-    state = _core.read_detector(content) or read_arrays(io.BytesIO(content))
+    state = _core.read_core_model(content) or read_arrays(io.BytesIO(content))
     kind = str(field(state, "haarwolf_kind", "U"))
     if kind not in _KINDS:
         raise ValueError(f"holds a {kind[:40]!r}, which is not a model that this haarwolf knows")

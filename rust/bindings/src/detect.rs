@@ -134,9 +134,9 @@ fn default_tuning<'py>(py: Python<'py>, family: &str) -> PyResult<Bound<'py, PyD
     to_dict(py, model::default_tuning(family).map_err(to_python)?)
 }
 
-/// A detector's file as arrays of the newest format version, or `None` for a model of another kind.
+/// A file as arrays of the newest format version, or `None` for a model that the core does not run.
 #[pyfunction]
-fn read_detector<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Bound<'py, PyDict>>> {
+fn read_core_model<'py>(py: Python<'py>, file: &[u8]) -> PyResult<Option<Bound<'py, PyDict>>> {
     match py.detach(|| model::read_arrays(file)) {
         Err(Error::NotADetector(_)) => Ok(None),
         result => to_dict(py, result.map_err(to_python)?).map(Some),
@@ -161,6 +161,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Detector>()?;
     module.add_function(wrap_pyfunction!(added_in_version_3, module)?)?;
     module.add_function(wrap_pyfunction!(dense_passes, module)?)?;
-    module.add_function(wrap_pyfunction!(read_detector, module)?)?;
+    module.add_function(wrap_pyfunction!(read_core_model, module)?)?;
     module.add_function(wrap_pyfunction!(default_tuning, module)?)
 }

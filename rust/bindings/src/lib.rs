@@ -11,13 +11,14 @@ mod crop;
 mod detect;
 mod imed;
 mod lbp;
+mod learner;
 mod named_arrays;
 mod network;
 mod reduced_set;
 mod scene;
 mod train_cascade;
-mod train_dense;
 mod train_two_step;
+mod whole_images;
 
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -33,7 +34,8 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     lbp::register(module)?;
     reduced_set::register(module)?;
     module.add_class::<scene::Scene>()?;
-    train_dense::register(module)?;
+    learner::register(module)?;
+    whole_images::register(module)?;
     train_cascade::register(module)?;
     train_two_step::register(module)
 }

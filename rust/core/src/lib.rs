@@ -1,7 +1,8 @@
 //! The core of haarwolf. Each module uses only the layers before it:
 //! `aligned`, `error`, `stop_signal`, `random`, `arrays` < `simd`, `parallel` < `image` < `nn`
-//! < `cover`, `lbp`, `imed`, `reduced_set`, `detection` < `cascade`, `dense`, `two_step` < `model`.
-//! To load a file and detect with it, start from [`model::Model`].
+//! < `cover`, `lbp`, `imed`, `reduced_set`, `detection`
+//! < `cascade`, `classify`, `dense`, `inspect`, `two_step` < `model`.
+//! To load a file and run it, start from [`model::AnyModel`].
 
 // The detectors' modules hold some pieces that only training calls.
 #![cfg_attr(not(feature = "train"), allow(dead_code, unused_imports))]
@@ -28,7 +29,9 @@ pub mod lbp;
 pub mod reduced_set;
 
 pub mod cascade;
+pub mod classify;
 pub mod dense;
+pub mod inspect;
 pub mod two_step;
 
 pub mod model;

@@ -3,6 +3,8 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::{Error, Result};
+
 pub fn generator(seed: u64) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(seed)
 }
@@ -39,6 +41,12 @@ impl Lottery {
             total
         }));
         (total > 0.0).then_some(Self { running_sums })
+    }
+
+    /// For so many scenes, each with its weight.
+    pub fn over(scenes: usize, weights: &[f64]) -> Result<Self> {
+        let lottery = Self::new(weights.iter().copied()).filter(|_| weights.len() == scenes);
+        lottery.ok_or_else(|| Error::Invalid("there is no scene to learn from".into()))
     }
 
     /// The index that a number from 0 to 1 falls on.

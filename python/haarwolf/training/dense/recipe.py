@@ -69,7 +69,7 @@ class Recipe:
     momentum: float = 0.9
     warm_up: float = 0.03
     plateau: float = 0.0
-    exact_share: float = 0.05
+    exact_share: float = 0.25
     drop_path: float = 0.0
     perturbation: float = 0.0
     cells_per_object: int = 10
@@ -87,6 +87,7 @@ class Recipe:
     enlarged_side: float = 0.0
     least_side: float = 2.0
     cropped_share: float = 0.0
+    jitter: float = 1.0
     tinted_share: float = 0.0
     swapped_share: float = 0.0
     dimmed_share: float = 0.0

@@ -81,7 +81,8 @@ class Run:
 
     def _begin(self, recipe: Recipe, arrays: State, name: str, held_out_weight: float) -> None:
         self._recipe = recipe
-        self._learner = _core.DenseLearner(arrays, recipe.arrays(), seed_for(self._seed, name), self._pairs)
+        seed = seed_for(self._seed, name)
+        self._learner = _core.NetworkLearner.detecting(arrays, recipe.arrays(), seed, self._pairs)
         self._weights = _photo_weights(self._scenes.weights) * np.where(self._is_held_out, held_out_weight, 1)
 
     def _begin_closing(self, unseen: State) -> None:

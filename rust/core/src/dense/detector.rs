@@ -1,7 +1,5 @@
 //! A whole detection: scale the picture, run the network on each tile, read the cells, and merge.
 
-use std::sync::Mutex;
-
 use super::framing::Look;
 use super::merge::merge;
 use super::passes::{Pass, Tile};
@@ -10,19 +8,16 @@ use super::{Cell, Model, Outputs, sigmoid};
 use crate::arrays::Arrays;
 use crate::detection::{ANY_SIDE, Description, Detect, Detection, Object, Search, Settings, Turn};
 use crate::image::{ColourView, Frame, Picture, Pixels, Size};
-use crate::nn::{Maps, ONE, Plan, Tone, Workspace};
+use crate::nn::{Maps, ONE, PIXELS_PER_THREAD, Plan, Tone, Workspace, Workspaces};
 use crate::parallel::Crew;
 use crate::{Result, Runtime};
 
-/// With less work than this for each, more threads only wait for one another.
-const PIXELS_PER_THREAD: usize = 16_000;
 const THOROUGH_SCALE: f64 = 0.7;
 
 pub struct Detector {
     model: Model,
     plan: Plan,
-    /// The memory of earlier calls.
-    idle: Mutex<Vec<Workspace>>,
+    idle: Workspaces,
 }
 
 impl Detect for Detector {
@@ -71,7 +66,7 @@ impl Detect for Detector {
 impl Detector {
     pub fn new(model: Model) -> Self {
         let wanted = model.cells.iter().chain(&model.features).map(|output| output.map);
-        Self { plan: Plan::new(model.network.graph(), wanted), model, idle: Mutex::default() }
+        Self { plan: Plan::new(model.network.graph(), wanted), model, idle: Workspaces::default() }
     }
 
     /// The look that makes the picture `scale` times its size. Training fits the framing to such looks.
@@ -113,9 +108,7 @@ impl Detector {
         let needed = if model.framing.is_some() { model.min_score } else { 1.0 };
         let floor = tuning.score_floor.max(tuning.vote_share * search.min_score.min(needed)) as f32;
         let peek = point.map(|point| model.peek(own, point));
-        // A lock that is busy, or that a fork left locked, only costs fresh memory.
-        let idle = self.idle.try_lock().ok().and_then(|mut idle| idle.pop());
-        let (mut workspace, mut pool) = (idle.unwrap_or_default(), Pool::new(model));
+        let (mut workspace, mut pool) = (self.idle.take(), Pool::new(model));
         let boxes = runtime.with_crew(passes[0].size.area() / PIXELS_PER_THREAD, |crew| {
             let mut scan_tile = |picture: &Picture<'_>, pass: &Pass, tile: &Tile| {
                 let maps = self.run(crew, &mut workspace, picture, pass, tile);
@@ -145,9 +138,7 @@ impl Detector {
             };
             search.at_each_angle(tuning.overhang, scan).collect::<Result<Vec<_>>>()
         })?;
-        if let Ok(mut idle) = self.idle.try_lock() {
-            idle.push(workspace);
-        }
+        self.idle.give_back(workspace);
         let view = peek.map_or(
             [0.0, 0.0, size.width as f64, size.height as f64],
             |Tile { spans: [x, y], .. }| {

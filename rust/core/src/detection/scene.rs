@@ -2,7 +2,7 @@
 
 use crate::arrays::Arrays;
 use crate::detection::Detection;
-use crate::image::{Size, YCbCr};
+use crate::image::{ColourView, Size, YCbCr};
 use crate::simd::SimdLevel;
 use crate::{Result, ensure};
 
@@ -65,6 +65,10 @@ impl Scene {
             objects: objects.collect(),
             ignored: places("ignored")?,
         })
+    }
+
+    pub fn view(&self) -> ColourView<'_> {
+        self.image.view()
     }
 
     pub(crate) fn check(&self, classes: usize, landmarks: usize) -> Result<()> {

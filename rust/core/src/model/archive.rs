@@ -1,4 +1,4 @@
-//! The zip of NumPy arrays in which a detector is saved.
+//! The zip of NumPy arrays in which a model is saved.
 
 use std::fmt::Display;
 
@@ -17,7 +17,7 @@ const VERSION: &str = "haarwolf_version";
 const KIND: &str = "haarwolf_kind";
 const TASK: &str = "haarwolf_task";
 
-/// A detector's arrays, brought up to the newest format version.
+/// The arrays of a model that the core runs, brought up to the newest format version.
 pub fn read_arrays(file: &[u8]) -> Result<Arrays> {
     read(file).map_err(as_bad_model)
 }
@@ -47,15 +47,17 @@ fn read(file: &[u8]) -> Result<Arrays> {
         return Err(Error::UnknownVersion { version, newest: FORMAT_VERSION });
     }
     read_named(KIND, &mut arrays)?;
-    let is_cascade = match arrays.text(KIND)? {
-        "Cascade" => true,
-        "Detector" => false,
+    let (is_cascade, own_task) = match arrays.text(KIND)? {
+        "Cascade" => (true, "detect"),
+        "Detector" => (false, "detect"),
+        "Classifier" if version >= 5 => (false, "classify"),
+        "Inspector" if version >= 5 => (false, "inspect"),
         other => return Err(Error::NotADetector(other.into())),
     };
     if version >= 5 {
         read_named(TASK, &mut arrays)?;
         let task = arrays.text(TASK)?;
-        ensure!(task == "detect", "holds a detector whose task is '{task:.40}', and not 'detect'");
+        ensure!(task == own_task, "holds a model whose task is '{task:.40}', and not '{own_task}'");
     }
     ensure!(members.len() <= MAX_ARRAYS, "holds more than the limit of {MAX_ARRAYS} arrays");
     for member in &members {

@@ -1,5 +1,6 @@
-//! A detector as it is saved: load it from a file's bytes, and detect with it.
+//! Models as they are saved. [`Model`] is a detector, and [`AnyModel`] may have another task.
 
+mod any;
 mod archive;
 mod families;
 mod migrate;
@@ -8,6 +9,7 @@ mod npy;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+pub use any::AnyModel;
 pub use archive::{FORMAT_VERSION, MAX_UNPACKED_BYTES, read_arrays};
 pub use families::{default_tuning, detector_from_arrays};
 pub use migrate::{added_in_version_3, added_in_version_5};
@@ -35,7 +37,11 @@ pub struct Model {
 impl Model {
     /// From the content of an .npz that holds a detector of any family and format version.
     pub fn load(file: &[u8]) -> Result<Self> {
-        Self::from_arrays(&read_arrays(file)?).map_err(as_bad_model)
+        match AnyModel::load(file)? {
+            AnyModel::Detector(model) => Ok(model),
+            AnyModel::Classifier(_) => Err(Error::NotADetector("Classifier".into())),
+            AnyModel::Inspector(_) => Err(Error::NotADetector("Inspector".into())),
+        }
     }
 
     pub fn from_arrays(arrays: &Arrays) -> Result<Self> {

@@ -94,9 +94,10 @@ impl MapView<'_> {
         });
     }
 
-    /// Fills `out` with every pixel, row by row.
+    /// Fills `out` with the first channels of every pixel, row by row.
     pub fn read_all(&self, out: &mut [f32]) {
-        let Layout { size, channels, .. } = self.layout;
+        let size = self.layout.size;
+        let channels = out.len() / size.area();
         dispatch!(self.level, _simd => {
             for (y, row) in out.chunks_exact_mut(size.width * channels).enumerate() {
                 for (x, pixel) in row.chunks_exact_mut(channels).enumerate() {

@@ -15,10 +15,12 @@ mod job;
 pub(crate) mod kernel;
 mod layout;
 mod maps;
+mod nearest;
 mod network;
 mod plan;
 pub(crate) mod product;
 mod run;
+mod runner;
 pub(crate) mod storage;
 #[cfg(feature = "train")]
 pub mod train;
@@ -32,9 +34,11 @@ pub use input::{Painter, Tone};
 pub use kernel::PANEL;
 pub use layout::Layout;
 pub use maps::{BLACK, Coding, INPUT_CENTRE, INPUT_SPREAD, MapView, ONE, Precision, WHITE};
+pub use nearest::{LARGEST_REMEMBERED, Memory, STEPS_PER_UNIT, in_steps};
 pub use network::Network;
 pub use plan::Plan;
 pub use run::{Maps, Workspace};
+pub use runner::{PIXELS_PER_THREAD, Runner, View, Workspaces};
 pub use weights::{FloatWeights, Weights};
 
 #[cfg(test)]

@@ -28,11 +28,7 @@ crate::nn::train::settings! {
     least_side: f64 = 1.0..=64.0;
     /// The share of large objects whose photo is cropped through them.
     cropped_share: f64 = 0.0..=1.0;
-    /// The shares of pieces that are in coloured light, and in which red and blue are swapped.
-    tinted_share: f64 = 0.0..=1.0;
-    swapped_share: f64 = 0.0..=1.0;
-    /// The share of pieces that are in dim light, and of samples with hard shadows across objects.
-    dimmed_share: f64 = 0.0..=1.0;
+    /// The share of samples with hard shadows across objects.
     shadowed_share: f64 = 0.0..=1.0;
     /// The share of samples that are softened or sharpened.
     refocused_share: f64 = 0.0..=1.0;

@@ -15,7 +15,8 @@ use crate::dense::Model;
 use crate::detection::Detection;
 use crate::detection::scene::{Labelled, Scene};
 use crate::image::{Frame, Picture, Size};
-use crate::nn::{Layout, Painter, Tone};
+use crate::nn::train::Light;
+use crate::nn::{Layout, Painter};
 use crate::random::{Lottery, happens, wobble};
 use crate::simd::SimdLevel;
 
@@ -25,13 +26,6 @@ const LEAST_IN_VIEW: f64 = 0.35;
 const CONTEXT: f64 = 1.8;
 /// A piece may reach this far past its photo, as the padding of a whole picture does.
 const OVERHANG: f64 = 16.0;
-/// The share of pieces without their colour, so that grey input works too.
-const GREY_SHARE: f64 = 0.05;
-/// The most that the logarithm of one primary's gain varies, in white and in coloured light.
-const USUAL_CAST: f32 = 0.06;
-const STRONG_CAST: f32 = 1.0;
-/// The logarithms of the least and the most light that a dimmed piece keeps.
-const DIMMING: Range<f32> = -2.5..-0.7;
 const MOST_SHADOWS: usize = 3;
 const SOFTNESS: Range<f32> = -0.2..0.25;
 
@@ -39,6 +33,7 @@ pub struct Sampler<'a> {
     pub level: SimdLevel,
     pub model: &'a Model,
     pub recipe: &'a Recipe,
+    pub light: Light,
     pub scenes: &'a [&'a Scene],
     pub lottery: Lottery,
     /// The landmark that each one becomes in a mirror, if photos may be mirrored.
@@ -71,10 +66,10 @@ impl Sampler<'_> {
                 piece = own;
             }
             let Some((shown, frame)) = self.place(rng, piece, &subject) else { continue };
-            let picture = Picture::new(self.level, subject.scene.image.view());
+            let picture = Picture::new(self.level, subject.scene.view());
             let out = &mut input[layout.at(shown.corner[0], shown.corner[1])..];
             let size = Size::new(shown.sides[0], shown.sides[1]);
-            painter.paint(&picture, frame, self.tone(rng), size, (out, layout.row_length()));
+            painter.paint(&picture, frame, self.light.tone(rng), size, (out, layout.row_length()));
             self.label(subject.scene, shown, frame, &mut truth);
         }
         if happens(rng, self.recipe.shadowed_share) {
@@ -158,28 +153,6 @@ impl Sampler<'_> {
         let degrees =
             if is_rotated { self.recipe.rotation * rng.random_range(-1.0..1.0) } else { 0.0 };
         Some((shown, Frame { centre, step, degrees }))
-    }
-
-    fn tone(&self, rng: &mut impl Rng) -> Tone {
-        let is_grey = rng.random_bool(GREY_SHARE);
-        let mut primaries = Tone::TRUE.0;
-        if happens(rng, self.recipe.swapped_share) {
-            primaries.reverse();
-        }
-        let is_tinted = happens(rng, self.recipe.tinted_share);
-        let cast = if is_tinted { STRONG_CAST } else { USUAL_CAST };
-        let is_dim = happens(rng, self.recipe.dimmed_share);
-        let dimming = if is_dim { rng.random_range(DIMMING) } else { 0.0 };
-        let mut vary = |most: f32| most * wobble(rng) as f32;
-        let (gain, contrast, offset) = ((dimming + vary(0.4)).exp(), vary(0.3).exp(), vary(16.0));
-        let saturation = if is_grey { 0.0 } else { vary(0.6).exp() };
-        let (sin, cos) = vary(0.15).sin_cos();
-        Tone(primaries.map(|[luma, blue, red, _]| {
-            let gain = gain * vary(cast).exp();
-            let [blue, red] = [cos * blue + sin * red, cos * red - sin * blue];
-            let middle = 110.0 * (1.0 - contrast) + offset;
-            [luma * contrast, blue * saturation, red * saturation, middle].map(|by| gain * by)
-        }))
     }
 
     /// Adds what is labelled in the part of a scene that a piece shows.

@@ -10,27 +10,33 @@ use super::truth::Truth;
 use crate::dense::{Cell, Model, Outputs};
 use crate::detection::scene::Scene;
 use crate::nn::Painter;
-use crate::nn::train::{Canvas, Learner, Loss, Schedule, Task};
+use crate::nn::train::{Canvas, Learner, Light, Loss, Schedule, Task};
 use crate::random::Lottery;
 use crate::simd::SimdLevel;
-use crate::{Error, Result, ensure};
+use crate::{Result, ensure};
 
 /// A detector's training.
 pub struct Detecting {
     model: Model,
     recipe: Recipe,
+    light: Light,
     mirror: Option<Vec<usize>>,
 }
 
 impl Detecting {
     /// `mirror` gives the landmark that each one becomes in a mirror, if photos may be mirrored.
-    pub fn new(model: Model, recipe: Recipe, mirror: Option<Vec<usize>>) -> Result<Self> {
+    pub fn new(
+        model: Model,
+        recipe: Recipe,
+        light: Light,
+        mirror: Option<Vec<usize>>,
+    ) -> Result<Self> {
         let points = model.outputs.landmarks;
         ensure!(
             mirror.iter().all(|pairs| pairs.len() == points && pairs.iter().all(|&at| at < points)),
             "the mirrored landmarks are not the model's"
         );
-        Ok(Self { model, recipe, mirror })
+        Ok(Self { model, recipe, light, mirror })
     }
 
     pub fn learner(&self, schedule: Schedule, seed: u64) -> Result<Learner> {
@@ -47,15 +53,12 @@ impl Detecting {
         scenes: &'a [&'a Scene],
         weights: &[f64],
     ) -> Result<impl Task + 'a> {
-        let Self { model, recipe, mirror } = self;
+        let Self { model, recipe, light, mirror } = self;
         for scene in scenes {
             scene.check(model.outputs.classes, model.outputs.landmarks)?;
         }
-        let lottery =
-            Lottery::new(weights.iter().copied()).filter(|_| weights.len() == scenes.len());
-        let lottery =
-            lottery.ok_or_else(|| Error::Invalid("there is no scene to learn from".into()))?;
-        Ok(Sampler { level, model, recipe, scenes, lottery, mirror: mirror.as_deref() })
+        let (lottery, light) = (Lottery::over(scenes.len(), weights)?, *light);
+        Ok(Sampler { level, model, recipe, light, scenes, lottery, mirror: mirror.as_deref() })
     }
 }
 

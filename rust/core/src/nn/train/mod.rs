@@ -6,6 +6,7 @@ mod depthwise;
 mod dropout;
 pub(crate) mod float_product;
 mod learner;
+mod light;
 mod operands;
 mod operators;
 pub(crate) mod optimizer;
@@ -19,6 +20,7 @@ mod task;
 mod transpose;
 
 pub use learner::Learner;
+pub use light::Light;
 pub use schedule::Schedule;
 pub(crate) use schedule::settings;
 pub use task::{Canvas, Loss, Task};

@@ -1,8 +1,10 @@
-//! Training the dense detector.
+//! Training a network.
 
+use haarwolf_core::classify::{self, train::Classifying};
 use haarwolf_core::dense::train::{Detecting, Recipe, with_outputs};
 use haarwolf_core::dense::{Detector, Model};
-use haarwolf_core::nn::train::{Learner, Schedule};
+use haarwolf_core::nn::Network;
+use haarwolf_core::nn::train::{Learner, Light, Schedule};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -18,13 +20,29 @@ fn model(arrays: &Bound<'_, PyDict>) -> PyResult<Model> {
     Model::from_arrays(&from_dict(arrays)?).map_err(to_python)
 }
 
+enum Job {
+    Detect(Box<Detecting>),
+    Classify(Classifying),
+}
+
+/// `with_task!(job, runtime, scenes, weights, task => expression)`
+macro_rules! with_task {
+    ($job:expr, $runtime:ident, $scenes:ident, $weights:ident, $task:ident => $call:expr) => {{
+        let scenes = Vec::from_iter($scenes.iter().map(|scene| &scene.get().0));
+        match $job {
+            Job::Detect(job) => job.on($runtime.simd, &scenes, &$weights).and_then(|$task| $call),
+            Job::Classify(job) => job.on($runtime.simd, &scenes, &$weights).and_then(|$task| $call),
+        }
+    }};
+}
+
 #[pyclass(module = "haarwolf._core")]
-struct DenseLearner(Learner, Detecting);
+struct NetworkLearner(Learner, Job);
 
 #[pymethods]
-impl DenseLearner {
-    #[new]
-    fn new(
+impl NetworkLearner {
+    #[staticmethod]
+    fn detecting(
         arrays: &Bound<'_, PyDict>,
         recipe: &Bound<'_, PyDict>,
         seed: u64,
@@ -32,8 +50,30 @@ impl DenseLearner {
     ) -> PyResult<Self> {
         let (model, settings) = (model(arrays)?, from_dict(recipe)?);
         let learner = || {
-            let task = Detecting::new(model, Recipe::from_arrays(&settings)?, mirror)?;
-            Ok(Self(task.learner(Schedule::from_arrays(&settings)?, seed)?, task))
+            let (recipe, light) = (Recipe::from_arrays(&settings)?, Light::from_arrays(&settings)?);
+            let job = Detecting::new(model, recipe, light, mirror)?;
+            Ok(Self(job.learner(Schedule::from_arrays(&settings)?, seed)?, Job::Detect(job.into())))
+        };
+        learner().map_err(to_python)
+    }
+
+    #[staticmethod]
+    fn classifying(
+        arrays: &Bound<'_, PyDict>,
+        recipe: &Bound<'_, PyDict>,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let (arrays, settings) = (from_dict(arrays)?, from_dict(recipe)?);
+        let learner = || {
+            let network = Network::from_arrays(&arrays)?;
+            let logits = [network.graph().output(classify::LOGITS)?.clone()];
+            let job = Classifying {
+                classes: logits[0].channels,
+                recipe: classify::train::Recipe::from_arrays(&settings)?,
+                light: Light::from_arrays(&settings)?,
+            };
+            let learner = Learner::new(&network, &logits, Schedule::from_arrays(&settings)?, seed)?;
+            Ok(Self(learner, Job::Classify(job)))
         };
         learner().map_err(to_python)
     }
@@ -46,10 +86,11 @@ impl DenseLearner {
         steps: (usize, usize),
         threads: usize,
     ) -> PyResult<f32> {
-        let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
-        run(py, threads, |runtime| {
-            self.0.learn(runtime, &self.1.on(runtime.simd, &scenes, &weights)?, steps.0..steps.1)
-        })
+        run(
+            py,
+            threads,
+            |runtime| with_task!(&self.1, runtime, scenes, weights, task => self.0.learn(runtime, &task, steps.0..steps.1)),
+        )
     }
 
     fn round_frozen_layers(
@@ -59,10 +100,11 @@ impl DenseLearner {
         weights: Vec<f64>,
         threads: usize,
     ) -> PyResult<()> {
-        let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
-        run(py, threads, |runtime| {
-            self.0.round_frozen_layers(runtime, &self.1.on(runtime.simd, &scenes, &weights)?)
-        })
+        run(
+            py,
+            threads,
+            |runtime| with_task!(&self.1, runtime, scenes, weights, task => self.0.round_frozen_layers(runtime, &task)),
+        )
     }
 
     /// The network's part of a model's arrays, in 16 bits.
@@ -78,10 +120,11 @@ impl DenseLearner {
         weights: Vec<f64>,
         threads: usize,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let scenes = Vec::from_iter(scenes.iter().map(|scene| &scene.get().0));
-        let network = run(py, threads, |runtime| {
-            self.0.rounded_network(runtime, &self.1.on(runtime.simd, &scenes, &weights)?)
-        })?;
+        let network = run(
+            py,
+            threads,
+            |runtime| with_task!(&self.1, runtime, scenes, weights, task => self.0.rounded_network(runtime, &task)),
+        )?;
         network_arrays(py, Ok(network))
     }
 
@@ -130,7 +173,7 @@ fn network_with_outputs<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<DenseLearner>()?;
+    module.add_class::<NetworkLearner>()?;
     module.add_class::<FramingFeatures>()?;
     module.add_function(wrap_pyfunction!(network_with_outputs, module)?)
 }
