@@ -9,7 +9,7 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist workste
 CROSS = PATH="$(abspath build/rust/bin):$$PATH"
 QEMU = qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
 
-.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm start face face-wild face-accurate papers
+.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm backbone start face face-wild face-accurate papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -87,6 +87,11 @@ test-arm: wheel-arm
 		CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(QEMU)" HAARWOLF_MUTANTS=300 \
 		cargo test --release --package haarwolf-core --tests --target aarch64-unknown-linux-gnu --target-dir target/cross
 	QEMU="$(QEMU)" PYTHON=$(BIN)/python .ci/check_arm_wheel build/arm
+
+# Converts the ImageNet network that classifiers and inspectors start from.
+backbone: build
+	$(BIN)/pip install --quiet huggingface_hub safetensors
+	$(BIN)/python -m pretraining.backbone python/haarwolf/learning/backbone.npz
 
 # Rebuilds the model that dense training starts from. A stopped run goes on where it was.
 start: build

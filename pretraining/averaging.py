@@ -7,12 +7,12 @@ import numpy as np
 import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf._state import State
+from haarwolf.learning.checkpoint import finish
 from haarwolf.training.dense.prepare import run_for
 from haarwolf.training.dense.recipe import choose_recipe
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Augmentation
-from haarwolf.training.trainer import finish
 
 _STEPS, _BATCH = 80, 16
 

@@ -9,12 +9,11 @@ import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.datasets.survey import digest_photos, survey_photos
 from haarwolf.detection.dense import Sizing
-from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.learning.checkpoint import Checkpoint, finish
+from haarwolf.learning.rounds import Rounds
 from haarwolf.training.dense.prepare import run_for
 from haarwolf.training.dense.recipe import Recipe
-from haarwolf.training.dense.run import Run
 from haarwolf.training.scenes import Photos
-from haarwolf.training.trainer import finish
 
 # Enough to keep every photo decoded.
 _CACHE_BYTES = 6e9
@@ -29,7 +28,7 @@ def checked(data: hw.Dataset, threads: int) -> tuple[Photos, str]:
 
 def train_leg(
     data: hw.Dataset, start: hw.Detector, sizing: Sizing, recipe: Recipe, seed: int, threads: int, saved: Path
-) -> Run:
+) -> Rounds:
     """A stopped leg goes on from ``saved``."""
     photos, digest = checked(data, threads)
     run = run_for(photos, start, sizing, recipe, [], seed, threads, cache_bytes=_CACHE_BYTES)

@@ -65,8 +65,8 @@ class Builder:
 
 def untrained_detector() -> hw.Detector:
     builder = Builder()
-    features = _add_classifier(builder, load_file(hf_hub_download(CLASSIFIER, "model.safetensors")))
-    _equalise(builder.layers)
+    features = add_classifier(builder)[:3]
+    del builder.layers[features[-1] :]
     backbone = len(builder.layers)
     outputs = _add_head(builder, _add_neck(builder, *features))
     network = Network(tuple(builder.layers), outputs, backbone)
@@ -77,8 +77,9 @@ def _operation(weights: Floats) -> Operation:
     return Operation.DEPTHWISE if weights.shape[2] == 1 else Operation.CONVOLUTION
 
 
-def _add_classifier(builder: Builder, tensors: dict[str, NDArray[np.float32]]) -> list[int]:
-    """MobileNetV4 up to its last block. Gives its maps at strides 8, 16 and 32."""
+def add_classifier(builder: Builder) -> list[int]:
+    """MobileNetV4 up to its pooling. Gives its maps at strides 8, 16 and 32, and the last, wide one."""
+    tensors = load_file(hf_hub_download(CLASSIFIER, "model.safetensors"))
 
     def add(convolution: str, norm: str, stride: int, has_relu: bool, added: int | None = None) -> None:
         gain, bias, mean, variance = (
@@ -115,7 +116,9 @@ def _add_classifier(builder: Builder, tensors: dict[str, NDArray[np.float32]]) -
                     added = source if index and part == "pw_proj" else None
                     add(f"{name}.conv", f"{name}.bn", stride, has_relu, added)
         features.append(len(builder.layers))
-    return features
+    add("blocks.4.0.conv", "blocks.4.0.bn1", 1, True)
+    _equalise(builder.layers)
+    return [*features, len(builder.layers)]
 
 
 def _equalise(layers: list[Layer]) -> None:

@@ -1,4 +1,4 @@
-"""Trains the bundled `street`. A first, short leg is the teacher that fills the labels' gaps for the second."""
+"""Trains the bundled `street`. A first, short leg fills the labels' gaps for the second."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +52,7 @@ _RECIPE = Recipe(
     mosaic=0.5,
 )
 _TRAINING_SIZING, _SIZING = Sizing(640, 1.4, (6, 320)), Sizing(640, 2, (6, 640))
-# The numbers of made-up scenes from above and of their vehicles, and of photos with pasted people and vehicles.
+# The numbers of made-up scenes from above and of their vehicles, and of photos with pasted objects.
 _AERIAL, _FLEET, _PASTED = 650, 2000, 1200
 _PASTED_COUNTS, _PASTED_SIDES = (3, 14), (0.05, 0.3)
 _THRESHOLD = 0.4

@@ -16,12 +16,12 @@ from sklearn.utils import estimator_checks
 from tqdm import tqdm
 
 import haarwolf as hw
+from haarwolf import _archive
 from haarwolf.classifier import View
 from haarwolf.classifier.fitting import Fitter
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.views import Describer
 from haarwolf.features.histograms import Prepared
-from haarwolf.formats import npz
 from haarwolf.search import Stage
 
 QUICK = [Stage(3, 2)]
@@ -179,7 +179,7 @@ def test_a_damaged_model_is_refused_or_works(model):
         for mutant in mutants:
             state = {"haarwolf_kind": np.array("LBPClassifier"), **model._to_state(), name: mutant}
             file = io.BytesIO()
-            npz.write_arrays(
+            _archive.write_arrays(
                 {key: np.asarray(value) for key, value in state.items() if value is not None}, file
             )
             try:

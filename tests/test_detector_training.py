@@ -15,14 +15,13 @@ import haarwolf as hw
 from haarwolf._progress import Monitor
 from haarwolf.cli import main
 from haarwolf.datasets.record import PhotoRecord
-from haarwolf.training.checkpoint import Checkpoint
+from haarwolf.learning.checkpoint import Checkpoint, finish
 from haarwolf.training.collage import Collage
 from haarwolf.training.dense.prepare import STARTING_MODEL, prepare_run
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import gather_material
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Settings
-from haarwolf.training.trainer import finish
 
 # So little effort may well learn nothing, which these tests do not mind.
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")

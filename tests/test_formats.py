@@ -12,7 +12,7 @@ import pytest
 from pictures import ALT2, HAAR_FOLDER, LBP, astronaut, backgrounds, resized, signs
 
 import haarwolf as hw
-from haarwolf.formats import npz
+from haarwolf import _archive
 from haarwolf.opencv import CascadeClassifier
 
 OLD_LAYOUT = HAAR_FOLDER / "haarcascade_license_plate_rus_16stages.xml"
@@ -134,7 +134,7 @@ def test_a_pickle_in_an_archive_is_not_run(tmp_path):
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
-    np.savez(tmp_path / "model.npz", haarwolf_version=npz.VERSION + 1)
+    np.savez(tmp_path / "model.npz", haarwolf_version=_archive.VERSION + 1)
     with pytest.raises(ValueError, match="upgrade"):
         hw.load(tmp_path / "model.npz")
 

@@ -14,7 +14,7 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets.grouping import near_groups
 from haarwolf.datasets.record import PhotoRecord
 from haarwolf.datasets.survey import survey_photos
-from haarwolf.training.hold_out import hold_out_photos
+from haarwolf.learning.hold_out import hold_out_photos
 from haarwolf.training.material import gather_material
 
 pytestmark = pytest.mark.filterwarnings("ignore:the detector learnt next to nothing")

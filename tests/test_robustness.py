@@ -23,8 +23,7 @@ from scipy.stats import loguniform
 from sklearn.svm import SVC
 
 import haarwolf as hw
-from haarwolf import _core, opencv
-from haarwolf.formats import npz
+from haarwolf import _archive, _core, opencv
 from haarwolf.search import Stage
 from haarwolf.training.cascade.mining import Visit
 from haarwolf.training.cascade.recipe import StagePlan
@@ -108,7 +107,7 @@ def test_damaged_archives(path):
 
     def with_a_damaged_array(seed):
         """Past the archive's checksums, to the model's own checks."""
-        rng, state = np.random.default_rng(seed), npz.read_arrays(path.open("rb"))
+        rng, state = np.random.default_rng(seed), _archive.read_arrays(path.open("rb"))
         name = rng.choice(sorted(state))
         array = state[name] = state[name].copy()
         if seed % 2 and array.size and array.dtype.kind in "iuf":
@@ -125,7 +124,7 @@ def test_damaged_archives(path):
             ]
             state[name] = changes[rng.integers(len(changes))]
         file = io.BytesIO()
-        npz.write_arrays(state, file, compress=False)
+        _archive.write_arrays(state, file, compress=False)
         return file.getvalue()
 
     assert 0 < count_accepted(load_and_use, map(with_a_damaged_array, range(300))) < 250

@@ -13,8 +13,7 @@ from saved_answers import ANSWERS, MODELS, answers_of
 from skimage import data
 
 import haarwolf as hw
-from haarwolf import _core
-from haarwolf.formats import npz
+from haarwolf import _archive, _core
 
 SAMPLES = {path.name: path for kind in ("cascade", "detector") for path in MODELS.glob(f"{kind}-*")}
 SAMPLES[ALT2.name] = ALT2
@@ -35,7 +34,7 @@ def assert_answers_as_recorded(detector, name):
 def with_arrays(model, **arrays):
     file = io.BytesIO()
     header = {"haarwolf_kind": np.array(type(model).__name__), "haarwolf_task": np.array("detect")}
-    npz.write_arrays({**header, **model._to_state(), **arrays}, file, False)
+    _archive.write_arrays({**header, **model._to_state(), **arrays}, file, False)
     return hw.load(file.getvalue())
 
 
@@ -75,7 +74,7 @@ def test_a_sample_chooses_its_scale_as_it_did(name, framing):
 def test_a_file_names_its_family_and_holds_its_tuning(name, family, tmp_path):
     hw.save(hw.load(name), tmp_path / "model.npz")
     with np.load(tmp_path / "model.npz") as archive:
-        assert (archive["haarwolf_version"], archive["family"]) == (npz.VERSION, family)
+        assert (archive["haarwolf_version"], archive["family"]) == (_archive.VERSION, family)
         assert set(_core.default_tuning(family)) < set(archive)
 
 

@@ -13,10 +13,11 @@ from PIL import Image
 
 import haarwolf as hw
 from haarwolf._progress import Monitor
+from haarwolf.learning.hold_out import hold_out_photos
 from haarwolf.training.cascade.scenes import Scene, Scenes
 from haarwolf.training.cascade.threshold import choose_threshold
 from haarwolf.training.cascade.validation import HeldOutScores, score_held_out
-from haarwolf.training.hold_out import hold_out_photos, hold_out_scenery
+from haarwolf.training.hold_out import hold_out_scenery
 
 pytestmark = pytest.mark.filterwarnings("ignore:the threshold of", "ignore:the cascade learnt")
 

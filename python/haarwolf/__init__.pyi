@@ -1,3 +1,5 @@
+from .classifier import Classifier as Classifier
+from .classifier import Embeddings as Embeddings
 from .classifier import LBPClassifier as LBPClassifier
 from .counting import Event as Event
 from .counting import count_video as count_video
@@ -19,6 +21,8 @@ from .features.imed import imed_transform as imed_transform
 from .features.lbp import lbp as lbp
 from .formats import load as load
 from .formats import save as save
+from .inspection import Inspection as Inspection
+from .inspection import Inspector as Inspector
 from .search import GreyWolfSearchCV as GreyWolfSearchCV
 from .search import grey_wolf as grey_wolf
 from .search import particle_swarm as particle_swarm
@@ -28,6 +32,8 @@ from .svm import reduce_svm as reduce_svm
 from .tracking import VideoFrame as VideoFrame
 from .tracking import detect_video as detect_video
 from .training import train_cascade as train_cascade
+from .training import train_classifier as train_classifier
 from .training import train_detector as train_detector
+from .training import train_inspector as train_inspector
 
 __version__: str

@@ -10,18 +10,25 @@ __all__ = [
     "CELL_INSET",
     "CELL_UNIT",
     "CELL_VALUES",
+    "CHANNEL_GROUP",
     "CONTRAST_FLOOR",
     "DENSE_SIZES",
     "FORMAT_VERSION",
     "INPUT_CENTRE",
     "INPUT_SPREAD",
+    "LARGEST_REMEMBERED",
     "LEAF_UNIT",
     "MATCH_OFFSET",
     "MATCH_SIZE_RATIO",
+    "MAX_CLASSES",
+    "MAX_CLASSIFIER_SIZE",
+    "MAX_INSPECTOR_SIZE",
     "MIN_SCALE",
+    "MOST_GAIN",
     "OBJECT_SIDE",
     "RIVAL_IOU",
     "RIVAL_SHARE",
+    "STEPS_PER_UNIT",
     "TREES_PER_STAGE",
     "Cascade",
     "Classifier",
@@ -74,18 +81,25 @@ CARRIED_UNIT: float
 CELL_INSET: float
 CELL_UNIT: float
 CELL_VALUES: int
+CHANNEL_GROUP: int
 CONTRAST_FLOOR: float
 DENSE_SIZES: tuple[int, int]
 FORMAT_VERSION: int
 INPUT_CENTRE: float
 INPUT_SPREAD: float
+LARGEST_REMEMBERED: int
 LEAF_UNIT: float
 MATCH_OFFSET: float
 MATCH_SIZE_RATIO: float
+MAX_CLASSES: int
+MAX_CLASSIFIER_SIZE: int
+MAX_INSPECTOR_SIZE: int
 MIN_SCALE: float
+MOST_GAIN: float
 OBJECT_SIDE: float
 RIVAL_IOU: float
 RIVAL_SHARE: float
+STEPS_PER_UNIT: float
 TREES_PER_STAGE: int
 
 def output_channels(classes: int, landmarks: int) -> int: ...

@@ -44,6 +44,21 @@ class Layer:
     means: Weights
     deviations: Weights
 
+    @classmethod
+    def linear(
+        cls,
+        input: int,
+        operation: Operation,
+        weights: Weights,
+        biases: Weights | float = 0.0,
+        added: int | None = None,
+    ) -> Self:
+        """With a stride of 1, no ReLU and standardised channels. Zeros fill its last group of channels."""
+        biases = np.broadcast_to(biases, weights.shape[-1])
+        spare = (0, -len(biases) % _core.CHANNEL_GROUP)
+        weights, biases = np.pad(weights, [(0, 0)] * 3 + [spare]), np.pad(biases, spare)
+        return cls(input, operation, 1, False, added, weights, biases, 0 * biases, np.ones_like(biases))
+
     @property
     def channels(self) -> int:
         return len(self.biases)

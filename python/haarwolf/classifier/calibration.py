@@ -1,10 +1,10 @@
-"""From an SVM's decisions to confidences."""
+"""From an SVM's decisions, or a network's logits, to confidences."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
 from haarwolf._types import Floats, Indices
@@ -57,3 +57,16 @@ class Calibration:
         bounds = [(0.01, 1000), *[(None, None)] * classes]
         found = minimize(loss, np.eye(classes + 1)[0], jac=True, method="L-BFGS-B", bounds=bounds).x
         return cls(float(found[0]), found[1:])
+
+
+def fit_slope(logits: Floats, labels: Indices) -> float:
+    """Temperature scaling: the factor by which these held-out logits give the truest confidences."""
+    rows = np.arange(len(labels))
+    # Platt's softened targets, as above.
+    doubt = 1 / (len(labels) + 2)
+
+    def loss(log_slope: float) -> float:
+        logs = log_softmax(np.exp(log_slope) * logits, axis=1)
+        return float(-(1 - doubt) * logs[rows, labels].mean() - doubt * logs.mean())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 5), options={"xatol": 0.01}).x))

@@ -1,40 +1,38 @@
 """``LBPClassifier``."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from haarwolf._parallel import thread_count
 from haarwolf._progress import requested_progress
 from haarwolf._state import State, field, part_of, prefixed
-from haarwolf._types import Floats, Seed
+from haarwolf._types import Seed
 from haarwolf._view_names import NAMES
-from haarwolf.classifier.chance import beats_chance
-from haarwolf.classifier.framing import Framer, checked_boxes, mean_picture
-from haarwolf.classifier.head import Answers, Head
-from haarwolf.classifier.labels import MAX_CLASSES, checked_labels, distinct_per_class, group_copies
+from haarwolf.classifier.base import Answers, ImageClassifier
+from haarwolf.classifier.chance import LEARNT_NOTHING, beats_chance, warn_of_chance
+from haarwolf.classifier.copies import exact_copies, near_copies
+from haarwolf.classifier.fitting import HELD_OUT
+from haarwolf.classifier.framing import Framer, mean_picture
+from haarwolf.classifier.head import Head
+from haarwolf.classifier.labels import checked_labels, distinct_per_class, group_copies
 from haarwolf.classifier.samples import Samples
 from haarwolf.classifier.training import Training
 from haarwolf.classifier.views import name_of, prepare, working_size
-from haarwolf.detection import SupportsDetect, as_detector
 from haarwolf.features.histograms import Images, Prepared, View
-from haarwolf.media.images import ImageLike, as_grey, as_pixels, each_image
+from haarwolf.media.images import as_grey, as_pixels, each_image
 from haarwolf.search import Stage
 
 _BATCH = 128
-_LEARNT_NOTHING = "no better than chance, so the model may have learnt nothing"
+MAX_CLASSES = 100
 
 
-class LBPClassifier(ClassifierMixin, BaseEstimator):
+class LBPClassifier(ImageClassifier):
     """Classifies images by their LBP codes and colours, with a Gaussian SVM that it tunes and compresses.
 
     Images may be paths, Pillow images or arrays, of any size. Each is resized to the median size of
@@ -113,7 +111,7 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_settings()
         named = list(each_image(X))
-        classes, labels, numbered_groups = checked_labels(y, groups, len(named))
+        classes, labels, numbered_groups = checked_labels(y, groups, len(named), MAX_CLASSES)
         size = working_size([as_grey(image, name).shape for name, image in named[:: -(-len(named) // 100)]])
         random, threads = np.random.default_rng(self.random_state), thread_count(self.n_jobs)
         training = Training(
@@ -132,83 +130,26 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
             for name, image in named:
                 images.append(prepare(image, name, size, training.wants_colour, bgr))
                 bar.update()
-        numbered_groups, copies = group_copies(images, classes, labels, numbered_groups)
+        exact = exact_copies(images)
+        numbered_groups, copies = group_copies(exact, near_copies(images, exact), classes, labels, numbered_groups)
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
         # The last bits of a matrix product vary with its threads, and would change the model.
         with threadpool_limits(1):
             head, grey_head, self.cv_results_ = training.run(samples, size)
-        learnt = beats_chance(head.fitted.score, distinct_per_class(labels, copies), samples)
+        counts, shares = distinct_per_class(labels, copies), np.bincount(labels, samples.weights(labels))
+        learnt = beats_chance(head.fitted.score, counts * min(1, HELD_OUT / counts.sum()), shares)
         self._set_fitted(classes, head, grey_head, Framer(mean_picture(images)), learnt)
         if not learnt:
-            warnings.warn(
-                f"a validation accuracy of {head.fitted.score:.1%} is {_LEARNT_NOTHING}; "
-                "check the labels, or add images",
-                stacklevel=2,
-            )
+            warn_of_chance(head.fitted.score)
         return self
 
-    def predict(self, X: Images, *, bgr: bool = False) -> NDArray[Any]:
-        """The likeliest label of each image, however unlike the training images it is."""
-        best = self._answer(X, bgr, checks_bounds=False).logits.argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[best]
-        return labels
-
-    def predict_proba(self, X: Images, *, bgr: bool = False) -> Floats:
-        """Calibrated confidences, of shape (n_images, n_classes)."""
-        confidences: Floats = softmax(self._answer(X, bgr, checks_bounds=False).logits, axis=1)
-        return confidences
-
-    def score(
-        self, X: Images, y: ArrayLike, sample_weight: ArrayLike | None = None, *, bgr: bool = False
-    ) -> float:
-        """The share of the images that :meth:`predict` gets right."""
-        return float(accuracy_score(y, self.predict(X, bgr=bgr), sample_weight=sample_weight))
-
-    def classify(self, X: Images, *, bgr: bool = False) -> tuple[NDArray[Any], Floats]:
-        """The label of each image, and the confidence in it.
-
-        An unknown image gets the label ``""`` and a confidence of 0. If the classes are not text, the
-        labels then become an array of objects.
-        """
-        logits, is_known = self._answer(X, bgr, checks_bounds=self.unknown)
-        labels = self.classes_[logits.argmax(axis=1)]
-        if not is_known.all():
-            labels = labels if labels.dtype.kind == "U" else labels.astype(object)
-            labels[~is_known] = ""
-        return labels, softmax(logits, axis=1).max(axis=1) * is_known
-
-    def classify_boxes(
-        self,
-        image: ImageLike,
-        boxes: ArrayLike,
-        cascade: SupportsDetect,
-        angles: ArrayLike | None = None,
-        *,
-        bgr: bool = False,
-    ) -> tuple[NDArray[Any], Floats]:
-        """:meth:`classify` for what a detector found in an image, framed as the training images were.
-
-        Parameters
-        ----------
-        boxes : array of shape (n, 4)
-            x, y, width and height. ``Detections.frames`` is best, since the edge does not cut those.
-        cascade : detector
-            The one that found the boxes.
-        angles : array of shape (n,)
-            How far each object is rotated, in degrees counter-clockwise.
-        """
-        check_is_fitted(self)
-        if not isinstance(cascade, SupportsDetect):
-            raise ValueError(
-                f"cascade must be the detector that found the boxes, not {type(cascade).__name__}"
-            )
-        frames, rotations = checked_boxes(boxes, angles)
-        pixels = (as_pixels if self._head.describer.colour_views else as_grey)(image, bgr=bgr)
-        return self.classify(self._framer.crops(pixels, frames, rotations, as_detector(cascade)))
+    @property
+    def _sees_colour(self) -> bool:
+        return bool(self._head.describer.colour_views)
 
     def _answer(self, X: Images, bgr: bool, checks_bounds: bool) -> Answers:
         check_is_fitted(self)
-        size, wants_colour = self._head.describer.size, bool(self._head.describer.colour_views)
+        size, wants_colour = self._head.describer.size, self._sees_colour
         images = (prepare(image, name, size, wants_colour, bgr) for name, image in each_image(X))
         parts = [Answers(np.empty((0, len(self.classes_))), np.empty(0, bool))]
         while batch := list(islice(images, _BATCH)):
@@ -287,10 +228,4 @@ class LBPClassifier(ClassifierMixin, BaseEstimator):
         if self._grey_head:
             lines["validation accuracy without colour"] = f"{self._grey_head.fitted.score:.1%}"
         lines["validation accuracy"] = f"{self.validation_score_:.1%}"
-        return lines if self._learnt else {**lines, "warning": f"that is {_LEARNT_NOTHING}"}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        return tags
+        return lines if self._learnt else {**lines, "warning": f"that is {LEARNT_NOTHING}"}

@@ -21,19 +21,25 @@ _MIN_SCORE = 0.1
 
 
 class Framer:
-    """Each detector draws its boxes in its own way, so each is run once on the mean training image."""
+    """Each detector draws its boxes in its own way, so each is run once on the mean training image.
 
-    def __init__(self, mean_image: Pixels) -> None:
-        self.mean_image = mean_image
-        self._boxes: WeakKeyDictionary[BaseDetector, Floats] = WeakKeyDictionary()
+    With ``stretches``, the training images need not be aligned: if their mean shows the detector nothing,
+    each box is stretched to a whole image.
+    """
+
+    def __init__(self, mean_image: Pixels, stretches: bool = False) -> None:
+        self.mean_image, self._stretches = mean_image, stretches
+        self._boxes: WeakKeyDictionary[BaseDetector, Floats | None] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Framer, (self.mean_image,)
+        return Framer, (self.mean_image, self._stretches)
 
     def crops(self, pixels: Pixels, boxes: Floats, angles: Floats, detector: BaseDetector) -> list[Pixels]:
         if detector not in self._boxes:
             self._boxes[detector] = self._find(detector)
         usual, (height, width) = self._boxes[detector], self.mean_image.shape[:2]
+        if usual is None:
+            return list(_crop(pixels, np.column_stack([boxes, angles]).tolist(), (width, height)))
         size = np.array([width, height])
         across, down = size / 2 - usual[:2] - usual[2:] / 2
         scales = np.sqrt(boxes[:, 2:].prod(axis=1, keepdims=True) / usual[2:].prod())
@@ -45,7 +51,7 @@ class Framer:
         frames = np.column_stack([corners, scales * size, angles])
         return list(_crop(pixels, frames.tolist(), (width, height)))
 
-    def _find(self, detector: BaseDetector) -> Floats:
+    def _find(self, detector: BaseDetector) -> Floats | None:
         """The box that the detector gives the mean image's object."""
         size = np.array(self.mean_image.shape[1::-1])
         settings: dict[str, Any]
@@ -60,6 +66,8 @@ class Framer:
         (scene,) = _crop(self.mean_image, [[*corner, *(scale * canvas), 0]], (canvas[0], canvas[1]))
         found = detector.detect(scene, n_jobs=1, **settings)
         if not len(found):
+            if self._stretches:
+                return None
             warnings.warn(
                 "the detector finds nothing in the classifier's mean training image, "
                 "so each box is classified as if it were a whole training image",

@@ -5,25 +5,19 @@ A model that uses colour has a second head for grey images.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._state import State, field, part_of, prefixed
-from haarwolf._types import Floats
+from haarwolf.classifier.base import Answers
 from haarwolf.classifier.bounds import Bounds
 from haarwolf.classifier.calibration import Calibration, margins
 from haarwolf.classifier.fitting import Fitted
 from haarwolf.classifier.views import Describer, Size
 from haarwolf.features.histograms import Prepared
 from haarwolf.svm import ReducedSVC
-
-
-class Answers(NamedTuple):
-    # Of shape (images, classes).
-    logits: Floats
-    is_known: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

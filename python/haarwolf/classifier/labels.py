@@ -1,7 +1,6 @@
 """Checking a training set's labels, and deciding which images stay together in validation."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from haarwolf._types import Indices
-from haarwolf.classifier.copies import exact_copies, near_copies
 from haarwolf.classifier.samples import FOLDS
-from haarwolf.features.histograms import Prepared
+from haarwolf.datasets.labels import FROM_ONE_CLASS
 from haarwolf.media.images.duplicates import joined
 
-MAX_CLASSES = 100
 
-
-def checked_labels(y: Any, groups: Any, count: int) -> tuple[NDArray[Any], Indices, Indices]:
+def checked_labels(y: Any, groups: Any, count: int, most_classes: int) -> tuple[NDArray[Any], Indices, Indices]:
     """The classes, and each image's class and group as numbers."""
     if y is None or not count:
         raise ValueError(
@@ -37,20 +33,19 @@ def checked_labels(y: Any, groups: Any, count: int) -> tuple[NDArray[Any], Indic
         numbered = np.unique(groups, return_inverse=True)[1]
     except TypeError as error:
         raise ValueError(f"labels and groups must each be all text or all numbers: {error}") from error
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        raise ValueError(f"labels must have 2 to {MAX_CLASSES} classes, not {len(classes)}")
+    if not 2 <= len(classes) <= most_classes:
+        advice = f". {FROM_ONE_CLASS}" if len(classes) == 1 else ""
+        raise ValueError(f"labels must have 2 to {most_classes} classes, not {len(classes)}{advice}")
     _check_enough_groups(classes, labels, numbered)
     return classes, labels, numbered
 
 
 def group_copies(
-    images: Sequence[Prepared], classes: NDArray[Any], labels: Indices, groups: Indices
+    exact: Indices, near: Indices, classes: NDArray[Any], labels: Indices, groups: Indices
 ) -> tuple[Indices, Indices]:
     """The groups with all copies of an image in one, and for each image a number that its copies share."""
-    exact = exact_copies(images)
     groups = joined(groups, exact)
     _check_enough_groups(classes, labels, groups, " (copies of an image are one group)")
-    near = near_copies(images, exact)
     wider = joined(groups, near)
     for label, owners in enumerate(distinct_per_class(labels, wider)):
         different = np.flatnonzero(labels == label)[np.unique(exact[labels == label], return_index=True)[1]]
@@ -74,4 +69,4 @@ def _check_enough_groups(classes: NDArray[Any], labels: Indices, groups: Indices
     for name, images, owners in counts:
         if owners < FOLDS:
             has = f"{images} image(s)" + (f" in {owners} group(s)" if owners < images else "")
-            raise ValueError(f"the class {name!r} has {has}, too few for {FOLDS} folds{note}")
+            raise ValueError(f"the class {name!r} has {has}, and training needs {FOLDS}{note}")

@@ -14,14 +14,14 @@ from haarwolf.datasets import Request
 from haarwolf.detection import UNNAMED, Cascade, Detector
 from haarwolf.detection.dense import SIZES
 from haarwolf.formats import check_destination, save
+from haarwolf.learning.checkpoint import check_checkpoint
+from haarwolf.learning.schedule import MAX_EFFORT
 from haarwolf.plots.figure import new_figure, save_figure
 from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
 from haarwolf.training.cascade import DEFAULT_STAGES, MAX_STAGES, train_cascade
-from haarwolf.training.checkpoint import check_checkpoint
 from haarwolf.training.settings import (
     AUGMENTATIONS,
-    MAX_EFFORT,
     MIN_OBJECT_SIZE,
     Augmentation,
     Kind,

@@ -14,6 +14,8 @@ from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.table_columns import has_labels, read_label_table
 from haarwolf.datasets.tables import find_header
 
+FROM_ONE_CLASS = "To find faults from good photos alone, use train-inspector (train_inspector in Python)"
+
 
 def labelled_splits(request: Request) -> Splits:
     """Of a folder with one subfolder per class, or of a table with the columns image and label."""
@@ -25,7 +27,7 @@ def labelled_splits(request: Request) -> Splits:
         tables = [file for file in files if file.parent == path and file.suffix.lower() in TABLE_SUFFIXES]
         tables = [file for file in tables if len(classes) < 2 and find_header(opening(file), has_labels)]
         if not (classes or tables):
-            raise ValueError(f"{path}: it must hold one subfolder of images per class")
+            raise ValueError(f"{path}: it must hold one subfolder of images per class. {FROM_ONE_CLASS}")
         if not tables:
             return Splits(request, [folders])
     splits = {at: split_of(at.stem, (other.stem for other in tables)) for at in tables if at != path}

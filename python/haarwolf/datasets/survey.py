@@ -1,15 +1,19 @@
 """Reading every picture of a data set once, to name the damaged, and to learn sizes and copies."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
-from haarwolf._messages import refuse
+from haarwolf._messages import summary
 from haarwolf._parallel import map_on_threads
 from haarwolf._progress import Monitor
 from haarwolf.datasets.photo import Photo
-from haarwolf.media.images import Grey, as_grey
+from haarwolf.media.images import Grey, ImageLike, as_grey
 from haarwolf.media.images.duplicates import Thumbnails, thumbnail
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,18 +35,57 @@ class Fingerprint:
         return self.width * self.height
 
 
+class UnreadableImagesError(ValueError):
+    """The message names the first few, and ``faults`` all of them."""
+
+    def __init__(self, message: str, faults: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.faults = faults
+
+
 def survey_photos(photos: Sequence[Photo], threads: int, monitor: Monitor) -> list[Fingerprint]:
     """One fingerprint per photo. Photos that cannot be read are refused together."""
-    results = fingerprints_or_faults(photos, threads, monitor, "checking photos")
-    refuse([result for result in results if isinstance(result, str)], len(photos), "images cannot be read")
-    return [result for result in results if isinstance(result, Fingerprint)]
+    return list(without_faults(fingerprints_or_faults(photos, threads, monitor, "checking photos")))
 
 
 def fingerprints_or_faults(
     photos: Sequence[Photo], threads: int, monitor: Monitor, description: str
-) -> list[Fingerprint | str]:
-    """For each photo its fingerprint, or its name and why it cannot be read."""
-    return list(monitor.track(map_on_threads(_read, photos, threads), len(photos), description))
+) -> Iterator[Fingerprint | str]:
+    def fingerprint(index: int) -> Fingerprint:
+        return Fingerprint.of(as_grey(photos[index].image, "the image"))
+
+    return read_each(fingerprint, [photo.origin for photo in photos], threads, monitor, description)
+
+
+def read_each(
+    read: Callable[[int], Result], origins: Sequence[str], threads: int, monitor: Monitor, description: str
+) -> Iterator[Result | str]:
+    """For each photo what ``read`` makes of its index, or else its name and why it cannot be read."""
+
+    def attempt(index: int, _threads: int) -> Result | str:
+        try:
+            return read(index)
+        except (OSError, ValueError) as error:
+            return str(error) if str(error).startswith(origins[index]) else f"{origins[index]}: {error}"
+
+    return monitor.track(map_on_threads(attempt, range(len(origins)), threads), len(origins), description)
+
+
+def without_faults(results: Iterable[Result | str]) -> Iterator[Result]:
+    """The results up to the first fault. The rest are only checked, so that all faults are named at once."""
+    faults, count = [], 0
+    for result in results:
+        count += 1
+        if isinstance(result, str):
+            faults.append(result)
+        elif not faults:
+            yield result
+    if faults:
+        raise UnreadableImagesError(summary(faults, count, "images cannot be read"), faults)
+
+
+def origins_of(named: Iterable[tuple[str, ImageLike]]) -> list[str]:
+    return [os.fspath(image) if isinstance(image, str | os.PathLike) else name for name, image in named]
 
 
 def digest_photos(photos: Iterable[Photo], fingerprints: Iterable[Fingerprint]) -> str:
@@ -52,11 +95,3 @@ def digest_photos(photos: Iterable[Photo], fingerprints: Iterable[Fingerprint]) 
         parts = (photo.boxes, photo.labels, photo.ignore, photo.ignore_labels, photo.landmarks)
         digest.update(repr((fingerprint, [part.tolist() for part in parts if part is not None])).encode())
     return digest.hexdigest()
-
-
-def _read(photo: Photo, _threads: int) -> Fingerprint | str:
-    try:
-        grey = as_grey(photo.image, "the image")
-    except (OSError, ValueError) as error:
-        return str(error) if str(error).startswith(photo.origin) else f"{photo.origin}: {error}"
-    return Fingerprint.of(grey)

@@ -5,8 +5,8 @@ import numpy as np
 from haarwolf._state import State
 
 
-def migrate(state: State, version: int) -> State:
-    if version > 1 or "view_points" not in state:
+def migrate(state: State) -> State:
+    if state["haarwolf_version"] > 1 or "view_points" not in state:
         return state
     # The views of version 1 were all grey, and all counted the same.
     count = state["view_points"].size

@@ -46,7 +46,7 @@ def check_backgrounds(
     if isinstance(source, str | os.PathLike):
         given = _without_annotated(given, source, labelled)
         given = _without_neighbours(given, labelled) if Path(source).is_dir() else given
-    results = fingerprints_or_faults(given, threads, monitor, "checking backgrounds")
+    results = list(fingerprints_or_faults(given, threads, monitor, "checking backgrounds"))
     damaged = [result for result in results if isinstance(result, str)]
     if len(damaged) > max(_FEW_DAMAGED, _SHARE_DAMAGED * len(given)) or 2 * len(damaged) >= len(given):
         refuse(damaged, len(given), "backgrounds cannot be read")

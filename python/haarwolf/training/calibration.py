@@ -8,8 +8,8 @@ from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
+from haarwolf.learning.seeds import seed_for
 from haarwolf.training.material import Material
-from haarwolf.training.seeds import seed_for
 from haarwolf.training.thresholds import choose_thresholds
 from haarwolf.training.validation import Validation, validate
 

@@ -1,23 +1,21 @@
-"""Choosing the photos that a trainer validates on."""
+"""Choosing the photos that a detector's trainer validates on."""
 
 import warnings
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from haarwolf._types import Indices, Mask
 from haarwolf.datasets.grouping import exact_groups
+from haarwolf.learning.hold_out import SHARE, hold_out_photos
 from haarwolf.training.inputs import Inputs
 
-_SHARE = 0.1
 # More held-out objects than this would add little to the figures, and be missed in training.
 _ENOUGH_OBJECTS = 2500
 # But crowded photos differ so much that it takes this many.
 _ENOUGH_PHOTOS = 30
 _ENOUGH_SCENERY = 50
 _MIN_OBJECTS = 10
-# Of the photos that may be held out, where those are only some.
-_MOST_SHARE = 1 / 3
 
 
 def check_enough(count: int, what: str) -> None:
@@ -50,7 +48,7 @@ def hold_out_labelled(inputs: Inputs, groups: Indices, is_learnt: Mask) -> Mask:
 def hold_out_scenery(areas: NDArray[np.int64], wanted_pixels: float) -> Mask:
     """A tenth of the backgrounds, or fewer if those are enough pictures and have the wanted area."""
     enough = max(_ENOUGH_SCENERY / max(len(areas), 1), wanted_pixels / max(areas.sum(), 1))
-    return hold_out_photos(np.zeros(len(areas)), share=min(_SHARE, enough))
+    return hold_out_photos(np.zeros(len(areas)), share=min(SHARE, enough))
 
 
 def _unseen_validation(
@@ -66,7 +64,7 @@ def _unseen_validation(
 
 def _unseen_data(counts: NDArray[np.int64], groups: Indices, copies: Indices, is_learnt: Mask) -> Mask:
     enough = _ENOUGH_OBJECTS * max(counts.shape[1] / 20, 1)
-    share = min(_SHARE, max(enough / counts.sum(), _ENOUGH_PHOTOS / len(counts)))
+    share = min(SHARE, max(enough / counts.sum(), _ENOUGH_PHOTOS / len(counts)))
     if counts[held := hold_out_photos(counts, groups, share, is_learnt)].any():
         return held
     if counts[held := hold_out_photos(counts, groups, share)].any():
@@ -80,46 +78,3 @@ def _warn_of_high_figures(cause: str) -> None:
     warnings.warn(f"{cause}, so the held-out figures are too high; add photos of other scenes", stacklevel=2)
 
 
-def hold_out_photos(
-    counts: ArrayLike, groups: Indices | None = None, share: float = _SHARE, is_learnt: Mask | None = None
-) -> Mask:
-    """About ``share`` of the photos, with the classes and the numbers of objects that all of them have.
-
-    ``counts`` holds each photo's objects, as (photos,) or (photos, classes). The photos of a group stay
-    together. Every class keeps a photo for training. One that is in two groups is held out too, unless that
-    would take another class out of training.
-    """
-    per_photo = np.asarray(counts, np.int64)
-    per_photo = per_photo[:, None] if per_photo.ndim == 1 else per_photo
-    groups = np.arange(len(per_photo)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(groups)
-    objects = np.zeros((len(sizes), per_photo.shape[1]), np.int64)
-    np.add.at(objects, groups, per_photo)
-    is_free = np.ones(len(sizes), bool) if is_learnt is None else np.bincount(groups, is_learnt) == 0
-
-    wanted = share * len(per_photo)
-    # Evenly spaced in this order, they stand for the whole set.
-    rarest = np.where(objects > 0, objects.sum(axis=0).argsort().argsort(), np.inf).min(axis=1)
-    order = np.lexsort((objects.sum(axis=1) / sizes, rarest))
-    order = order[(is_free & (sizes <= max(wanted / 2, 1)))[order]]
-    rate = min(max(round(wanted), 1) / max(sizes[order].sum(), 1), max(share, _MOST_SHARE))
-    held, taken = np.zeros(len(sizes), bool), 0
-    for group, due in zip(order.tolist(), (rate * sizes[order].cumsum()).tolist(), strict=True):
-        if taken + sizes[group] / 2 <= due:
-            held[group], taken = True, taken + sizes[group]
-    _put_classes_on_both_sides(objects, held, is_free, share)
-    return held[groups]
-
-
-def _put_classes_on_both_sides(objects: NDArray[np.int64], held: Mask, is_free: Mask, share: float) -> None:
-    for column in objects.T:
-        if column.any() and not column[~held].any():
-            held[column.argmax()] = False
-    for column in objects.T:
-        if column[held].any():
-            continue
-        left = objects[~held].sum(axis=0)
-        spare = np.flatnonzero((column > 0) & ~held & is_free)
-        spare = spare[((objects[spare] < left) | (left == 0)).all(axis=1)]
-        if len(spare):
-            held[spare[np.abs(column[spare] - share * column.sum()).argmin()]] = True

@@ -1,10 +1,9 @@
 """Which landmarks change places in a mirror."""
 
-import re
-
 import numpy as np
 
 from haarwolf.datasets import Dataset
+from haarwolf.learning.symmetry import other_side
 
 
 def mirrored_landmarks(photos: Dataset) -> list[int] | None:
@@ -32,6 +31,3 @@ def mirrored_landmarks(photos: Dataset) -> list[int] | None:
     return pairs.tolist() if is_symmetric else None
 
 
-def other_side(name: str) -> str:
-    """With "left" for "right", and the other way round."""
-    return re.sub("left|right", lambda match: "left" if match[0] == "right" else "right", name)

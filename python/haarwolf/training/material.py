@@ -12,12 +12,12 @@ from haarwolf._types import Indices, Mask
 from haarwolf.datasets import Dataset
 from haarwolf.datasets.grouping import near_groups
 from haarwolf.datasets.record import PhotoRecord
+from haarwolf.learning.seeds import seed_for
 from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.collage import make_collages
 from haarwolf.training.hold_out import check_enough, hold_out_labelled, hold_out_scenery
 from haarwolf.training.inputs import Inputs, check_inputs, ignoring
 from haarwolf.training.scenes import Photos, free_share
-from haarwolf.training.seeds import seed_for
 
 MIN_PER_CLASS = 5
 _MIN_SIDE = 2

@@ -1,4 +1,4 @@
-"""The photos as the core takes them, kept decoded as far as the memory budget allows."""
+"""Photos with their boxes, as the core takes them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from PIL import Image
 
 from haarwolf import _core
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.learning.scenes import SceneCache
 from haarwolf.media.images import Pixels, as_pixels
 from haarwolf.training.collage import Collage
 
-CACHE_BYTES = 900e6
 _ROUGH_LANDMARK_WEIGHT = 0.25
 # Code that runs ONNX files shrinks a photo without smoothing it first. From this factor that aliases much, so
 # every other photo is shrunk that way.
@@ -60,12 +60,8 @@ def _aliased(pixels: Pixels, by: float) -> Pixels:
     return np.asarray(small)
 
 
-class Scenes:
-    """The first photos are kept, and the others are decoded again at each visit.
-
-    ``shrinking`` is the factor by which each photo, or every one, is made smaller. ``may_alias`` is for a
-    model that goes by sizes relative to the photo.
-    """
+class Scenes(SceneCache):
+    """``may_alias`` is for a model that goes by sizes relative to the photo."""
 
     def __init__(
         self, photos: Photos, shrinking: ArrayLike, cache_bytes: float, may_alias: bool = False
@@ -77,17 +73,9 @@ class Scenes:
         # Rare classes are learnt from more often, though not as often as common ones.
         self._class_weights = (counts / counts.max()) ** -0.5
         self.weights = np.array([self._class_weights[self._classes(photo)].sum() for photo in self._data])
-        self.areas = photos.areas
-        self.bytes = 1.5 * self.areas / self._shrinking**2 + 20_000
-        self.is_kept = np.cumsum(self.bytes) <= cache_bytes
-        self._kept: dict[int, _core.Scene] = {}
+        super().__init__(photos.areas, self._shrinking, cache_bytes)
 
-    def __len__(self) -> int:
-        return len(self._data)
-
-    def __getitem__(self, index: int) -> _core.Scene:
-        if index in self._kept:
-            return self._kept[index]
+    def _decode(self, index: int) -> _core.Scene:
         photo = self._data[index]
         classes, pixels, shrinking = self._classes(photo), pixels_of(photo), self._shrinking[index]
         scale = 1.0
@@ -103,10 +91,7 @@ class Scenes:
             "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
             "ignored": scale * photo.ignore,
         }
-        scene = _core.Scene(np.atleast_3d(pixels), labels, shrinking)
-        if self.is_kept[index]:
-            self._kept[index] = scene
-        return scene
+        return _core.Scene(np.atleast_3d(pixels), labels, shrinking)
 
     def _classes(self, photo: Photo) -> NDArray[np.int64]:
         return np.array([self._numbers[label] for label in photo.labels.tolist()], np.int64)

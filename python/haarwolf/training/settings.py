@@ -6,12 +6,12 @@ from numbers import Real
 from typing import Literal, get_args
 
 from haarwolf.detection.dense import SIZES
+from haarwolf.learning.schedule import check_effort
 
 Kind = Literal["dense", "two-step"]
 Augmentation = Literal["rotate", "scale", "crop", "light", "focus", "bgr"]
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
-MAX_EFFORT = 1000
 MIN_OBJECT_SIZE = 6
 
 
@@ -30,8 +30,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.kind not in (None, *get_args(Kind)):
             raise ValueError(f"kind must be 'dense' or 'two-step', not {self.kind!r}")
-        if not (isinstance(self.effort, Real) and 0 < self.effort <= MAX_EFFORT):
-            raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT}, not {self.effort!r}")
+        check_effort(self.effort)
         if self.min_size is not None and not (
             isinstance(self.min_size, Real) and MIN_OBJECT_SIZE <= self.min_size < math.inf
         ):

@@ -1,12 +1,11 @@
 """``train_detector``: its arguments, and the order of its parts."""
 
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from haarwolf._files import StrPath
 from haarwolf._messages import listed
@@ -17,16 +16,16 @@ from haarwolf.datasets import Dataset
 from haarwolf.datasets.record import PhotoRecord
 from haarwolf.detection import UNNAMED, Detector
 from haarwolf.formats import load
+from haarwolf.learning.checkpoint import Checkpoint, Run, check_checkpoint, finish
+from haarwolf.learning.seeds import checked_seed
 from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.calibration import calibrate
-from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.dense import prepare as dense
 from haarwolf.training.dense.framing import fit_framing
 from haarwolf.training.inputs import in_rgb
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import Material, gather_material
 from haarwolf.training.mirroring import mirrored_classes
-from haarwolf.training.seeds import checked_seed
 from haarwolf.training.settings import Augmentation, Kind, Settings
 from haarwolf.training.two_step import prepare as two_step
 from haarwolf.training.validation import Validation
@@ -34,23 +33,9 @@ from haarwolf.training.validation import Validation
 _LEARNT_NOTHING = 0.1
 
 
-class Run(Protocol):
-    """A training of any kind, in rounds between which it can be saved. A round may drop the later costs."""
-
-    costs: list[float]
-
-    @property
-    def done(self) -> int: ...
-    def do_round(self, advance: Callable[[float], object]) -> None: ...
-    def finished_arrays(self) -> State: ...
-    def to_state(self) -> State: ...
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
-
-
 class NetworkRun(Run, Protocol):
     # The arrays that learning the held-out photos changed, as they were before that.
     unseen: State
-    least_threshold: float
 
 
 def train_detector(
@@ -150,13 +135,13 @@ def train_and_validate(
     run: NetworkRun
     kind = settings.kind or ("two-step" if material.from_crops and not needs_dense else "dense")
     if kind == "dense":
-        run = dense.prepare_run(material, settings, first, pairs, threads)
+        run, least = dense.prepare_run(material, settings, first, pairs, threads), dense.LEAST_THRESHOLD
     else:
         if settings.kind is None:
             monitor.say(
                 "The objects are crops, so this will be a two-step detector, which suits them better."
             )
-        run = two_step.prepare_run(material, settings, pairs, threads)
+        run, least = two_step.prepare_run(material, settings, pairs, threads), two_step.LEAST_THRESHOLD
     digests = {
         **material.digests,
         "starting models": first._parts().network.digest(),
@@ -165,7 +150,7 @@ def train_and_validate(
         None if checkpoint is None else Checkpoint(checkpoint, {**asdict(settings), "kind": kind}, digests)
     )
     arrays = finish(run, saved, resume, monitor)
-    unseen, least = arrays | run.unseen, run.least_threshold
+    unseen = arrays | run.unseen
     arrays, result = calibrate(arrays, unseen, material, least, settings.seed, threads, monitor)
     if kind == "dense":
         arrays |= fit_framing(arrays, material.training, settings.effort, settings.seed, threads)
@@ -210,19 +195,6 @@ def _with_all_classes(arrays: State, classes: tuple[str, ...]) -> State:
     thresholds = np.full(len(classes), arrays["min_score"])
     thresholds[learnt] = arrays["min_scores"]
     return arrays | {"classes": np.array(classes), "learnt_classes": learnt, "min_scores": thresholds}
-
-
-def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:
-    """Does the rounds that are left, and gives the model's arrays."""
-    if saved and resume and saved.path.exists():
-        saved.restore(run.restore)
-        monitor.say(f"Resuming after round {run.done} of {len(run.costs)}.")
-    with monitor.share_bar(sum(run.costs[run.done :]), "training") as bar:
-        while run.done < len(run.costs):
-            run.do_round(bar.update)
-            if saved:
-                saved.save(run.to_state())
-    return run.finished_arrays()
 
 
 def _dense_model(start: Detector | StrPath) -> Detector:

@@ -5,9 +5,12 @@ use haarwolf_core::cascade::scanner::CARRIED_UNIT;
 use haarwolf_core::dense::{Cell, Model, RIVAL_IOU, RIVAL_SHARE};
 use haarwolf_core::detection::{ANY_SIDE, MATCH_OFFSET, MATCH_SIZE_RATIO, MIN_SCALE};
 use haarwolf_core::model::FORMAT_VERSION;
-use haarwolf_core::nn::{INPUT_CENTRE, INPUT_SPREAD};
+use haarwolf_core::nn::{
+    CHANNEL_GROUP, INPUT_CENTRE, INPUT_SPREAD, LARGEST_REMEMBERED, STEPS_PER_UNIT,
+};
 use haarwolf_core::two_step::channels::{LEAF_UNIT, OBJECT_SIDE, STAGE};
 use haarwolf_core::two_step::{CELL_VALUES, Outputs};
+use haarwolf_core::{classify, inspect};
 use pyo3::prelude::*;
 
 /// The channels of a network's last layer.
@@ -27,6 +30,13 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("FORMAT_VERSION", FORMAT_VERSION)?;
     module.add("INPUT_CENTRE", INPUT_CENTRE)?;
     module.add("INPUT_SPREAD", INPUT_SPREAD)?;
+    module.add("CHANNEL_GROUP", CHANNEL_GROUP)?;
+    module.add("LARGEST_REMEMBERED", LARGEST_REMEMBERED)?;
+    module.add("MAX_CLASSES", classify::MAX_CLASSES)?;
+    module.add("MAX_CLASSIFIER_SIZE", classify::MAX_SIZE)?;
+    module.add("MAX_INSPECTOR_SIZE", inspect::MAX_SIZE as usize)?;
+    module.add("MOST_GAIN", inspect::MOST_GAIN)?;
+    module.add("STEPS_PER_UNIT", STEPS_PER_UNIT)?;
     module.add("LEAF_UNIT", LEAF_UNIT)?;
     module.add("MATCH_OFFSET", MATCH_OFFSET)?;
     module.add("MATCH_SIZE_RATIO", MATCH_SIZE_RATIO)?;

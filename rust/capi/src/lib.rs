@@ -1,5 +1,6 @@
-//! The C library, which is also the WebAssembly module: load a detector, detect, and free.
+//! The C library, which is also the WebAssembly module: load a model, run it, and free.
 
+mod arguments;
 mod errors;
 mod results;
 mod types;
@@ -9,25 +10,22 @@ mod web;
 use std::ffi::{CStr, CString, c_char};
 use std::{ptr, slice};
 
+use arguments::{answer, free, is_null};
 use errors::{c_text, status_of};
 use haarwolf_core::detection::{Settings, SizeLimit, SizeLimits};
-use haarwolf_core::image::{PixelFormat, Raster, Size};
-use haarwolf_core::model::Model;
-use haarwolf_core::simd::SimdLevel;
-use haarwolf_core::{Error, Result, Runtime, ensure};
-use results::Results;
+use haarwolf_core::model::AnyModel;
+use haarwolf_core::{Error, ensure};
+use results::{Classified, Inspected, Results};
 use types::*;
 
-const MAX_THREADS: u32 = 1024;
-
-/// A loaded detector. Threads may share it.
+/// A loaded detector, classifier or inspector. Threads may share it.
 pub struct HaarwolfModel {
-    model: Model,
+    model: AnyModel,
     classes: Vec<CString>,
     landmark_names: Vec<CString>,
 }
 
-/// Loads a detector from the content of its .npz file, which is not needed afterwards. `*model`
+/// Loads a model from the content of its .npz file, which is not needed afterwards. `*model`
 /// becomes null if that fails.
 ///
 /// # Safety
@@ -44,7 +42,7 @@ pub unsafe extern "C" fn haarwolf_load(
         *out = ptr::null_mut();
         ensure!(!bytes.is_null() && length <= isize::MAX as usize, "bytes is null or too long");
         // SAFETY: by the caller's promise.
-        let model = Model::load(unsafe { slice::from_raw_parts(bytes, length) })?;
+        let model = AnyModel::load(unsafe { slice::from_raw_parts(bytes, length) })?;
         let [classes, landmark_names] = [model.classes(), model.landmark_names()]
             .map(|names| names.iter().map(|name| c_text(name)).collect());
         *out = Box::into_raw(Box::new(HaarwolfModel { model, classes, landmark_names }));
@@ -56,9 +54,22 @@ pub unsafe extern "C" fn haarwolf_load(
 /// `model` is null, or came from `haarwolf_load` and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn haarwolf_free_model(model: *mut HaarwolfModel) {
-    if !model.is_null() {
-        // SAFETY: by the caller's promise.
-        drop(unsafe { Box::from_raw(model) });
+    // SAFETY: by the caller's promise.
+    unsafe { free(model) }
+}
+
+/// "detect", "classify" or "inspect": the function that runs this model. It is null for a null model.
+///
+/// # Safety
+/// `model` is null or loaded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_task(model: *const HaarwolfModel) -> *const c_char {
+    // SAFETY: by the caller's promise.
+    match unsafe { model.as_ref() }.map(|loaded| &loaded.model) {
+        Some(AnyModel::Detector(_)) => c"detect".as_ptr(),
+        Some(AnyModel::Classifier(_)) => c"classify".as_ptr(),
+        Some(AnyModel::Inspector(_)) => c"inspect".as_ptr(),
+        None => ptr::null(),
     }
 }
 
@@ -99,22 +110,15 @@ pub unsafe extern "C" fn haarwolf_detect(
     settings: *const HaarwolfSettings,
     found: *mut *mut HaarwolfDetections,
 ) -> HaarwolfStatus {
-    status_of(|| {
-        // SAFETY: by the caller's promise.
-        let (model, image, given, out) =
-            unsafe { (model.as_ref(), image.as_ref(), settings.as_ref(), found.as_mut()) };
-        let out = out.ok_or_else(|| is_null("found"))?;
-        *out = ptr::null_mut();
-        // SAFETY: by the caller's promise.
-        let raster = unsafe { raster(image.ok_or_else(|| is_null("image"))?) }?;
-        let given = given.copied().unwrap_or_default();
-        let runtime = Runtime::new(SimdLevel::best(), given.threads.clamp(1, MAX_THREADS) as usize);
-        let model = &model.ok_or_else(|| is_null("model"))?.model;
-        let picture = raster.size;
-        let found = model.detect(runtime, raster, &core_settings(given))?;
-        *out = Box::into_raw(Box::new(Results::new(found, picture))).cast();
-        Ok(())
-    })
+    // SAFETY: by the caller's promise.
+    unsafe {
+        answer(model, image, settings, ("found", found), |loaded, runtime, raster, given| {
+            let AnyModel::Detector(model) = &loaded.model else {
+                return Err(Error::NotADetector(loaded.model.kind().into()));
+            };
+            Ok(Results::new(model.detect(runtime, raster, &core_settings(given))?, raster.size))
+        })
+    }
 }
 
 /// The numbers that the item at `index` has in a named column, which last as long as `found`.
@@ -151,41 +155,81 @@ pub unsafe extern "C" fn haarwolf_column(
 /// `found` is null, or came from `haarwolf_detect` and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn haarwolf_free_detections(found: *mut HaarwolfDetections) {
-    if !found.is_null() {
-        // SAFETY: by the caller's promise, it is the first field of a `Results`.
-        drop(unsafe { Box::from_raw(found.cast::<Results>()) });
+    // SAFETY: by the caller's promise, it is the first field of a `Results`.
+    unsafe { free(found.cast::<Results>()) }
+}
+
+/// Labels a whole image. Of `settings`, which may be null, only the threads count. `*result` becomes
+/// null if the call fails.
+///
+/// # Safety
+/// As for `haarwolf_detect`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_classify(
+    model: *const HaarwolfModel,
+    image: *const HaarwolfImage,
+    settings: *const HaarwolfSettings,
+    result: *mut *mut HaarwolfClassification,
+) -> HaarwolfStatus {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        answer(model, image, settings, ("result", result), |loaded, runtime, raster, _| {
+            let AnyModel::Classifier(model) = &loaded.model else {
+                return Err(wrong_task(loaded, "a classifier"));
+            };
+            let scratch = &mut Vec::new();
+            model
+                .classify(runtime, raster.packed(runtime.simd, false, scratch)?)
+                .map(Classified::new)
+        })
     }
 }
 
-fn is_null(name: &str) -> Error {
-    Error::Invalid(format!("{name} is null"))
+/// # Safety
+/// `result` is null, or came from `haarwolf_classify` and is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_free_classification(result: *mut HaarwolfClassification) {
+    // SAFETY: by the caller's promise, it is the first field of a `Classified`.
+    unsafe { free(result.cast::<Classified>()) }
+}
+
+/// Looks for faults in the photo of a part. The arguments are as for `haarwolf_classify`.
+///
+/// # Safety
+/// As for `haarwolf_detect`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_inspect(
+    model: *const HaarwolfModel,
+    image: *const HaarwolfImage,
+    settings: *const HaarwolfSettings,
+    result: *mut *mut HaarwolfInspection,
+) -> HaarwolfStatus {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        answer(model, image, settings, ("result", result), |loaded, runtime, raster, _| {
+            let AnyModel::Inspector(model) = &loaded.model else {
+                return Err(wrong_task(loaded, "an inspector"));
+            };
+            let scratch = &mut Vec::new();
+            model.inspect(runtime, raster.packed(runtime.simd, false, scratch)?).map(Inspected::new)
+        })
+    }
+}
+
+/// # Safety
+/// `result` is null, or came from `haarwolf_inspect` and is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_free_inspection(result: *mut HaarwolfInspection) {
+    // SAFETY: by the caller's promise, it is the first field of an `Inspected`.
+    unsafe { free(result.cast::<Inspected>()) }
+}
+
+fn wrong_task(loaded: &HaarwolfModel, wanted: &str) -> Error {
+    Error::Invalid(format!("the model's kind is {}, which is not {wanted}", loaded.model.kind()))
 }
 
 fn name_at(names: Option<&Vec<CString>>, index: u32) -> *const c_char {
     names.and_then(|names| names.get(index as usize)).map_or(ptr::null(), |name| name.as_ptr())
-}
-
-/// # Safety
-/// The pixels reach to the end of the last row.
-unsafe fn raster(image: &HaarwolfImage) -> Result<Raster<'_>> {
-    let format = match image.format {
-        HAARWOLF_GREY => PixelFormat::Grey,
-        HAARWOLF_RGB => PixelFormat::Rgb,
-        HAARWOLF_BGR => PixelFormat::Bgr,
-        HAARWOLF_RGBA => PixelFormat::Rgba,
-        HAARWOLF_BGRA => PixelFormat::Bgra,
-        other => return Err(Error::Invalid(format!("{other} is not a format of pixels"))),
-    };
-    ensure!(!image.pixels.is_null(), "pixels is null");
-    let size = Size::new(image.width as usize, image.height as usize);
-    let stride = match image.stride {
-        0 => size.width.saturating_mul(format.channels()),
-        stride => stride as usize,
-    };
-    // SAFETY: by the caller's promise.
-    let bytes =
-        unsafe { slice::from_raw_parts(image.pixels, Raster::length(size, stride, format)?) };
-    Ok(Raster { bytes, size, stride, format })
 }
 
 fn core_settings(given: HaarwolfSettings) -> Settings {

@@ -1,9 +1,11 @@
 //! What one call found, with the memory that C points into.
 
+use haarwolf_core::classify::Classification;
 use haarwolf_core::detection::Found;
 use haarwolf_core::image::Size;
+use haarwolf_core::inspect::Inspection;
 
-use crate::types::{HaarwolfDetection, HaarwolfDetections};
+use crate::types::*;
 
 /// C sees only the first field, so the others are free to change.
 #[repr(C)]
@@ -42,5 +44,36 @@ fn item(Found { object, pixel_box: [x, y, width, height] }: &Found) -> HaarwolfD
         score: object.detection.score,
         class_id: object.class as u32,
         landmarks: object.landmarks.as_ptr().cast(),
+    }
+}
+
+#[repr(C)]
+pub struct Classified(HaarwolfClassification, Vec<f64>);
+
+impl Classified {
+    pub fn new(Classification { probabilities, class, is_known, .. }: Classification) -> Self {
+        let public = HaarwolfClassification {
+            class_id: class as u32,
+            is_known: is_known.into(),
+            probabilities: probabilities.as_ptr(),
+            count: probabilities.len(),
+        };
+        Self(public, probabilities)
+    }
+}
+
+#[repr(C)]
+pub struct Inspected(HaarwolfInspection, Vec<f32>);
+
+impl Inspected {
+    pub fn new(found: Inspection) -> Self {
+        let public = HaarwolfInspection {
+            score: found.score.into(),
+            is_good: found.is_good().into(),
+            width: found.grid.width as u32,
+            height: found.grid.height as u32,
+            heatmap: found.heatmap.as_ptr(),
+        };
+        Self(public, found.heatmap)
     }
 }

@@ -54,13 +54,36 @@ pub struct HaarwolfDetections {
 }
 
 #[repr(C)]
+pub struct HaarwolfClassification {
+    /// The likeliest class.
+    pub class_id: u32,
+    /// 0 if the image is unlike all the training images, and otherwise 1.
+    pub is_known: u32,
+    /// One for each class.
+    pub probabilities: *const f64,
+    pub count: usize,
+}
+
+#[repr(C)]
+pub struct HaarwolfInspection {
+    /// The highest of the heat map. A good part has at most 1.
+    pub score: f64,
+    pub is_good: u32,
+    /// The heat map's columns and rows, which cover the whole image.
+    pub width: u32,
+    pub height: u32,
+    /// Row after row, from the top down.
+    pub heatmap: *const f32,
+}
+
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub enum HaarwolfStatus {
     Ok = 0,
     InvalidArgument = 1,
     /// The bytes are not a whole, consistent model within the limits.
     BadModel = 2,
-    /// The model is of another kind, such as a classifier.
+    /// The model is of another kind, such as an LBP classifier, which only Python runs.
     NotADetector = 3,
     /// A later haarwolf saved the model.
     UnknownVersion = 4,

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from haarwolf.training.seeds import seed_for
+from haarwolf.learning.seeds import seed_for
 
 
 @dataclass(frozen=True)

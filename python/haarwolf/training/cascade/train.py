@@ -18,6 +18,8 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
 from haarwolf.detection import Cascade
 from haarwolf.detection.stages import Stages
+from haarwolf.learning.checkpoint import Checkpoint, check_checkpoint, finish
+from haarwolf.learning.seeds import checked_seed
 from haarwolf.media.images import ImageLike
 from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.cascade.boxes import choose_window, fitting_window, merge_copies
@@ -28,13 +30,10 @@ from haarwolf.training.cascade.run import Run
 from haarwolf.training.cascade.scenes import choose_scenes
 from haarwolf.training.cascade.threshold import choose_threshold, report
 from haarwolf.training.cascade.validation import MAX_PIXELS, score_held_out
-from haarwolf.training.checkpoint import Checkpoint, check_checkpoint
 from haarwolf.training.hold_out import check_enough
 from haarwolf.training.inputs import check_inputs, in_rgb
 from haarwolf.training.material import divide
-from haarwolf.training.seeds import checked_seed
 from haarwolf.training.splits import read_for_training
-from haarwolf.training.trainer import finish
 
 DEFAULT_STAGES = 26
 MAX_STAGES = 100

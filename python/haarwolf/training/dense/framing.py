@@ -16,8 +16,8 @@ from haarwolf._parallel import map_on_threads
 from haarwolf._state import State
 from haarwolf._types import Floats
 from haarwolf.detection.dense import DenseModel
+from haarwolf.learning.seeds import seed_for
 from haarwolf.training.scenes import Photos, pixels_of
-from haarwolf.training.seeds import seed_for
 
 # With an effort of 1 or more, the samples have so many pixels, but their number stays within these limits.
 _PIXELS, _SAMPLES = 45e6, (90, 300)

@@ -5,26 +5,32 @@ from pathlib import Path
 
 import numpy as np
 
+from haarwolf import _core
 from haarwolf._state import State
+from haarwolf._types import Floats
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detector
 from haarwolf.detection.dense import DenseModel, Sizing
+from haarwolf.learning.rounds import Rounds
+from haarwolf.learning.scenes import CACHE_BYTES
 from haarwolf.training.dense.classes import shared_classes
 from haarwolf.training.dense.recipe import Recipe, choose_recipe
-from haarwolf.training.dense.run import Run
 from haarwolf.training.dense.sizing import choose_sizing
 from haarwolf.training.material import Material
-from haarwolf.training.scenes import CACHE_BYTES, Photos
+from haarwolf.training.scenes import Photos, Scenes
 from haarwolf.training.settings import Settings
 
 STARTING_MODEL = Path(__file__).with_name("start.npz")
 # Photos are kept this much larger than the working size, for the samples that enlarge them.
 _SPARE_DETAIL = 1.2
+# Photos with no object are drawn, together, at most this often.
+_EMPTY_SHARE = 0.15
+LEAST_THRESHOLD = 0.1
 
 
 def prepare_run(
     material: Material, settings: Settings, start: Detector, pairs: list[int] | None, threads: int
-) -> Run:
+) -> Rounds:
     any_scale = material.from_crops or "scale" in settings.augment
     sizing = choose_sizing(material.training, any_scale, settings.size, settings.min_size)
     backbone = start._parts().network.backbone
@@ -44,7 +50,7 @@ def run_for(
     threads: int,
     held_out: int = 0,
     cache_bytes: float = CACHE_BYTES,
-) -> Run:
+) -> Rounds:
     shrinking = 1 / (_SPARE_DETAIL * sizing.scales(photos.sizes))
     # Resampling twice blurs, which a small saving does not repay.
     shrinking[shrinking < 1.25] = 1
@@ -53,7 +59,23 @@ def run_for(
         # Objects that are larger than any that it is shown are left to the coarser passes.
         shown = recipe.most_zoom * _large_side(photos, sizing)
         arrays["tuning_max_side"] = np.array(np.clip(shown, recipe.enlarged_side, arrays["tuning_max_side"]))
-    return Run(recipe, arrays, photos, held_out, shrinking, pairs, seed, threads, cache_bytes)
+    scenes = Scenes(photos, shrinking, cache_bytes, may_alias=True)
+    is_held_out = np.arange(len(photos)) >= len(photos) - held_out
+
+    def new_learner(arrays: State, settings: State, seed: int) -> _core.NetworkLearner:
+        return _core.NetworkLearner.detecting(arrays, settings, seed, pairs)
+
+    return Rounds(recipe, arrays, new_learner, scenes, _photo_weights(scenes.weights), is_held_out, seed, threads)
+
+
+def _photo_weights(object_weights: Floats) -> Floats:
+    """How often each photo is drawn. A piece of a crowded one shows several objects at once."""
+    weights = np.sqrt(object_weights)
+    is_empty = weights == 0
+    if is_empty.any():
+        share = min(is_empty.mean(), _EMPTY_SHARE)
+        weights[is_empty] = weights.sum() * share / (1 - share) / is_empty.sum()
+    return weights
 
 
 def _large_side(photos: Photos, sizing: Sizing) -> float:

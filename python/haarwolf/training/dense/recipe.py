@@ -1,23 +1,20 @@
-"""How the network is trained.
-
-``nn/train/schedule.rs`` and ``dense/train/recipe.rs`` in the core say what each setting means.
-"""
+"""How the network is trained. ``dense/train/recipe.rs`` in the core says what each setting means."""
 
 import math
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from haarwolf._state import State
 from haarwolf.detection.dense import Sizing
+from haarwolf.learning.schedule import Schedule
 from haarwolf.training.scenes import Photos
 from haarwolf.training.settings import Augmentation
 
 # With samples of the full side, and an effort of 1.
 _STEPS = 1800
-_SIDE = 256
+_SIDE = Schedule.side
 # The optimizer's share of such a step, which does not shrink with the sample.
 _OPTIMIZER_SHARE = 0.2
 # Between these numbers of photos the work is the same.
@@ -55,23 +52,7 @@ _AUGMENTED: dict[Augmentation, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Recipe:
-    steps: int
-    backbone: int
-    batch: int = 8
-    side: int = _SIDE
-    frozen: int = 5
-    backbone_rate: float = 0.004
-    head_rate: float = 0.012
-    depthwise_rate: float = 2.0
-    normalisation_rate: float = 1.0
-    output_rate: float = 1.0
-    momentum: float = 0.9
-    warm_up: float = 0.03
-    plateau: float = 0.0
-    exact_share: float = 0.25
-    drop_path: float = 0.0
-    perturbation: float = 0.0
+class Recipe(Schedule):
     cells_per_object: int = 10
     iou_power: float = 6.0
     box_weight: float = 4.0
@@ -87,18 +68,11 @@ class Recipe:
     enlarged_side: float = 0.0
     least_side: float = 2.0
     cropped_share: float = 0.0
-    jitter: float = 1.0
-    tinted_share: float = 0.0
-    swapped_share: float = 0.0
-    dimmed_share: float = 0.0
     shadowed_share: float = 0.0
     refocused_share: float = 0.0
     mosaic: float = 0.7
     least_piece: float = 96.0
     anywhere: float = 0.2
-
-    def arrays(self) -> State:
-        return {name: np.array(float(value)) for name, value in asdict(self).items()}
 
 
 def choose_recipe(

@@ -7,8 +7,9 @@ import numpy as np
 from haarwolf import _core
 from haarwolf._state import State
 from haarwolf.datasets import Dataset
+from haarwolf.learning.scenes import CACHE_BYTES
 from haarwolf.training.material import Material
-from haarwolf.training.scenes import CACHE_BYTES, Scenes
+from haarwolf.training.scenes import Scenes
 from haarwolf.training.settings import Settings
 from haarwolf.training.two_step.geometry import Geometry, measure_geometry
 from haarwolf.training.two_step.plan import TrainingPlan, make_plan
@@ -16,6 +17,8 @@ from haarwolf.training.two_step.run import Run
 
 # A photo is halved while its smallest objects keep this mean side, which is more than a network sees.
 _KEPT_SIDE = 32
+# Its second guess of a class scores under this.
+LEAST_THRESHOLD = 0.25
 
 
 def prepare_run(material: Material, settings: Settings, pairs: list[int] | None, threads: int) -> Run:

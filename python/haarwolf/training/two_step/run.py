@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field
+from haarwolf.learning.seeds import seed_for
 from haarwolf.training.scenes import Scenes
-from haarwolf.training.seeds import seed_for
 from haarwolf.training.two_step.plan import NetworkRound, Round, TrainingPlan, TreeRound
 from haarwolf.training.two_step.waves import Waves
 
@@ -27,9 +27,6 @@ _RELAXED_SHARE = 0.35
 
 class Run:
     """Everything that changes from round to round. ``arrays`` are a whole model at all times."""
-
-    # Its second guess of a class scores under this.
-    least_threshold = 0.25
 
     def __init__(
         self, plan: TrainingPlan, arrays: State, scenes: Scenes, held_out: Scenes, seed: int, threads: int

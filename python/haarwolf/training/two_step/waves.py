@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from haarwolf.learning.seeds import seed_for
 from haarwolf.training.scenes import Scenes
-from haarwolf.training.seeds import seed_for
 from haarwolf.training.two_step.plan import Round, TrainingPlan
 
 # A few photos are each visited several times in a round, at other scales.

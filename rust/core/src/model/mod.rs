@@ -39,8 +39,7 @@ impl Model {
     pub fn load(file: &[u8]) -> Result<Self> {
         match AnyModel::load(file)? {
             AnyModel::Detector(model) => Ok(model),
-            AnyModel::Classifier(_) => Err(Error::NotADetector("Classifier".into())),
-            AnyModel::Inspector(_) => Err(Error::NotADetector("Inspector".into())),
+            other => Err(Error::NotADetector(other.kind().into())),
         }
     }
 

@@ -125,6 +125,9 @@ impl Learner {
                     perturb(rng, schedule.perturbation, maps.get(frozen), &mut tape.raw[frozen]);
                 });
                 let momentum = STATISTICS_MOMENTUM.max(1.0 / (step + 1) as f32);
+                for stage in &mut trained.stages {
+                    stage.is_adopting = step < schedule.adopting_steps;
+                }
                 trained.forward(level, (crew, &mut scratch), tapes, momentum);
                 crew.for_each(tapes.iter().zip(&mut outcomes), |(tape, outcome)| {
                     let maps =

@@ -46,6 +46,9 @@ settings! {
     /// The share of the steps, at the end, that take no products of bytes, so that the weights do not
     /// settle on those roundings.
     exact_share: f32 = 0.0..=1.0;
+    /// In so many first steps, the gains and biases follow the statistics of the new samples. Otherwise
+    /// normalising by those would change what the network computes, and so much of what it knew.
+    adopting_steps: usize = 0.0..=1e3;
     /// The share of the samples that skip each residual branch.
     drop_path: f64 = 0.0..=0.75;
     /// The most that the logarithm of a channel's gain varies, after the frozen layers.

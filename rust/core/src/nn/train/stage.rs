@@ -44,6 +44,8 @@ pub struct Stage {
     /// Of the weights, the gains and the biases.
     pub moments: [Moments; 3],
     pub running: Statistics,
+    /// Whether moving the running statistics is to leave the folded layer as it is.
+    pub is_adopting: bool,
     /// Those that the present step uses, and the activation that follows from them.
     used: Statistics,
     pub activation: Activation,
@@ -168,6 +170,7 @@ impl Stage {
             gradient: parameters.clone(),
             transposed: Aligned::default(),
             parameters,
+            is_adopting: false,
             used: running.clone(),
             running,
             activation: Activation { has_relu: layer.has_relu, ..Activation::identity(channels) },
@@ -236,6 +239,7 @@ impl Stage {
     pub fn normalise(&mut self, sums: &[f32], samples: usize, momentum: f32) {
         let count = (samples * self.tables.plain_output.len()) as f32;
         let (firsts, seconds) = sums.split_at(self.layer.channels);
+        let folded = self.is_adopting.then(|| self.activation_for(&self.running));
         for channel in 0..self.layer.channels {
             let mean = firsts[channel] / count;
             let variance = (seconds[channel] / count - mean * mean).max(0.0);
@@ -243,6 +247,12 @@ impl Stage {
             self.running.means[channel] += momentum * (mean - self.running.means[channel]);
             self.running.variances[channel] +=
                 momentum * (variance - self.running.variances[channel]);
+            if let Some(Activation { scales, shifts, .. }) = &folded {
+                let spread = (self.running.variances[channel] + EPSILON).sqrt();
+                self.parameters.gains[channel] = scales[channel] * spread;
+                self.parameters.biases[channel] =
+                    shifts[channel] + scales[channel] * self.running.means[channel];
+            }
         }
         self.activation = self.activation_for(&self.used);
     }

@@ -1,16 +1,30 @@
-"""The file that lets a stopped training go on."""
+"""A training in rounds, and the file that lets a stopped one go on."""
 
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from haarwolf._archive import read_arrays, write_arrays
 from haarwolf._files import StrPath, atomic_write, check_writable
+from haarwolf._progress import Monitor
 from haarwolf._state import State, field
-from haarwolf.formats.npz import read_arrays, write_arrays
+
+
+class Run(Protocol):
+    """A training of any kind, in rounds between which it can be saved. A round may drop the later costs."""
+
+    costs: list[float]
+
+    @property
+    def done(self) -> int: ...
+    def do_round(self, advance: Callable[[float], object]) -> None: ...
+    def finished_arrays(self) -> State: ...
+    def to_state(self) -> State: ...
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None: ...
 
 
 class Checkpoint:
@@ -63,3 +77,16 @@ def check_checkpoint(path: StrPath | None, resume: bool) -> None:
             )
     elif resume:
         raise ValueError("resume needs a checkpoint")
+
+
+def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:
+    """Does the rounds that are left, and gives the model's arrays."""
+    if saved and resume and saved.path.exists():
+        saved.restore(run.restore)
+        monitor.say(f"Resuming after round {run.done} of {len(run.costs)}.")
+    with monitor.share_bar(sum(run.costs[run.done :]), "training") as bar:
+        while run.done < len(run.costs):
+            run.do_round(bar.update)
+            if saved:
+                saved.save(run.to_state())
+    return run.finished_arrays()

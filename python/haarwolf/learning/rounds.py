@@ -1,4 +1,4 @@
-"""The loop over rounds: hold some photos decoded, and take some steps on them."""
+"""A network's training in rounds: hold some photos decoded, and take some steps on them."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -12,19 +12,15 @@ from numpy.typing import NDArray
 from haarwolf import _core
 from haarwolf._parallel import map_on_threads
 from haarwolf._state import State, field, prefixed
-from haarwolf._types import Floats
-from haarwolf.training.dense.recipe import Recipe
-from haarwolf.training.scenes import Photos, Scenes
-from haarwolf.training.seeds import seed_for
+from haarwolf._types import Floats, Mask
+from haarwolf.learning.scenes import SceneCache
+from haarwolf.learning.schedule import Schedule
+from haarwolf.learning.seeds import seed_for
 
 _SAMPLES_PER_ROUND = 2000
 _STEPS_PER_CALL = 25
 # Of the memory for photos, where they do not all fit. The rest is for those of one round.
 _KEPT_SHARE = 0.6
-# The most pixels to decode for each that is learnt from. That takes about a fifth of the time.
-_DECODED_PER_PIXEL = 6
-# Photos with no object are drawn, together, at most this often.
-_EMPTY_SHARE = 0.15
 # The closing steps, which learn from the held-out photos too: their share of all steps, and of the rates.
 _CLOSING_STEPS, _CLOSING_RATE = 0.12, 0.25
 # The held-out photos are then drawn this many times as often as others.
@@ -34,33 +30,30 @@ _CALIBRATION_STEPS = 32
 _UNSEEN = "unseen_"
 
 
-class Run:
+class Rounds:
     """Everything that changes from round to round.
 
-    The last ``held_out`` of the photos are learnt from only in some closing steps. ``unseen`` is then the
-    network from before those, which they can still validate.
+    ``new_learner`` brings the task: it is given a model's arrays, the settings and a seed. ``weights`` say
+    how often each photo is drawn. The held-out photos are learnt from only in some closing steps. ``unseen``
+    is then the network from before those, which they can still validate.
     """
-
-    least_threshold = 0.1
 
     def __init__(
         self,
-        recipe: Recipe,
+        recipe: Schedule,
         arrays: State,
-        photos: Photos,
-        held_out: int,
-        shrinking: Floats,
-        pairs: list[int] | None,
+        new_learner: Callable[[State, State, int], _core.NetworkLearner],
+        scenes: SceneCache,
+        weights: Floats,
+        is_held_out: Mask,
         seed: int,
         threads: int,
-        cache_bytes: float,
     ) -> None:
-        self._cache_bytes = cache_bytes
-        self._arrays, self._pairs, self._seed, self._threads = arrays, pairs, seed, threads
-        self._scenes = Scenes(photos, shrinking, cache_bytes, may_alias=True)
-        if not self._scenes.is_kept.all():
-            self._scenes = Scenes(photos, shrinking, _KEPT_SHARE * cache_bytes, may_alias=True)
-        self._is_held_out = np.arange(len(photos)) >= len(photos) - held_out
+        self._arrays, self._new_learner, self._seed, self._threads = arrays, new_learner, seed, threads
+        self._scenes, self._usual_weights, self._is_held_out = scenes, weights, is_held_out
+        if not scenes.is_kept.all():
+            scenes.keep_at_most(_KEPT_SHARE * scenes.cache_bytes)
+        held_out = is_held_out.any()
         self._closing = replace(
             recipe,
             steps=math.ceil(_CLOSING_STEPS * recipe.steps),
@@ -79,11 +72,10 @@ class Run:
         self.loss = math.nan
         self.unseen: State = {}
 
-    def _begin(self, recipe: Recipe, arrays: State, name: str, held_out_weight: float) -> None:
+    def _begin(self, recipe: Schedule, arrays: State, name: str, held_out_weight: float) -> None:
         self._recipe = recipe
-        seed = seed_for(self._seed, name)
-        self._learner = _core.NetworkLearner.detecting(arrays, recipe.arrays(), seed, self._pairs)
-        self._weights = _photo_weights(self._scenes.weights) * np.where(self._is_held_out, held_out_weight, 1)
+        self._learner = self._new_learner(arrays, recipe.arrays(), seed_for(self._seed, name))
+        self._weights = self._usual_weights * np.where(self._is_held_out, held_out_weight, 1)
 
     def _begin_closing(self, unseen: State) -> None:
         self.unseen = unseen
@@ -121,8 +113,8 @@ class Run:
         drawn = rng.choice(others, 2 * steps * recipe.batch, p=shares)
         is_new = np.zeros(len(drawn), bool)
         is_new[np.unique(drawn, return_index=True)[1]] = True
-        affordable = _DECODED_PER_PIXEL * steps * recipe.batch * recipe.side**2
-        fits = np.cumsum(is_new * scenes.bytes[drawn]) <= (1 - _KEPT_SHARE) * self._cache_bytes
+        affordable = recipe.decoded_per_pixel * steps * recipe.batch * recipe.side**2
+        fits = np.cumsum(is_new * scenes.bytes[drawn]) <= (1 - _KEPT_SHARE) * scenes.cache_bytes
         fits &= np.cumsum(is_new * scenes.areas[drawn]) <= affordable
         fits[0] = True
         visitors, counts = np.unique(drawn[fits], return_counts=True)
@@ -153,16 +145,8 @@ class Run:
         self._learner.restore(field(state, "learner", "f", None).astype(np.float32))
 
 
-def _rounds_of(recipe: Recipe) -> list[range]:
+def _rounds_of(recipe: Schedule) -> list[range]:
     rounds = math.ceil(recipe.steps * recipe.batch / _SAMPLES_PER_ROUND)
     return [range(*ends) for ends in pairwise(np.linspace(0, recipe.steps, rounds + 1).astype(int).tolist())]
 
 
-def _photo_weights(object_weights: Floats) -> Floats:
-    """How often each photo is drawn. A piece of a crowded one shows several objects at once."""
-    weights = np.sqrt(object_weights)
-    is_empty = weights == 0
-    if is_empty.any():
-        share = min(is_empty.mean(), _EMPTY_SHARE)
-        weights[is_empty] = weights.sum() * share / (1 - share) / is_empty.sum()
-    return weights

@@ -1,0 +1,28 @@
+"""Converts the ImageNet network that classifiers, embeddings and inspectors start from."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from haarwolf._archive import write_arrays
+from haarwolf._files import atomic_write
+from haarwolf.learning.backbone import EMBEDDING, FINE, MIDDLE
+from haarwolf.network import Layer, Network, Operation, Output
+from pretraining.network import Builder, add_classifier
+
+
+@click.command()
+@click.argument("output", type=click.Path(path_type=Path))
+def main(output: Path) -> None:
+    builder = Builder()
+    fine, middle, _, wide = add_classifier(builder)
+    pooled = builder.add(Layer.linear(wide, Operation.POOL, np.ones((1, 1, 1, builder.channels(wide)))))
+    maps = {FINE: fine, MIDDLE: middle, EMBEDDING: pooled}
+    outputs = {name: Output(map, builder.channels(map)) for name, map in maps.items()}
+    with atomic_write(output) as file:
+        write_arrays(Network(tuple(builder.layers), outputs, wide).to_arrays(), file)
+
+
+if __name__ == "__main__":
+    main()

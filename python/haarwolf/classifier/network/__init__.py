@@ -1,0 +1,6 @@
+"""The classifier that fine-tunes a network, and that network's frozen features."""
+
+from haarwolf.classifier.network.embeddings import Embeddings
+from haarwolf.classifier.network.estimator import Classifier
+
+__all__ = ["Classifier", "Embeddings"]

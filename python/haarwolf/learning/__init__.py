@@ -1,0 +1,1 @@
+"""What every trainer shares: seeds, holding out, checkpoints, and the rounds of a network's training."""
