@@ -63,7 +63,12 @@ def make_aerial(rng: np.random.Generator, lands: Sequence[hw.Photo], fleet: Sequ
         scale, angle, SIDE * rng.uniform(0.35, 0.65, 2), int(rng.integers(2, 10)), rng.random() < 0.25
     )
     sun = rng.normal(0, 0.55, 2), rng.uniform(0.1, 0.75)
-    canvas, boxes, labels, ignored = _ground(rng, road, lands, sun), [], [], []
+    canvas, boxes, labels, ignored = (
+        _ground(rng, road, lands, sun),
+        list[list[float]](),
+        [],
+        list[list[float]](),
+    )
     lean = rng.normal(0, 0.12, 2)
     for vehicle, centre, heading in _traffic(rng, road, fleet):
         own_lean = lean + 0.2 * (centre / SIDE - 0.5)
@@ -91,9 +96,9 @@ def _ground(
     # Roofs, sheds and crates, which have a vehicle's outline but no windows.
     for _ in range(rng.integers(12)):
         x, y = rng.uniform(-0.6, 0.6, 2) * road.reach
-        sides, ink = np.exp(rng.uniform(0, 3.2, 2)), rng.uniform(40, 240) + rng.normal(0, 20, 3)
-        road.fill(ground, *(sun[0] + [x, y]), *sides, ink * 0 + 35)
-        road.fill(ground, x, y, *sides, ink)
+        (length, width), ink = np.exp(rng.uniform(0, 3.2, 2)), rng.uniform(40, 240) + rng.normal(0, 20, 3)
+        road.fill(ground, x + sun[0][0], y + sun[0][1], length, width, np.full(3, 35.0))
+        road.fill(ground, x, y, length, width, ink)
     tar, white = rng.uniform(45, 185) + rng.normal(0, 5, 3), np.full(3, rng.uniform(170, 255))
     for margin, ink in (rng.uniform(1, 4), tar * rng.uniform(0.8, 1.5)), (rng.uniform(0.2, 1), tar):
         road.fill(ground, -road.reach, -half - margin, 2 * road.reach, 2 * (half + margin), ink)

@@ -162,7 +162,7 @@ def _add_head(builder: Builder, levels: list[int]) -> dict[str, Output]:
     hidden = [builder.mix(builder.spread(level, 3), _HEAD, relu=True) for level in levels]
     biases = np.zeros(_OUTPUTS)
     biases[0] = -4.5
-    weights, outputs = np.zeros((1, 1, _HEAD, _OUTPUTS)), {}
+    weights, outputs = np.zeros((1, 1, _HEAD, _OUTPUTS)), dict[str, Output]()
     for index, source in enumerate(hidden):
         links = source, Operation.CONVOLUTION, 1, False, None
         cells = builder.add(Layer(*links, weights, biases, biases, np.ones(_OUTPUTS)))

@@ -69,7 +69,7 @@ def _paint(rng: np.random.Generator, white_share: float = 0.25) -> Floats:
         return rng.uniform(205, 255) + rng.normal(0, 4, 3)
     if rng.random() < 0.65:
         return np.exp(rng.uniform(np.log(18), np.log(200))) * rng.uniform([0.92, 1, 1], [1, 1.05, 1.2])
-    return rng.uniform(0, 1, 3) ** 1.5 * rng.uniform(110, 255) + 15
+    return np.asarray(rng.uniform(0, 1, 3) ** 1.5 * rng.uniform(110, 255) + 15)
 
 
 def _draw_car(rng: np.random.Generator, pen: _Pen, glass: Floats, body: str) -> None:

@@ -22,7 +22,6 @@ __all__ = [
     "MATCH_SIZE_RATIO",
     "MAX_CLASSES",
     "MAX_CLASSIFIER_SIZE",
-    "MAX_INSPECTOR_SIZE",
     "MIN_SCALE",
     "MOST_GAIN",
     "OBJECT_SIDE",
@@ -93,7 +92,6 @@ MATCH_OFFSET: float
 MATCH_SIZE_RATIO: float
 MAX_CLASSES: int
 MAX_CLASSIFIER_SIZE: int
-MAX_INSPECTOR_SIZE: int
 MIN_SCALE: float
 MOST_GAIN: float
 OBJECT_SIDE: float
@@ -304,6 +302,7 @@ class NetworkRunner:
 class Memory:
     def __new__(cls, vectors: NDArray[np.int8]) -> Self: ...
     def distances(self, vectors: NDArray[np.int8], threads: int) -> NDArray[np.float32]: ...
+    def greatest_distance(self, patches: NDArray[np.int8], threads: int) -> float: ...
 
 @final
 class Classifier:
@@ -313,8 +312,8 @@ class Classifier:
 @final
 class Patcher:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
-    def working_size(self, width: int, height: int) -> tuple[int, int]: ...
-    def patches(self, image: NDArray[np.uint8], quarters: int, threads: int) -> NDArray[np.int8]: ...
+    def working_sizes(self, width: int, height: int) -> list[tuple[int, int]]: ...
+    def patches(self, image: NDArray[np.uint8], threads: int) -> list[NDArray[np.int8]]: ...
 
 @final
 class Inspector:

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from itertools import chain, islice
 from numbers import Integral
@@ -106,6 +107,14 @@ def backend_is_chosen() -> bool:
     from joblib.parallel import ThreadingBackend, get_active_backend
 
     return not isinstance(get_active_backend(prefer="threads")[0], ThreadingBackend)
+
+
+def here(threads: int) -> AbstractContextManager[object]:
+    """For a task that calls an estimator. On a cluster, joblib would send that work round again."""
+    from joblib import parallel_config
+
+    scope: AbstractContextManager[object] = parallel_config(backend="threading", n_jobs=threads)
+    return scope
 
 
 def configured_jobs() -> int | None:

@@ -32,6 +32,11 @@ def part_of(state: Mapping[str, NDArray[Any]], prefix: str) -> State:
     return {name.removeprefix(prefix): array for name, array in state.items() if name.startswith(prefix)}
 
 
+def without_header(state: Mapping[str, NDArray[Any]]) -> State:
+    """Without the arrays that a file has of its own."""
+    return {name: array for name, array in state.items() if not name.startswith("haarwolf_")}
+
+
 def field(state: Mapping[str, NDArray[Any]], name: str, kinds: str, *shape: int | None) -> NDArray[Any]:
     """The array ``name``, checked for its dtype kind and its shape (``None`` is any length) and for NaN."""
     if name not in state:

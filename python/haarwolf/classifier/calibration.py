@@ -11,6 +11,9 @@ from haarwolf._types import Floats, Indices
 from haarwolf.features.histograms import Features
 from haarwolf.svm import ReducedSVC
 
+# Of the logarithm of a network's slope.
+_PRIOR_DEVIATION = 0.15
+
 
 def margins(svm: ReducedSVC, points: Features) -> Floats:
     """For each class, its decision against the opponent that it does worst against."""
@@ -59,14 +62,18 @@ class Calibration:
         return cls(float(found[0]), found[1:])
 
 
-def fit_slope(logits: Floats, labels: Indices) -> float:
-    """Temperature scaling: the factor by which these held-out logits give the truest confidences."""
+def fit_slope(logits: Floats, labels: Indices, expected: float | None = None) -> float:
+    """Temperature scaling: the factor by which these held-out logits give the truest confidences.
+
+    The fewer they are, the nearer it stays to ``expected``.
+    """
     rows = np.arange(len(labels))
     # Platt's softened targets, as above.
     doubt = 1 / (len(labels) + 2)
 
     def loss(log_slope: float) -> float:
         logs = log_softmax(np.exp(log_slope) * logits, axis=1)
-        return float(-(1 - doubt) * logs[rows, labels].mean() - doubt * logs.mean())
+        prior = 0 if expected is None else ((log_slope - np.log(expected)) / _PRIOR_DEVIATION) ** 2 / 2
+        return float(prior / len(labels) - (1 - doubt) * logs[rows, labels].mean() - doubt * logs.mean())
 
     return float(np.exp(minimize_scalar(loss, bounds=(-3, 5), options={"xatol": 0.01}).x))

@@ -131,13 +131,17 @@ class LBPClassifier(ImageClassifier):
                 images.append(prepare(image, name, size, training.wants_colour, bgr))
                 bar.update()
         exact = exact_copies(images)
-        numbered_groups, copies = group_copies(exact, near_copies(images, exact), classes, labels, numbered_groups)
+        numbered_groups, copies = group_copies(
+            exact, near_copies(images, exact), classes, labels, numbered_groups
+        )
         samples = Samples(images, labels, numbered_groups, self.class_weight == "balanced")
         # The last bits of a matrix product vary with its threads, and would change the model.
         with threadpool_limits(1):
             head, grey_head, self.cv_results_ = training.run(samples, size)
         counts, shares = distinct_per_class(labels, copies), np.bincount(labels, samples.weights(labels))
-        learnt = beats_chance(head.fitted.score, counts * min(1, HELD_OUT / counts.sum()), shares)
+        learnt = beats_chance(
+            head.fitted.score, counts * min(1, HELD_OUT / counts.sum()), shares.astype(float)
+        )
         self._set_fitted(classes, head, grey_head, Framer(mean_picture(images)), learnt)
         if not learnt:
             warn_of_chance(head.fitted.score)

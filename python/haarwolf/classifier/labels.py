@@ -14,7 +14,9 @@ from haarwolf.datasets.labels import FROM_ONE_CLASS
 from haarwolf.media.images.duplicates import joined
 
 
-def checked_labels(y: Any, groups: Any, count: int, most_classes: int) -> tuple[NDArray[Any], Indices, Indices]:
+def checked_labels(
+    y: Any, groups: Any, count: int, most_classes: int
+) -> tuple[NDArray[Any], Indices, Indices]:
     """The classes, and each image's class and group as numbers."""
     if y is None or not count:
         raise ValueError(

@@ -1,8 +1,6 @@
 """``haarwolf detect``"""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import click
 from haarwolf._files import check_new_folder
 from haarwolf._parallel import thread_count
 from haarwolf._progress import say
+from haarwolf.cli.cluster import cluster, scheduler_option, working_folder
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.detect_task import DetectTask, PhotoResult
@@ -60,11 +59,7 @@ _FRAME_NAMES = ["frame", "time", "track"]
 @format_option
 @scan_options
 @jobs_option
-@click.option(
-    "--scheduler",
-    metavar="ADDRESS",
-    help="Scan photos on this Dask cluster, whose workers see the same files.",
-)
+@scheduler_option
 def detect(
     inputs: Sources,
     model: str,
@@ -90,10 +85,10 @@ def detect(
         if settings["min_score"] is not None:
             raise click.UsageError("--all and --min-score contradict each other")
         settings["min_score"] = -math.inf
-    classifier = load_classifier(classify, jobs, no_unknown) if classify else None
+    classifier = load_classifier(classify, no_unknown) if classify else None
     detector = load_detector(model)
     columns = DetectionColumns(detector, classifier is not None, landmarks)
-    settings, folder = checked_settings(detector, settings), Path.cwd() if scheduler else Path()
+    settings, folder = checked_settings(detector, settings), working_folder(scheduler)
     task = DetectTask(detector, settings, classifier, columns, draw is not None, folder)
     if live:
         return _detect_live(task, live, row_format, output, thread_count(jobs))
@@ -115,7 +110,7 @@ def detect(
         return None
 
     with (
-        _cluster(scheduler) if scheduler else nullcontext(),
+        cluster(scheduler),
         printed_rows(["image", *columns.names, *frame_names], row_format, output, failures) as rows,
     ):
         for path, photo in each_file(paths, kinds, task, do_frames, jobs, failures):
@@ -142,15 +137,3 @@ def _detect_live(
         for cells in task.live(source, threads):
             rows.write([source, *row] for row in cells)
             on_frame()
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[None]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
-    from joblib import parallel_config
-
-    with Client(address, timeout=10), parallel_config(backend="dask"):  # type: ignore[no-untyped-call]
-        yield

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from haarwolf._parallel import here
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.drawings import Drawings, encode
 from haarwolf.cli.live import clock_cell, with_gaps_told
@@ -45,7 +46,7 @@ class DetectTask:
         needs_colour = self.draws or self.classifier is not None
         pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
         found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
-        rows, captions = self._describe(found, pixels, found)
+        rows, captions = self._describe(found, pixels, found, threads)
         return PhotoResult(
             found, rows, encode(found.plot(pixels, captions=captions), path) if self.draws else b""
         )
@@ -55,7 +56,7 @@ class DetectTask:
         with drawings.video(path, kind, threads) if drawings else nullcontext() as writer:
             min_score = self.settings.get("min_score")
             for tracked in track(self.detector, path, min_score, True, threads, self.settings):
-                frame, (rows, captions) = tracked.frame, self._describe_frame(tracked)
+                frame, (rows, captions) = tracked.frame, self._describe_frame(tracked, threads)
                 yield rows
                 if writer and frame.image is not None:
                     numbered = [f"#{id} {text}" for id, text in zip(frame.tracks, captions, strict=True)]
@@ -72,24 +73,30 @@ class DetectTask:
         is_in_gap = False
         for seen in with_gaps_told(source, frames):
             if isinstance(seen, Tracked):
-                rows = [[*row, clock_cell(seen.frame.clock), None] for row in self._describe_frame(seen)[0]]
+                rows = [
+                    [*row, clock_cell(seen.frame.clock), None]
+                    for row in self._describe_frame(seen, threads)[0]
+                ]
                 yield [gap_row(seen.seconds, "end"), *rows] if is_in_gap else rows
             elif not is_in_gap:
                 yield [gap_row(seen.start, "start")]
             is_in_gap = not isinstance(seen, Tracked)
 
-    def _describe_frame(self, tracked: Tracked) -> tuple[Cells, list[str]]:
+    def _describe_frame(self, tracked: Tracked, threads: int) -> tuple[Cells, list[str]]:
         frame, seen = tracked.frame, tracked.corrected or tracked.frame
         assert seen.image is not None
-        rows, captions = self._describe(frame.found, seen.image, seen.found)
+        rows, captions = self._describe(frame.found, seen.image, seen.found, threads)
         time, tracks = None if frame.time is None else round(frame.time, 6), frame.tracks.tolist()
         return [[*row, frame.index, time, id] for row, id in zip(rows, tracks, strict=True)], captions
 
-    def _describe(self, found: Detections, pixels: Pixels, seen: Detections) -> tuple[Cells, list[str]]:
+    def _describe(
+        self, found: Detections, pixels: Pixels, seen: Detections, threads: int
+    ) -> tuple[Cells, list[str]]:
         """Each detection's cells, and its caption. ``seen`` is where it lies in these pixels."""
         if self.classifier is None or not len(found):
             return self.columns.rows(found, None), found.captions()
-        verdicts = self.classifier.classify_boxes(pixels, seen.frames, self.detector, seen.angles)
+        with here(threads):
+            verdicts = self.classifier.classify_boxes(pixels, seen.frames, self.detector, seen.angles)
         captions = [
             f"{label} {confidence:.0%}" if confidence else "unknown"
             for label, confidence in zip(*verdicts, strict=True)

@@ -52,6 +52,13 @@ def each_file(
                     yield path, result
 
 
+def each_photo(
+    paths: Sequence[Path], do_photo: Callable[[Path, int], Result], jobs: int | None, failures: Failures
+) -> Iterator[tuple[Path, Result]]:
+    kinds = dict.fromkeys(paths, MediaKind.PHOTO)
+    return each_file(paths, kinds, do_photo, lambda path, threads, _: do_photo(path, threads), jobs, failures)
+
+
 def _attempt(work: Callable[[Path, int], Result], path: Path, threads: int) -> Result | Exception:
     try:
         return work(path, threads)

@@ -5,19 +5,22 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from haarwolf._files import check_writable
 from haarwolf._progress import Monitor, say
+from haarwolf._types import Mask
 from haarwolf.cli.console import RowPrinter, jobs_option
 from haarwolf.cli.data_options import data_format_option, unlabelled_option
 from haarwolf.cli.options import PATH, checked_settings, given_options, scan_options
 from haarwolf.datasets import Request
 from haarwolf.detection import BaseDetector
-from haarwolf.evaluation import ClassificationReport, DetectionReport
+from haarwolf.evaluation import ClassificationReport, DetectionReport, InspectionReport
 from haarwolf.evaluation.models import evaluate_on, read_held_out
 from haarwolf.formats import load
+from haarwolf.inspection import Inspector
 from haarwolf.plots.figure import new_figure, save_figure
-from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall
+from haarwolf.plots.reports import plot_confusion, plot_precision, plot_recall, plot_scores
 
 _FALSE_COUNTS = (0, 10, 31, 48, 65)
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -33,9 +36,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 )  # fmt: skip
 @data_format_option
 @unlabelled_option
-@click.option(
-    "--plot", metavar="FILE", type=PATH, help="Write the curve or the matrix as .png, .svg or .pdf."
-)
+@click.option("--plot", metavar="FILE", type=PATH, help="Draw the results as .png, .svg or .pdf.")
 @click.option("--split", metavar="NAME", help="The split to score.  [default: test, or else val]")
 @click.option("--label", "labels", metavar="NAME", multiple=True, help="A class to score; by default all.")
 @scan_options
@@ -52,7 +53,10 @@ def evaluate(
     jobs: int | None,
     **settings: Any,
 ) -> None:
-    """Score a detector against true boxes, or a classifier against a labelled folder or table."""
+    """Score a detector against true boxes, or a classifier or an inspector against labelled photos.
+
+    For an inspector, DATA has a subfolder called good, and every other subfolder holds faulty parts.
+    """
     if plot:
         if plot.suffix.lower() not in _PLOT_SUFFIXES:
             raise click.UsageError(f"--plot must end in one of {', '.join(_PLOT_SUFFIXES)}")
@@ -61,7 +65,7 @@ def evaluate(
     loaded = load(model)
     if isinstance(loaded, BaseDetector):
         settings = checked_settings(loaded, settings)
-    elif not hasattr(loaded, "classify_boxes"):
+    elif not (hasattr(loaded, "classify_boxes") or isinstance(loaded, Inspector)):
         raise ValueError(f"{model}: holds a {type(loaded).__name__}, which does not take images")
     elif given := given_options({"images", "data_format", "unlabelled", "labels", *settings}):
         raise click.UsageError(f"{given[0]} is only for a detector")
@@ -74,6 +78,9 @@ def evaluate(
     if isinstance(report, ClassificationReport):
         _print_confusion(report, len(dataset))
         draw = partial(plot_confusion, report)
+    elif isinstance(report, InspectionReport):
+        _print_verdicts(report)
+        draw = partial(plot_scores, report)
     else:
         _print_detections(report, len(dataset))
         by_recall = partial(plot_recall, {Path(model).name: report})
@@ -111,6 +118,20 @@ def _print_recalls(report: DetectionReport) -> None:
         "{:7.2%} at {} false (the model's threshold, {:.2f})".format(*report.at_cut_off, report.min_score)
     )
     click.echo(f"{report.average_precision:7.2%} average precision")
+
+
+def _print_verdicts(report: InspectionReport) -> None:
+    def share(is_chosen: Mask) -> str:
+        rejected = report.is_rejected[is_chosen]
+        return f"{rejected.sum()} of {len(rejected)} ({rejected.mean():.1%})"
+
+    faults = np.unique(report.labels[report.is_faulty]).tolist()
+    if faults:
+        click.echo(f"AUROC: {report.auroc:.4f}")
+        click.echo(f"Faults caught: {share(report.is_faulty)}")
+    for name in faults if len(faults) > 1 else []:
+        click.echo(f"  {name}: {share(report.labels == name)}")
+    click.echo(f"False alarms: {share(~report.is_faulty)}")
 
 
 def _print_confusion(report: ClassificationReport, images: int) -> None:

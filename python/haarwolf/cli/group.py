@@ -26,6 +26,8 @@ _COMMANDS = (
     "blur",
     "train-classifier",
     "classify",
+    "train-inspector",
+    "inspect",
     "convert",
     "info",
 )
@@ -103,4 +105,4 @@ def _flushed_output() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="haarwolf")
 def main() -> None:
-    """Label photos, train small models on a CPU, and find, count and blur objects with them."""
+    """Label photos, train small models on a CPU, and find, count, classify, inspect and blur with them."""

@@ -6,7 +6,7 @@ import click
 
 from haarwolf._progress import say
 from haarwolf.cli.options import PATH, browser_option, port_option
-from haarwolf.training.settings import MAX_EFFORT
+from haarwolf.learning.schedule import MAX_EFFORT
 
 
 @click.command(epilog="Example: haarwolf label photos")

@@ -80,11 +80,11 @@ def scan_options(command: Command) -> Command:
     return command
 
 
-def load_classifier(name: str, jobs: int | None, no_unknown: bool = False) -> Any:
+def load_classifier(name: str, no_unknown: bool) -> Any:
     model = load(name)
     if not hasattr(model, "classify_boxes"):
         raise ValueError(f"{name}: holds a {type(model).__name__}, not an image classifier")
-    return model.set_params(n_jobs=jobs, unknown=model.unknown and not no_unknown)
+    return model.set_params(n_jobs=None, unknown=model.unknown and not no_unknown)
 
 
 def given_options(names: Collection[str]) -> list[str]:

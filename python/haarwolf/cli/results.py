@@ -47,7 +47,7 @@ def printed_rows(
     if output is None:
         yield RowPrinter(columns, row_format)
         return
-    _check_earlier_rows(output, columns)
+    check_earlier_rows(output, columns)
     interruption = None
     with suppress(_WouldLoseRowsError), atomic_write(output) as file, ExitStack() as cleanup:
         text = io.TextIOWrapper(file, newline="")
@@ -83,7 +83,7 @@ def growing_rows(
         yield RowPrinter(columns, row_format)
         return
     check_place(output)
-    _check_earlier_rows(output, columns)
+    check_earlier_rows(output, columns)
 
     def open_printer() -> RowPrinter:
         file = cleanup.enter_context(output.open("a+b" if appends else "w+b"))
@@ -104,7 +104,7 @@ def _format_of(output: Path, row_format: str) -> str:
     return "jsonl" if output.suffix.lower() == ".jsonl" else row_format
 
 
-def _check_earlier_rows(output: Path, columns: Sequence[str]) -> None:
+def check_earlier_rows(output: Path, columns: Sequence[str]) -> None:
     if output.is_file() and _columns_in(output) not in ([], list(columns), list(map(inert, columns))):
         raise FileExistsError(
             f"{output}: exists, and holds no earlier results like these; choose another name"

@@ -5,18 +5,16 @@ from typing import Any, Literal
 
 import click
 
-from haarwolf._files import check_writable
 from haarwolf._progress import Monitor, say
 from haarwolf.cli.console import jobs_option, seed_option
 from haarwolf.cli.data_options import data_format_option, images_option, unlabelled_option
 from haarwolf.cli.options import PATH, width_and_height
+from haarwolf.cli.training import checkpoint_of, effort_option, prepare_report, resume_option
 from haarwolf.datasets import Request
 from haarwolf.detection import UNNAMED, Cascade, Detector
 from haarwolf.detection.dense import SIZES
-from haarwolf.formats import check_destination, save
-from haarwolf.learning.checkpoint import check_checkpoint
-from haarwolf.learning.schedule import MAX_EFFORT
-from haarwolf.plots.figure import new_figure, save_figure
+from haarwolf.formats import DETECTORS, check_destination, save
+from haarwolf.plots.figure import save_figure
 from haarwolf.plots.mistakes import plot_mistakes
 from haarwolf.plots.reports import plot_precision
 from haarwolf.training.cascade import DEFAULT_STAGES, MAX_STAGES, train_cascade
@@ -65,9 +63,7 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 @click.option(
     "--name", metavar="NAME", help="What to call objects that the data does not name.  [default: object]"
 )
-@click.option(
-    "--effort", type=click.FloatRange(0, MAX_EFFORT, min_open=True), help="Scales the work.  [default: 1]"
-)
+@effort_option
 @click.option(
     "--min-size", type=click.FloatRange(MIN_OBJECT_SIZE), metavar="N",
     help="The shorter side of the smallest box to look for.  [default: from the data]",
@@ -75,7 +71,7 @@ _REPORT_FILES = ("curves.png", "missed.png", "false.png")
 @click.option("--report", metavar="FOLDER", type=PATH, help="Draw the curves and the worst mistakes here.")
 @click.option("--no-mirror", is_flag=True, help="The object's mirror image is not the object.")
 @seed_option
-@click.option("--resume", is_flag=True, help="Go on from MODEL.checkpoint, which a stopped run leaves.")
+@resume_option
 @jobs_option
 @click.option(
     "--features", type=click.Choice(["haar", "lbp"]), help="Cascade: its features.  [default: haar]"
@@ -138,9 +134,7 @@ def train_detector(
         raise click.UsageError(
             "--name, --effort, --min-size, --report, --from, --size and --augment are not for a cascade"
         )
-    check_destination(output, cascade=True)
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    check_checkpoint(checkpoint, resume)
+    check_destination(output, DETECTORS)
     request = Request(
         data,
         split,
@@ -152,19 +146,17 @@ def train_detector(
         unlabelled,
         backgrounds is not None,
     )
-    dataset, validation = read_for_training(request)
-    say(f"Read {dataset.summary()}.")
-    if validation is not None:
-        say(f"Validating on {validation.summary()}.")
-    if name and dataset.classes != (UNNAMED,):
-        raise click.UsageError("--name is for data that does not name its objects")
-    if report:
-        _prepare_report(report)
-    if resume and not checkpoint.exists():
-        say(f"There is no {checkpoint}, so training starts from the beginning.")
-    run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs}
-    model: Cascade | Detector
-    try:
+    with checkpoint_of(output, resume) as checkpoint:
+        dataset, validation = read_for_training(request)
+        say(f"Read {dataset.summary()}.")
+        if validation is not None:
+            say(f"Validating on {validation.summary()}.")
+        if name and dataset.classes != (UNNAMED,):
+            raise click.UsageError("--name is for data that does not name its objects")
+        if report:
+            prepare_report(report, _REPORT_FILES)
+        run: dict[str, Any] = {"checkpoint": checkpoint, "resume": resume, "n_jobs": jobs}
+        model: Cascade | Detector
         if kind == "cascade":
             model = train_cascade(
                 dataset,
@@ -183,12 +175,7 @@ def train_detector(
             )
             if name:
                 model = model._renamed([name])
-    except KeyboardInterrupt:
-        if checkpoint.exists():
-            say("Stopped. Add --resume to the same command to go on from the last checkpoint.")
-        raise
-    save(model, output)
-    checkpoint.unlink(missing_ok=True)
+        save(model, output)
     say(
         f"Saved {output}, with a threshold of {model.min_score:.2f}."
         if kind == "cascade"
@@ -196,13 +183,6 @@ def train_detector(
     )
     if report:
         _write_report(held_out, report)
-
-
-def _prepare_report(folder: Path) -> None:
-    new_figure(1, 1)  # Fails now if matplotlib is missing.
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in _REPORT_FILES:
-        check_writable(folder / name)
 
 
 def _write_report(held_out: Validation, folder: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf import _core
-from haarwolf._state import State, field
+from haarwolf._state import State, field, without_header
 from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.dense import SIZES, DenseModel
 from haarwolf.detection.detections import Detections
@@ -27,7 +27,7 @@ class Detector(NativeDetector):
     """
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        self._arrays = {name: array for name, array in arrays.items() if not name.startswith("haarwolf_")}
+        self._arrays = without_header(arrays)
         if "family" not in arrays:  # A pickle from before format version 3, which no migration sees.
             self._arrays |= _core.added_in_version_3(is_cascade=False)
         if self.kind == "dense" and "bits" not in arrays:  # Likewise, before version 5.

@@ -1,11 +1,9 @@
 """The one interface through which video, blur, evaluation and the commands use any detector."""
 
 import math
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -14,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._types import Floats
 from haarwolf.detection.detections import Detections
-from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image
+from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image, for_workers
 
 
 @runtime_checkable
@@ -77,14 +75,8 @@ class BaseDetector(ABC):
         Inside ``joblib.parallel_config(backend=...)`` the images go to that backend's workers.
         """
         self.check_settings(**settings)
-        named, task = each_image(images), _Detect(self, bgr, settings)
-        if backend_is_chosen():
-            # Workers have working folders of their own.
-            named = (
-                (name, Path(image).absolute() if isinstance(image, str | os.PathLike) else image)
-                for name, image in named
-            )
-        elif not self.is_thread_safe:
+        named, task = for_workers(each_image(images)), _Detect(self, bgr, settings)
+        if not (backend_is_chosen() or self.is_thread_safe):
             return [task(item, thread_count(n_jobs)) for item in named]
         return list(map_images(task, named, n_jobs))
 

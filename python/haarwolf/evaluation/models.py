@@ -21,9 +21,12 @@ from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detecto
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.evaluation.held_out import as_truth, held_out_split, read_for_evaluation
+from haarwolf.evaluation.inspection import InspectionReport, check_has_good
+from haarwolf.inspection import Inspector
 from haarwolf.media.images import ImageLike, as_pixels, image_list
 
 Data = Dataset | Iterable[ImageLike] | StrPath
+Report = DetectionReport | ClassificationReport | InspectionReport
 
 _BATCH = 256
 
@@ -38,6 +41,10 @@ def evaluate(
 ) -> ClassificationReport: ...
 @overload
 def evaluate(
+    model: Inspector, images: Data, truth: Iterable[Any] | None = None, *, bgr: bool = False, **settings: Any
+) -> InspectionReport: ...
+@overload
+def evaluate(
     model: SupportsDetect,
     images: Data,
     truth: Iterable[Any] | None = None,
@@ -47,30 +54,33 @@ def evaluate(
 ) -> DetectionReport: ...
 def evaluate(
     model: Any, images: Data, truth: Iterable[Any] | None = None, *, bgr: bool = False, **settings: Any
-) -> DetectionReport | ClassificationReport:
-    """Score a detector against true boxes, or a classifier against true labels.
+) -> Report:
+    """Score a detector against true boxes, or a classifier or an inspector against true labels.
 
     Parameters
     ----------
-    model : detector or classifier
-        Any object with a ``detect`` method that returns :class:`Detections`, or with ``predict``.
+    model : detector, classifier or Inspector
+        Or any object with a ``detect`` method that returns :class:`Detections`, or with ``predict``.
     images : Dataset, path or list of images
         A path stands for its test split, or else its validation split. If it has no splits, all of it is
         scored, with a warning.
     truth : list
         Only with a list of images: for each a (k, 4) array of x, y, width and height, or a label.
+        For an inspector, every label but ``"good"`` is a fault.
     bgr : bool
         Whether the images that are arrays have OpenCV's order of colours.
     **settings
-        For a detector, the arguments of its ``detect``; for a classifier, ``n_jobs``.
+        For a detector, the arguments of its ``detect``; for the others, ``n_jobs``.
     """
     is_path = truth is None and isinstance(images, str | os.PathLike)
     if truth is None and not (is_path or isinstance(images, Dataset)):
         raise ValueError("evaluating needs true boxes or labels; crops alone have none")
     if truth is not None and isinstance(images, Dataset):
         raise ValueError("a Dataset holds its own truth, so give no other")
-    if not (isinstance(model, SupportsDetect) or hasattr(model, "predict")):
-        raise ValueError(f"model must be a detector or a classifier, not {type(model).__name__}")
+    if not (isinstance(model, SupportsDetect | Inspector) or hasattr(model, "predict")):
+        raise ValueError(
+            f"model must be a detector, a classifier or an inspector, not {type(model).__name__}"
+        )
     data: Any = images
     if is_path:
         data = read_held_out(model, Request(data))
@@ -83,7 +93,7 @@ def evaluate(
             as_pixels(each, bgr=bgr) if isinstance(each, np.ndarray) else each for each in image_list(data)
         ]
     # An estimator of the caller's own may take rows of features, which must reach it as they are.
-    return _evaluate_classifier(model, [data], list(() if truth is None else truth), settings)
+    return _evaluate_labels(model, [data], list(() if truth is None else truth), settings)
 
 
 def read_held_out(model: Any, request: Request) -> Dataset:
@@ -92,16 +102,14 @@ def read_held_out(model: Any, request: Request) -> Dataset:
     return held_out_split(labelled_splits(request))
 
 
-def evaluate_on(
-    model: Any, dataset: Dataset, settings: dict[str, Any], monitor: Monitor
-) -> DetectionReport | ClassificationReport:
+def evaluate_on(model: Any, dataset: Dataset, settings: dict[str, Any], monitor: Monitor) -> Report:
     if isinstance(model, SupportsDetect):
         return _evaluate_detector(as_detector(model), as_truth(dataset), settings, monitor)
     if not dataset.is_crops:
         raise ValueError("evaluating a classifier needs labelled crops, not photos with boxes")
-    images = iter(monitor.track(dataset.to_lists()[0], len(dataset), "classifying"))
+    images = iter(monitor.track(dataset.to_lists()[0], len(dataset), "judging"))
     batches = iter(lambda: list(islice(images, _BATCH)), [])
-    return _evaluate_classifier(model, batches, [photo.labels[0] for photo in dataset], settings)
+    return _evaluate_labels(model, batches, [photo.labels[0] for photo in dataset], settings)
 
 
 def _evaluate_detector(
@@ -150,11 +158,19 @@ def _compares_labels(classes: tuple[str, ...], dataset: Dataset) -> bool:
     return True
 
 
-def _evaluate_classifier(
+def _evaluate_labels(
     model: Any, batches: Iterable[Any], truth: list[Any], settings: dict[str, Any]
-) -> ClassificationReport:
+) -> Report:
     if others := sorted(settings.keys() - {"n_jobs"}):
-        raise ValueError(f"a classifier takes no {others[0]}; its only setting is n_jobs")
+        raise ValueError(f"only a detector takes {others[0]}; this model's only setting is n_jobs")
+    if isinstance(model, Inspector):
+        check_has_good(truth)
+        found = [
+            (own.score, not own.is_good) for batch in batches for own in model.inspect_many(batch, **settings)
+        ]
+        if len(found) != len(truth):
+            raise ValueError(f"there are {len(found)} images and {len(truth)} labels")
+        return InspectionReport(np.asarray(truth).astype(str), *map(np.array, zip(*found, strict=True)))
     if settings and hasattr(model, "n_jobs"):
         model = copy.copy(model)
         model.n_jobs = settings["n_jobs"]

@@ -1,6 +1,9 @@
 """Loading and saving models."""
 
 from haarwolf.formats.models import (
+    CLASSIFIERS,
+    DETECTORS,
+    INSPECTORS,
     bundled_card,
     bundled_names,
     check_destination,
@@ -11,6 +14,9 @@ from haarwolf.formats.models import (
 )
 
 __all__ = [
+    "CLASSIFIERS",
+    "DETECTORS",
+    "INSPECTORS",
     "bundled_card",
     "bundled_names",
     "check_destination",

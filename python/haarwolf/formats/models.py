@@ -5,6 +5,7 @@ import io
 import os
 import re
 import zipfile
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
 
@@ -14,10 +15,10 @@ from haarwolf.detection import BaseDetector, Cascade, Detector
 from haarwolf.formats import npz, opencv_export, opencv_xml
 
 if TYPE_CHECKING:
-    from haarwolf.classifier import LBPClassifier
+    from haarwolf.classifier import Classifier, LBPClassifier
 
 _BUNDLED = Path(__file__).parents[1] / "models"
-_DETECTORS = ("Cascade", "Detector")
+DETECTORS, CLASSIFIERS, INSPECTORS = ("Cascade", "Detector"), ("Classifier", "LBPClassifier"), ("Inspector",)
 
 
 def bundled_names() -> list[str]:
@@ -33,7 +34,9 @@ def load(source: Literal["face-accurate", "face-wild"]) -> Detector: ...
 @overload
 def load(source: Literal["face"]) -> Cascade: ...
 @overload
-def load(source: Literal["gender"]) -> "LBPClassifier": ...
+def load(source: Literal["gender"]) -> "Classifier": ...
+@overload
+def load(source: Literal["gender-lbp"]) -> "LBPClassifier": ...
 @overload
 def load(source: StrPath | bytes) -> Any: ...
 def load(source: StrPath | bytes) -> Any:
@@ -46,7 +49,7 @@ def load(source: StrPath | bytes) -> Any:
 
     Returns
     -------
-    Detector, Cascade, LBPClassifier or ReducedSVC
+    Detector, Cascade, Classifier, LBPClassifier, Inspector or ReducedSVC
     """
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise ValueError(f"source must be a model's name, a path or bytes, not {type(source).__name__}")
@@ -71,29 +74,28 @@ def load_detector(source: str) -> BaseDetector:
 
 
 def save(model: Model, path: StrPath) -> None:
-    """Write any model as .npz, a dense detector as .onnx, or a cascade as OpenCV's .xml.
+    """Write any model as .npz, a network as .onnx, or a cascade as OpenCV's .xml.
 
-    A failure leaves an older file whole.
+    The networks are dense detectors, network classifiers and inspectors. A failure leaves an older file whole.
     """
     suffix = _checked_suffix(model, path)
     with atomic_write(path) as file:
         if isinstance(model, Cascade) and suffix == ".xml":
             file.write(opencv_export.write_cascade(model))
-        elif isinstance(model, Detector) and suffix == ".onnx":
-            from haarwolf.formats.onnx_export import write_detector
-
-            file.write(write_detector(model))
+        elif suffix == ".onnx":
+            name = npz.kind_of(model).lower()
+            file.write(getattr(import_module(f"haarwolf.formats.onnx_{name}"), f"write_{name}")(model))
         else:
             npz.write_model(model, file)
 
 
-def check_destination(path: StrPath, cascade: bool) -> None:
-    """Raise now, before any training, unless a command may save its detector or classifier there.
+def check_destination(path: StrPath, kinds: tuple[str, ...]) -> None:
+    """Raise now, before any training, unless a command may save its model there.
 
-    It may replace an earlier model of the same sort, and nothing else.
+    It may replace an earlier model of these kinds, and nothing else.
     """
-    _check_suffix(path, cascade)
-    _check_holds_only(path, _DETECTORS if cascade else ("LBPClassifier",))
+    _check_suffix(path, cascade="Cascade" in kinds)
+    _check_holds_only(path, kinds)
 
 
 def check_replaceable_by(model: Model, path: StrPath) -> None:
@@ -105,9 +107,10 @@ def check_replaceable_by(model: Model, path: StrPath) -> None:
 def _checked_suffix(model: Model, path: StrPath) -> str:
     if (suffix := Path(path).suffix.lower()) != ".onnx":
         _check_suffix(path, cascade=isinstance(model, Cascade))
-    elif not (isinstance(model, BaseDetector) and model._has_network):
+    elif not getattr(model, "_has_network", False):
         advice = "; the C library runs any detector's .npz" if isinstance(model, Cascade | Detector) else ""
-        raise ValueError(f"{path}: only a dense detector can be written as ONNX{advice}")
+        kinds = "a dense detector, a network classifier or an inspector"
+        raise ValueError(f"{path}: only {kinds} can be written as ONNX{advice}")
     return suffix
 
 

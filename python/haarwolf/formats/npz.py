@@ -52,5 +52,3 @@ def read_model(content: bytes) -> Model:
         raise ValueError(f"holds a {kind[:40]!r}, which is not a model that this haarwolf knows")
     model_class: type[Model] = getattr(import_module(_KINDS[kind].module), kind)
     return model_class._from_state(state)
-
-

@@ -15,7 +15,7 @@ except ImportError as error:
 # Old enough for OpenCV and the usual converters.
 _OPSET, _IR_VERSION = 12, 7
 # Ultralytics' names.
-_INPUT, _OUTPUT = "images", "output0"
+INPUT, FIRST_OUTPUT = "images", "output0"
 
 
 class Graph:
@@ -33,10 +33,15 @@ class Graph:
     def channels(self, source: str, start: int, end: int) -> str:
         return self.add("Slice", source, [start], [end], [1])
 
-    def picture(self) -> str:
-        """The input, from 0 to 1, as a network reads it."""
+    def picture(self, source: str = INPUT) -> str:
+        """A picture, from 0 to 1, as a network reads it."""
         spread = _core.INPUT_SPREAD
-        return self.add("Add", self.add("Mul", _INPUT, [255 / spread]), [-_core.INPUT_CENTRE / spread])
+        return self.add("Add", self.add("Mul", source, [255 / spread]), [-_core.INPUT_CENTRE / spread])
+
+    def resized(self, source: str, channels: int, size: tuple[int, int]) -> str:
+        """Bilinear, to a width and a height."""
+        linear = {"mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel"}
+        return self.add("Resize", source, np.zeros(0), np.zeros(0), [1, channels, *size[::-1]], **linear)
 
     def network(self, network: Network, picture: str, outputs: list[Output]) -> list[str]:
         """Adds the layers that these outputs need, in floats. Gives the outputs, with any unused channels."""
@@ -71,15 +76,23 @@ class Graph:
 
         return [made(output.map) for output in outputs]
 
-    def to_bytes(self, sides: list[int], output_shape: list[int], metadata: dict[str, Any]) -> bytes:
-        """The file, whose output is what was added last."""
-        self._nodes[-1].output[0] = _OUTPUT
+    def to_bytes(
+        self, sides: list[int], outputs: dict[str, tuple[str, list[int]]], metadata: dict[str, Any]
+    ) -> bytes:
+        """The file. ``outputs`` gives each one's name in it, with the result that it is and its shape."""
+        renamed = {result: name for name, (result, _) in outputs.items()}
+        for node in self._nodes:
+            for names in node.input, node.output:
+                names[:] = [renamed.get(name, name) for name in names]
         model = helper.make_model(
             helper.make_graph(
                 self._nodes,
                 "haarwolf",
-                [helper.make_tensor_value_info(_INPUT, TensorProto.FLOAT, [1, 3, *sides])],
-                [helper.make_tensor_value_info(_OUTPUT, TensorProto.FLOAT, output_shape)],
+                [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, *sides])],
+                [
+                    helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+                    for name, (_, shape) in outputs.items()
+                ],
                 list(self._constants.values()),
             ),
             producer_name="haarwolf",

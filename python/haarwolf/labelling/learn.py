@@ -18,7 +18,7 @@ from haarwolf.datasets.paths import identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.request import SKIP
 from haarwolf.datasets.splits import TEST, TRAIN, TRAINVAL, VAL
-from haarwolf.formats import check_destination, save
+from haarwolf.formats import DETECTORS, check_destination, save
 from haarwolf.labelling.store import Store
 from haarwolf.training.material import MIN_PER_CLASS
 from haarwolf.training.settings import Settings
@@ -42,7 +42,7 @@ class _Reporter(Monitor):
 
 
 def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
-    check_destination(output, cascade=True)
+    check_destination(output, DETECTORS)
     training, held_out = _photos(store)
     settings = Settings("dense", effort, 0, True, None, None)
     detector, result = train_and_validate(

@@ -6,8 +6,8 @@ from pathlib import Path
 from haarwolf._archive import read_arrays
 from haarwolf.network import Network
 
-# Its outputs: the maps at strides 8 and 16, and the means of its last map.
-FINE, MIDDLE, EMBEDDING = "fine", "middle", "embedding"
+# Its outputs: the maps at strides 8, 16 and 32, and the means of its last map.
+FINE, MIDDLE, COARSE, EMBEDDING = "fine", "middle", "coarse", "embedding"
 
 
 @cache

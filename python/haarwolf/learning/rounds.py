@@ -148,5 +148,3 @@ class Rounds:
 def _rounds_of(recipe: Schedule) -> list[range]:
     rounds = math.ceil(recipe.steps * recipe.batch / _SAMPLES_PER_ROUND)
     return [range(*ends) for ends in pairwise(np.linspace(0, recipe.steps, rounds + 1).astype(int).tolist())]
-
-

@@ -50,9 +50,7 @@ def changed_classes(
     return (names[one], names[another]) if deviations.max() >= _LEAST_DEVIATIONS else None
 
 
-def _confusions(
-    crops: Crops, changed: Crops, classes: Indices, is_itself: Mask, count: int
-) -> Floats:
+def _confusions(crops: Crops, changed: Crops, classes: Indices, is_itself: Mask, count: int) -> Floats:
     """For the objects and for the changed ones, how many of each class look most like one of each."""
     features = np.array([_gradients(crops), _gradients(changed)])
     features -= features[0].mean(axis=0)

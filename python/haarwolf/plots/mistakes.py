@@ -1,4 +1,4 @@
-"""Sheets of what a detector got wrong, each mistake in its surroundings."""
+"""Sheets of what a model got wrong."""
 
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from haarwolf.datasets import Dataset
+from haarwolf.datasets import Dataset, Photo
 from haarwolf.detection import Detections
 from haarwolf.evaluation import DetectionReport
-from haarwolf.media.images import Pixels
+from haarwolf.media.images import Pixels, as_pixels
 from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:
@@ -36,11 +36,8 @@ def plot_mistakes(
     ]
 
     def sheet(title: str, mistakes: list[tuple[int, NDArray[Any], str]]) -> "Figure":
-        rows = max(-(-len(mistakes) // _COLUMNS), 1)
-        figure = new_figure(2.2 * _COLUMNS, 2.5 * rows + 0.4)
-        figure.suptitle(f"{title}. True boxes are green, and detections red.")
-        for place, (index, box, caption) in enumerate(mistakes):
-            axes = figure.add_subplot(rows, _COLUMNS, place + 1)
+        figure, tiles = _blank_sheet(f"{title}. True boxes are green, and detections red.", len(mistakes))
+        for axes, (index, box, caption) in zip(tiles, mistakes, strict=True):
             thresholds = [report.min_scores.get(name, report.min_score) for name in found[index].classes]
             detected = found[index].xywh[found[index].scores >= np.take(thresholds, found[index].class_ids)]
             _show(axes, pixels(index), box, {_TRUE: photos[index].boxes, _FOUND: detected})
@@ -57,6 +54,27 @@ def plot_mistakes(
     )
 
 
+def plot_photos(title: str, photos: Sequence[Photo], captions: Sequence[str]) -> "Figure":
+    """The first ones, as many as fit a sheet."""
+    figure, tiles = _blank_sheet(title, min(len(photos), _COLUMNS * _ROWS))
+    for axes, photo, caption in zip(tiles, photos, captions, strict=False):
+        small = Image.fromarray(as_pixels(photo.image)).convert("RGB")
+        small.thumbnail((_TILE, _TILE))
+        axes.imshow(small)
+        axes.set_title(literal(f"{caption}\n{PurePath(photo.origin).name[-32:]}"), fontsize=7)
+    return figure
+
+
+def _blank_sheet(title: str, count: int) -> tuple["Figure", list[Any]]:
+    rows = max(-(-count // _COLUMNS), 1)
+    figure = new_figure(2.2 * _COLUMNS, 2.5 * rows + 0.4)
+    figure.suptitle(title)
+    tiles = [figure.add_subplot(rows, _COLUMNS, place + 1) for place in range(count)]
+    for axes in tiles:
+        axes.set_axis_off()
+    return figure, tiles
+
+
 def _show(axes: Any, pixels: Pixels, middle: NDArray[Any], boxes: dict[str, NDArray[Any]]) -> None:
     from matplotlib.patches import Rectangle
 
@@ -71,4 +89,3 @@ def _show(axes: Any, pixels: Pixels, middle: NDArray[Any], boxes: dict[str, NDAr
         for x, y, width, height in rows[near]:
             axes.add_patch(Rectangle((x, y), width, height, fill=False, color=colour, linewidth=1.2))
     axes.set(xlim=(left, right), ylim=(bottom, top))
-    axes.set_axis_off()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from haarwolf.evaluation import ClassificationReport, DetectionReport
+from haarwolf.evaluation import ClassificationReport, DetectionReport, InspectionReport
 from haarwolf.plots.figure import literal, new_figure
 
 if TYPE_CHECKING:
@@ -71,4 +71,17 @@ def plot_confusion(report: ClassificationReport) -> "Figure":
         value = report.confusion[row, column]
         colour = "white" if 2 * value > report.confusion.max() else "black"
         axes.text(column, row, str(value), ha="center", va="center", color=colour)
+    return figure
+
+
+def plot_scores(report: InspectionReport) -> "Figure":
+    """Each photo's score, in a row for its label, with a line at the threshold."""
+    labels, rows = np.unique(report.labels, return_inverse=True)
+    figure = new_figure(6, min(1.5 + 0.5 * len(labels), 20))
+    axes = figure.subplots()
+    heights = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    axes.scatter(report.scores, heights, 10, np.where(report.is_faulty, "tab:red", "tab:green"))
+    axes.axvline(1, color="black")
+    axes.set_yticks(range(len(labels)), [literal(label) for label in labels])
+    axes.set(xlabel="Score", title=f"AUROC {report.auroc:.3f}")
     return figure

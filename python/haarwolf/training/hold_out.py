@@ -76,5 +76,3 @@ def _unseen_data(counts: NDArray[np.int64], groups: Indices, copies: Indices, is
 
 def _warn_of_high_figures(cause: str) -> None:
     warnings.warn(f"{cause}, so the held-out figures are too high; add photos of other scenes", stacklevel=2)
-
-

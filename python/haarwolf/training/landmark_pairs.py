@@ -29,5 +29,3 @@ def mirrored_landmarks(photos: Dataset) -> list[int] | None:
     pairs = distances.argmin(axis=1)
     is_symmetric = (pairs[pairs] == np.arange(len(names))).all() and distances.min(axis=1).max() < 0.1
     return pairs.tolist() if is_symmetric else None
-
-

@@ -51,5 +51,3 @@ def _crops(data: Dataset, photo: int, objects: list[int]) -> NDArray[np.float32]
     edges = np.hstack([centres - reach, centres + reach]).round().tolist()
     crops = [picture.crop(own).resize((SIDE, SIDE), Image.Resampling.BILINEAR) for own in edges]
     return np.array(crops, np.float32)
-
-

@@ -34,7 +34,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("LARGEST_REMEMBERED", LARGEST_REMEMBERED)?;
     module.add("MAX_CLASSES", classify::MAX_CLASSES)?;
     module.add("MAX_CLASSIFIER_SIZE", classify::MAX_SIZE)?;
-    module.add("MAX_INSPECTOR_SIZE", inspect::MAX_SIZE as usize)?;
     module.add("MOST_GAIN", inspect::MOST_GAIN)?;
     module.add("STEPS_PER_UNIT", STEPS_PER_UNIT)?;
     module.add("LEAF_UNIT", LEAF_UNIT)?;

@@ -23,7 +23,7 @@ impl Classifier {
         classify::Classifier::from_arrays(&from_dict(arrays)?).map(Self).map_err(to_python)
     }
 
-    /// The probabilities, and the distance from the nearest remembered photo.
+    /// The probabilities, and the distance from the likeliest class.
     fn classify<'py>(
         &self,
         image: PyReadonlyArray3<'py, u8>,
@@ -68,22 +68,24 @@ impl Patcher {
         inspect::Patcher::from_arrays(&from_dict(arrays)?).map(Self).map_err(to_python)
     }
 
-    fn working_size(&self, width: usize, height: usize) -> (usize, usize) {
-        let size = self.0.working_size(Size::new(width, height));
-        (size.width, size.height)
+    /// Each pass's width and height.
+    fn working_sizes(&self, width: usize, height: usize) -> [(usize, usize); 2] {
+        self.0.working_sizes(Size::new(width, height)).map(|size| (size.width, size.height))
     }
 
-    /// A row for each.
+    /// For each pass, by row, column and channel.
     fn patches<'py>(
         &self,
         image: PyReadonlyArray3<'py, u8>,
-        quarters: usize,
         threads: usize,
-    ) -> PyResult<Bound<'py, PyArray2<i8>>> {
+    ) -> PyResult<Vec<Bound<'py, PyArray3<i8>>>> {
         let (py, image) = (image.py(), pixels(&image)?);
-        let (grid, values) = run(py, threads, |runtime| self.0.patches(runtime, image, quarters))?;
-        let length = values.len() / grid.area();
-        shaped(py, values, [grid.area(), length])
+        let passes = run(py, threads, |runtime| self.0.patches(runtime, image))?;
+        let arrays = passes.into_iter().map(|(grid, values)| {
+            let length = values.len() / grid.area();
+            shaped(py, values, [grid.height, grid.width, length])
+        });
+        arrays.collect()
     }
 }
 
@@ -104,6 +106,20 @@ impl Remembered {
     ) -> PyResult<Bound<'py, PyArray1<f32>>> {
         let (py, vectors) = (vectors.py(), c_slice(&vectors, "vectors")?);
         Ok(run(py, threads, |runtime| self.0.distances(runtime, vectors))?.into_pyarray(py))
+    }
+
+    /// What one pass of an inspector makes of these patches, before its threshold.
+    fn greatest_distance(
+        &self,
+        patches: PyReadonlyArray3<'_, i8>,
+        threads: usize,
+    ) -> PyResult<f32> {
+        let grid = Size::new(patches.shape()[1], patches.shape()[0]);
+        let values = c_slice(&patches, "patches")?;
+        let distances = run(patches.py(), threads, |runtime| {
+            inspect::distance_map(runtime, &self.0, grid, values)
+        })?;
+        Ok(distances.into_iter().fold(0.0, f32::max))
     }
 }
 

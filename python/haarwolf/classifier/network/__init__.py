@@ -2,5 +2,6 @@
 
 from haarwolf.classifier.network.embeddings import Embeddings
 from haarwolf.classifier.network.estimator import Classifier
+from haarwolf.classifier.network.mislabelled import find_doubts
 
-__all__ = ["Classifier", "Embeddings"]
+__all__ = ["Classifier", "Embeddings", "find_doubts"]

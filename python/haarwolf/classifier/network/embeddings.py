@@ -12,7 +12,7 @@ from haarwolf import _core
 from haarwolf._parallel import map_images
 from haarwolf.features.histograms import Images
 from haarwolf.learning.backbone import EMBEDDING, backbone
-from haarwolf.media.images import ImageLike, as_pixels, each_image
+from haarwolf.media.images import ImageLike, as_pixels, each_image, for_workers
 
 USUAL_SIZE = 224
 STRIDE = 32
@@ -44,7 +44,7 @@ class Embeddings(TransformerMixin, BaseEstimator):
     def transform(self, X: Images) -> NDArray[np.float32]:
         """An array of shape (n_images, 960)."""
         check_size(self.size)
-        rows = map_images(partial(_embed, self.size, self.bgr), each_image(X), self.n_jobs)
+        rows = map_images(partial(_embed, self.size, self.bgr), for_workers(each_image(X)), self.n_jobs)
         return np.fromiter(rows, np.dtype((np.float32, _width())))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -60,7 +60,9 @@ class Embeddings(TransformerMixin, BaseEstimator):
 
 def check_size(size: object) -> None:
     if not (isinstance(size, Integral) and int(size) in range(STRIDE, _core.MAX_CLASSIFIER_SIZE + 1, STRIDE)):
-        raise ValueError(f"size must be a multiple of {STRIDE} up to {_core.MAX_CLASSIFIER_SIZE}, not {size!r}")
+        raise ValueError(
+            f"size must be a multiple of {STRIDE} up to {_core.MAX_CLASSIFIER_SIZE}, not {size!r}"
+        )
 
 
 def _width() -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from haarwolf import _core
 from haarwolf._files import StrPath
 from haarwolf._parallel import map_images, thread_count
 from haarwolf._progress import Monitor
-from haarwolf._state import State, field
+from haarwolf._state import State, field, without_header
 from haarwolf._types import Floats
 from haarwolf.classifier.base import Answers, ImageClassifier
 from haarwolf.classifier.chance import LEARNT_NOTHING, beats_chance, warn_of_chance
@@ -25,15 +25,23 @@ from haarwolf.classifier.network.embeddings import USUAL_SIZE, check_size
 from haarwolf.classifier.network.reading import LabelledScenes
 from haarwolf.classifier.network.recipe import choose_size
 from haarwolf.classifier.network.tuning import Tuning
+from haarwolf.classifier.network.unknown import Spread
 from haarwolf.datasets.grouping import exact_groups
 from haarwolf.features.histograms import Images
 from haarwolf.learning.backbone import backbone
 from haarwolf.learning.checkpoint import check_checkpoint
 from haarwolf.learning.schedule import check_effort
 from haarwolf.learning.seeds import checked_seed
-from haarwolf.media.images import ImageLike, as_pixels, each_image
+from haarwolf.media.images import ImageLike, as_pixels, each_image, for_workers
 from haarwolf.media.images.duplicates import joined, near_copies
 from haarwolf.network import Network
+
+
+class ClassifierParts(NamedTuple):
+    network: Network
+    slope: float
+    spread: Spread
+    most_distance: float
 
 
 class Classifier(ImageClassifier):
@@ -69,6 +77,8 @@ class Classifier(ImageClassifier):
     validation_confusion_ : ndarray of shape (n_classes, n_classes)
         How many of those of each class were taken for each class. It is not saved.
     """
+
+    _has_network = True
 
     def __init__(
         self,
@@ -117,13 +127,17 @@ class Classifier(ImageClassifier):
         seed, threads = checked_seed(self.random_state), thread_count(self.n_jobs)
         if not isinstance(start, Classifier | None):
             raise ValueError(f"training can go on only from a Classifier, not from a {type(start).__name__}")
-        first = backbone() if start is None else start._parts()
+        first = backbone() if start is None else start._parts().network
         check_checkpoint(checkpoint, resume)
         named, monitor = list(each_image(X)), Monitor(bool(self.verbose))
         classes, labels, numbered = checked_labels(y, groups, len(named), _core.MAX_CLASSES)
         # The photos that stay in memory, or are probed, are the first ones.
         order = np.random.default_rng(seed).permutation(len(named))
-        named, labels, size = [named[row] for row in order], labels[order], self.size or (start and start.size_)
+        named, labels, size = (
+            [named[row] for row in order],
+            labels[order],
+            self.size or (start and start.size_),
+        )
         scenes = LabelledScenes(named, labels, size or USUAL_SIZE, bgr, threads, monitor)
         exact = exact_groups(scenes.fingerprints)
         near = joined(exact, near_copies(np.array([each.thumbnail for each in scenes.fingerprints])))
@@ -132,7 +146,9 @@ class Classifier(ImageClassifier):
         # The last bits of a matrix product vary with its threads, and would change the model.
         with threadpool_limits(1):
             tuning = Tuning(names, scenes, numbered, size, threads, monitor)
-            arrays, truth, predicted = tuning.run(first, self.effort, bool(self.mirror), seed, checkpoint, resume)
+            arrays, truth, predicted = tuning.run(
+                first, self.effort, bool(self.mirror), seed, checkpoint, resume
+            )
         score, counts = float(np.mean(truth == predicted)), np.unique(truth, return_counts=True)[1]
         arrays |= {
             "classes": np.array(names),
@@ -162,7 +178,7 @@ class Classifier(ImageClassifier):
 
     def _answer(self, X: Images, bgr: bool, checks_bounds: bool) -> Answers:
         check_is_fitted(self)
-        answers = list(map_images(partial(self._model.answer, bgr), each_image(X), self.n_jobs))
+        answers = list(map_images(partial(self._model.answer, bgr), for_workers(each_image(X)), self.n_jobs))
         probabilities = np.reshape([each[0] for each in answers], (len(answers), len(self.classes_)))
         is_known = np.array([each[1] or not checks_bounds for each in answers], bool)
         return Answers(np.log(probabilities.clip(1e-300)), is_known)
@@ -172,14 +188,22 @@ class Classifier(ImageClassifier):
         self.classes_ = field(arrays, "class_values", "Ubiuf", len(arrays["classes"]))
         if [str(each) for each in self.classes_.tolist()] != arrays["classes"].tolist():
             raise ValueError("the array 'class_values' does not fit the classes")
-        self.size_, self.validation_score_ = int(arrays["size"]), float(field(arrays, "validation_score", "f"))
+        self.size_, self.validation_score_ = (
+            int(arrays["size"]),
+            float(field(arrays, "validation_score", "f")),
+        )
         self._learnt = not field(arrays, "at_chance", "b")
         self._framer = Framer(as_pixels(field(arrays, "mean_image", "u", None, None, 3)), stretches=True)
         return self
 
-    def _parts(self) -> Network:
+    def _parts(self) -> ClassifierParts:
         check_is_fitted(self)
-        return Network.from_arrays(self._model.arrays)
+        arrays = self._model.arrays
+        spread, limit = (
+            Spread(arrays["class_means"], arrays["usual_directions"]),
+            float(arrays["most_distance"]),
+        )
+        return ClassifierParts(Network.from_arrays(arrays), float(arrays["slope"]), spread, limit)
 
     def _to_state(self) -> State:
         check_is_fitted(self)
@@ -187,8 +211,7 @@ class Classifier(ImageClassifier):
 
     @classmethod
     def _from_state(cls, state: Mapping[str, NDArray[Any]]) -> Self:
-        arrays = {name: array for name, array in state.items() if not name.startswith("haarwolf_")}
-        return cls(unknown=bool(field(state, "unknown", "b")))._set_fitted(arrays)
+        return cls(unknown=bool(field(state, "unknown", "b")))._set_fitted(without_header(state))
 
     def _summary(self) -> dict[str, object]:
         lines: dict[str, object] = {

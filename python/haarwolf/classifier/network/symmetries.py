@@ -23,5 +23,7 @@ def swapped_classes(
 
 def keeps_lead(upright: Floats, turned: Floats, labels: Indices) -> bool:
     """From the logits of the same held-out photos."""
-    before, after = (np.mean(each[np.arange(len(labels)), labels] - each.mean(axis=1)) for each in (upright, turned))
+    before, after = (
+        np.mean(each[np.arange(len(labels)), labels] - each.mean(axis=1)) for each in (upright, turned)
+    )
     return bool(after > _LEAST_KEPT_LEAD * before > 0)

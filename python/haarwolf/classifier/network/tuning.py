@@ -4,7 +4,7 @@
 2. The probe and the photos' gradients show whether they may be mirrored and turned.
 3. The network is fine-tuned. A tenth of the photos is learnt only in some closing steps.
 4. The network from before those steps gives the held-out logits, which calibrate the confidences.
-5. Some photos' embeddings are remembered, and held-out ones give the distance from which a photo is unknown.
+5. Their embeddings' distances from the classes give the one from which a photo is unknown.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ from haarwolf.classifier.network.probe import Probe
 from haarwolf.classifier.network.reading import LabelledScenes, firsts_of_classes
 from haarwolf.classifier.network.recipe import choose_recipe
 from haarwolf.classifier.network.symmetries import keeps_lead, swapped_classes
-from haarwolf.classifier.network.unknown import known_region
+from haarwolf.classifier.network.unknown import Spread
 from haarwolf.learning.backbone import EMBEDDING
 from haarwolf.learning.checkpoint import Checkpoint, finish
 from haarwolf.learning.hold_out import hold_out_photos
@@ -41,6 +41,8 @@ _PROBED_PHOTOS, _LEAST_PROBED_PER_CLASS = 2000, 6
 _TURNED_PHOTOS = 100
 # Of the probe's confidence. A head that is already sure of its photos leaves the network little to learn.
 _FIRST_SLOPE = 0.2
+# Smoothed labels leave a network too modest. The slope that mends it is about this many times the accuracy.
+_USUAL_SLOPE = 1.6
 
 
 class Tuned(NamedTuple):
@@ -71,7 +73,7 @@ class Tuning:
         mirrors, turns = mirror and self._may_mirror(), self._may_turn(frozen, probe, held[:_TURNED_PHOTOS])
         recipe = choose_recipe(effort, len(labels), self.size, start.backbone, mirrors, turns)
         # Rare classes are learnt from more often, though not as often as common ones.
-        weights = np.bincount(labels)[labels] ** -0.5
+        weights = 1 / np.sqrt(np.bincount(labels).astype(float)[labels])
         first, learner = _with_head(start, probe).to_arrays(), _core.NetworkLearner.classifying
         rounds = Rounds(recipe, first, learner, self.scenes, weights, is_held, seed, self.threads)
         settings = {"effort": effort, "seed": seed, "mirror": mirror, "size": self.size}
@@ -81,15 +83,21 @@ class Tuning:
 
         unseen = first | rounds.unseen
         logits, of_held = self._outputs(unseen, held, LOGITS, EMBEDDING)
-        before, after = (self._outputs(each, probed, EMBEDDING)[0] for each in (unseen, arrays))
-        arrays |= known_region(before, of_held, after, self._outputs(arrays, held, EMBEDDING)[0], labels[probed], labels[held])
-        arrays["slope"] = np.array(fit_slope(logits.astype(float), labels[held]))
-        return Tuned(arrays, labels[held], logits.argmax(axis=1))
+        before, after = (
+            Spread.fit(self._outputs(each, probed, EMBEDDING)[0], labels[probed]) for each in (unseen, arrays)
+        )
+        predicted = logits.argmax(axis=1)
+        arrays |= after.arrays(before.distances(of_held, predicted))
+        expected = _USUAL_SLOPE * (np.sum(predicted == labels[held]) + 1) / (len(held) + 2)
+        arrays["slope"] = np.array(fit_slope(logits.astype(float), labels[held], expected))
+        return Tuned(arrays, labels[held], predicted)
 
     def _may_mirror(self) -> bool:
         swapped = mirrored_names(self.names) or swapped_classes(self.names, self.scenes, self.groups, 0)
         if swapped:
-            self.monitor.say("In a mirror, {!r} looks like {!r}, so the photos are not mirrored.".format(*swapped))
+            self.monitor.say(
+                "In a mirror, {!r} looks like {!r}, so the photos are not mirrored.".format(*swapped)
+            )
         return not swapped
 
     def _may_turn(self, frozen: State, probe: Probe, rows: Indices) -> bool:
@@ -100,7 +108,9 @@ class Tuning:
             for quarters in (1, 2)
         )
 
-    def _outputs(self, arrays: State, rows: Indices, *names: str, quarters: int = 0) -> list[NDArray[np.float32]]:
+    def _outputs(
+        self, arrays: State, rows: Indices, *names: str, quarters: int = 0
+    ) -> list[NDArray[np.float32]]:
         runner = _core.NetworkRunner(arrays, list(names))
 
         def run(row: int, threads: int) -> list[NDArray[np.float32]]:

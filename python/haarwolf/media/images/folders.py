@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from haarwolf._files import StrPath
+from haarwolf._parallel import backend_is_chosen
 from haarwolf.media.images.pixels import ImageLike
 
 # Pillow also claims suffixes that more often mean something else, such as .h5, .pcd and .fit.
@@ -88,3 +89,13 @@ def _walk(
                 yield from _walk(path, suffixes, deep, on_error)
         except OSError as error:
             on_error(error)
+
+
+def for_workers(named: Iterable[tuple[str, ImageLike]]) -> Iterable[tuple[str, ImageLike]]:
+    """With absolute paths if joblib's workers will read them, which have working folders of their own."""
+    if not backend_is_chosen():
+        return named
+    return (
+        (name, Path(image).absolute() if isinstance(image, str | os.PathLike) else image)
+        for name, image in named
+    )

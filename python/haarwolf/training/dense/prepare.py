@@ -65,7 +65,9 @@ def run_for(
     def new_learner(arrays: State, settings: State, seed: int) -> _core.NetworkLearner:
         return _core.NetworkLearner.detecting(arrays, settings, seed, pairs)
 
-    return Rounds(recipe, arrays, new_learner, scenes, _photo_weights(scenes.weights), is_held_out, seed, threads)
+    return Rounds(
+        recipe, arrays, new_learner, scenes, _photo_weights(scenes.weights), is_held_out, seed, threads
+    )
 
 
 def _photo_weights(object_weights: Floats) -> Floats:

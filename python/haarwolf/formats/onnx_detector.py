@@ -8,7 +8,7 @@ from haarwolf import _core
 from haarwolf._types import Mask
 from haarwolf.detection import Detector
 from haarwolf.detection.dense import Pass
-from haarwolf.formats.onnx_graph import Graph
+from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph
 
 _STRIDE = 32
 # A ramp this steep stands in for a comparison, which not every runtime has.
@@ -34,7 +34,7 @@ def write_detector(detector: Detector) -> bytes:
             scores = _scores(graph, detector, values, sizes, own)
             parts.append(graph.add("Concat", centres, sizes, scores, axis=1))
             cells += count * count
-    graph.add("Concat", *parts, axis=2)
+    boxes = graph.add("Concat", *parts, axis=2)
     # A model from before format 4 lowers its scores after NMS, which the file cannot do.
     loss = _SUPPORT_LOSS * model.support_weight
     metadata = {
@@ -44,7 +44,9 @@ def write_detector(detector: Detector) -> bytes:
         "names": dict(enumerate(detector.classes)),
         "thresholds": [min(round(each + loss, 6), 1.0) for each in detector.min_scores.values()],
     }
-    return graph.to_bytes([side, side], [1, 4 + len(detector.classes), cells], metadata)
+    return graph.to_bytes(
+        [side, side], {FIRST_OUTPUT: (boxes, [1, 4 + len(detector.classes), cells])}, metadata
+    )
 
 
 def _shrunk(graph: Graph, picture: str, side: int, shown: int, padded: int) -> str:
@@ -52,8 +54,7 @@ def _shrunk(graph: Graph, picture: str, side: int, shown: int, padded: int) -> s
     while side >= 2 * shown and side % 2 == 0:
         picture, side = graph.add("AveragePool", picture, kernel_shape=[2, 2], strides=[2, 2]), side // 2
     if side != shown:
-        linear = {"mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel"}
-        picture = graph.add("Resize", picture, np.zeros(0), np.zeros(0), [1, 3, shown, shown], **linear)
+        picture = graph.resized(picture, 3, (shown, shown))
     return picture if shown == padded else graph.add("Pad", picture, [0] * 6 + [padded - shown] * 2)
 
 
