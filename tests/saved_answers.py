@@ -1,6 +1,6 @@
-"""What a detector finds in the two pictures in ``models/answers``, under a range of settings.
+"""What a model answers for the pictures in ``models/answers``.
 
-The pictures are made of scikit-image's sample photos, which are in the public domain or CC0.
+The pictures are drawn, or made of scikit-image's sample photos, which are in the public domain or CC0.
 """
 
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 MODELS = Path(__file__).parent / "models"
 ANSWERS = MODELS / "answers"
+NETWORK_CLASSIFIER, INSPECTOR = MODELS / "network-classifier-v5.npz", MODELS / "inspector-v5.npz"
 SETTINGS = {
     "default": {},
     "everything": {"min_score": -np.inf},
@@ -26,3 +27,14 @@ def answers_of(detector):
                 if (values := getattr(found, column)) is not None:
                     answers[f"{picture} {name} {column}"] = values
     return answers
+
+
+def whole_image_answers(classifier, inspector):
+    pictures = [ANSWERS / f"{name}.png" for name in ("part-good", "part-bad", "drawn", "faces")]
+    results = inspector.inspect_many(pictures)
+    return {
+        "probabilities": classifier.predict_proba(pictures),
+        "confidences": classifier.classify(pictures)[1],
+        "scores": np.array([each.score for each in results]),
+        "heatmap": results[1].heatmap[::8, ::8],
+    }

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 
+import commands
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 from joblib import parallel_config
 from pictures import astronaut, resized
 from PIL import Image
+from saved_answers import INSPECTOR, NETWORK_CLASSIFIER
 from scipy.stats import loguniform
 from sklearn.datasets import load_digits
 from sklearn.svm import SVC
@@ -56,6 +58,29 @@ def test_the_command_prints_what_it_prints_locally(client, names):
     assert tasks_run(client) > before
     assert remote.stdout == local.stdout and len(local.stdout.splitlines()) > 40
     assert remote.returncode == 1 and "missing.png" in remote.stderr
+
+
+@pytest.mark.parametrize(
+    "command", [["classify", NETWORK_CLASSIFIER], ["inspect", INSPECTOR]], ids=lambda own: own[0]
+)
+def test_classifying_and_inspecting_print_what_they_print_locally(client, names, command):
+    before, local = tasks_run(client), commands.run(*command, *names[:8]).stdout
+    assert commands.run(*command, *names[:8], "--scheduler", client.scheduler.address).stdout == local
+    assert tasks_run(client) > before and len(local.splitlines()) == 9
+
+
+def test_estimators_send_relative_paths_to_the_workers(client, names):
+    def answers():
+        scores = [each.score for each in hw.load(INSPECTOR).inspect_many(names[:4])]
+        return (
+            scores,
+            hw.load(NETWORK_CLASSIFIER).predict_proba(names[:4]),
+            hw.Embeddings().transform(names[:4]),
+        )
+
+    with parallel_config(backend="dask"):
+        remote = answers()
+    np.testing.assert_equal(remote, answers())
 
 
 def test_results_equal_the_local_ones_when_a_worker_is_killed(client, names):

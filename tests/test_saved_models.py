@@ -1,4 +1,4 @@
-"""A saved detector fixes its answers.
+"""A saved model fixes its answers.
 
 The files in ``models`` stand for those that users have saved, and ``models/answers`` holds what they found
 when they were released. Never make either anew.
@@ -9,7 +9,7 @@ import io
 import numpy as np
 import pytest
 from pictures import ALT2
-from saved_answers import ANSWERS, MODELS, answers_of
+from saved_answers import ANSWERS, INSPECTOR, MODELS, NETWORK_CLASSIFIER, answers_of, whole_image_answers
 from skimage import data
 
 import haarwolf as hw
@@ -153,6 +153,17 @@ def test_a_file_says_its_task_and_one_for_another_task_is_refused(tmp_path):
         assert archive["haarwolf_task"] == "detect"
     with pytest.raises(ValueError, match="segment"):
         with_arrays(model, haarwolf_task=np.array("segment"))
+
+
+def test_the_classifier_and_the_inspector_answer_as_they_did_also_when_saved_again(simd_level, tmp_path):
+    models = [hw.load(path) for path in (NETWORK_CLASSIFIER, INSPECTOR)]
+    for index, model in enumerate(models):
+        hw.save(model, tmp_path / f"{index}.npz")
+    for own in models, map(hw.load, sorted(tmp_path.iterdir())):
+        answers = whole_image_answers(*own)
+        with np.load(ANSWERS / "whole-images-v5.npz") as recorded:
+            for key, expected in recorded.items():
+                np.testing.assert_allclose(answers[key], expected, rtol=1e-5, atol=1e-9, err_msg=key)
 
 
 def test_an_unknown_family_is_named():

@@ -13,22 +13,35 @@ function ask(message, transferred = []) {
   });
 }
 
-async function detectIn(bitmap) {
+async function runOn(bitmap) {
   const { width, height } = bitmap;
   const pen = Object.assign(scratch, { width, height }).getContext("2d", { willReadFrequently: true });
   // As the Python package does with transparent parts.
   Object.assign(pen, { fillStyle: "gray" }).fillRect(0, 0, width, height);
   pen.drawImage(bitmap, 0, 0);
   const image = pen.getImageData(0, 0, width, height);
-  const { found, milliseconds } = await ask({ image }, [image.data.buffer]);
-  draw(bitmap, found);
-  byId("status").textContent = `${found.length} found in ${width}x${height} pixels, in ${milliseconds.toFixed(0)} ms`;
+  const { task, answer, milliseconds } = await ask({ image }, [image.data.buffer]);
+  const shown = Object.assign(canvas, { width, height, hidden: false }).getContext("2d");
+  shown.drawImage(bitmap, 0, 0);
+  const summary = { detect: showDetections, classify: showLabel, inspect: showFaults }[task](shown, answer);
+  byId("status").textContent = `${summary} in ${width}x${height} pixels, in ${milliseconds.toFixed(0)} ms`;
 }
 
-function draw(bitmap, found) {
-  const pen = Object.assign(canvas, { width: bitmap.width, height: bitmap.height, hidden: false }).getContext("2d");
-  const unit = Math.max(bitmap.width, bitmap.height, 600) / 600;
-  pen.drawImage(bitmap, 0, 0);
+function showLabel(_, { label, confidence }) {
+  return confidence ? `${label} (${(100 * confidence).toFixed(0)}%)` : "Nothing known";
+}
+
+function showFaults(pen, { score, isGood, heatmap: { data, width, height } }) {
+  const [red, least] = [new ImageData(width, height), Math.max(0.85, 0.65 * score)];
+  data.forEach((own, at) => red.data.set([255, 0, 0, Math.min(700 * (own / least - 1), 150)], 4 * at));
+  const overlay = new OffscreenCanvas(width, height);
+  overlay.getContext("2d").putImageData(red, 0, 0);
+  pen.drawImage(overlay, 0, 0, canvas.width, canvas.height);
+  return `A ${isGood ? "good" : "bad"} part (score ${score.toFixed(2)})`;
+}
+
+function showDetections(pen, found) {
+  const unit = Math.max(canvas.width, canvas.height, 600) / 600;
   for (const { x, y, width, height, score, classId, label, landmarks } of found) {
     const colour = COLOURS[classId % COLOURS.length];
     Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: unit, font: `bold ${9 * unit}px sans-serif` });
@@ -36,18 +49,19 @@ function draw(bitmap, found) {
     pen.fillText(`${label} ${score.toFixed(2)}`, x, Math.max(y - 3 * unit, 9 * unit));
     for (const [px, py] of landmarks) pen.fillRect(px - unit, py - unit, 2 * unit, 2 * unit);
   }
+  return `${found.length} found`;
 }
 
 async function useModel(model, name) {
-  const { classes } = await ask({ model });
-  byId("model-name").textContent = `${name} finds: ${classes.join(", ")}`;
-  if (photo) await detectIn(photo);
+  const { task, classes } = await ask({ model });
+  byId("model-name").textContent = `${name} ${{ detect: "finds:", classify: "tells apart:", inspect: "finds faults" }[task]} ${classes.join(", ")}`;
+  if (photo) await runOn(photo);
 }
 
 async function useFile(file) {
   if (file.name.toLowerCase().endsWith(".npz")) return useModel(await file.arrayBuffer(), file.name);
   stopCamera();
-  await detectIn((photo = await createImageBitmap(file)));
+  await runOn((photo = await createImageBitmap(file)));
 }
 
 function stopCamera() {
@@ -63,7 +77,7 @@ async function runCamera() {
   await video.play();
   while (camera === own) {
     const frame = await createImageBitmap(video);
-    await Promise.all([detectIn(frame), new Promise(requestAnimationFrame)]);
+    await Promise.all([runOn(frame), new Promise(requestAnimationFrame)]);
     frame.close();
   }
 }

@@ -29,17 +29,49 @@ export interface Pixels {
   height: number;
 }
 
-/** It needs no freeing. */
 export interface Detector {
+  readonly task: "detect";
   readonly classes: readonly string[];
   readonly landmarkNames: readonly string[];
   /** The objects, best first. It blocks until it is done, so call it in a worker. */
   detect(image: Pixels, settings?: Settings): Detection[];
 }
 
+export interface Classification {
+  /** It is empty, and the confidence is 0, if the image is unlike all the training images. */
+  label: string;
+  confidence: number;
+  /** The likeliest class, even then. */
+  classId: number;
+  /** One for each of the classifier's `classes`. */
+  probabilities: number[];
+}
+
+export interface Classifier {
+  readonly task: "classify";
+  readonly classes: readonly string[];
+  classify(image: Pixels): Classification;
+}
+
+export interface Inspection {
+  /** The highest of the heat map. A good part has at most 1. */
+  score: number;
+  isGood: boolean;
+  /** Scores row after row, on a grid that covers the whole image. */
+  heatmap: { data: Float32Array; width: number; height: number };
+}
+
+export interface Inspector {
+  readonly task: "inspect";
+  inspect(image: Pixels): Inspection;
+}
+
+/** It needs no freeing. */
+export type Model = Detector | Classifier | Inspector;
+
 export class HaarwolfError extends Error {
   readonly kind: "invalid-argument" | "bad-model" | "not-a-detector" | "unknown-version" | "internal-error";
 }
 
-/** Loads any haarwolf detector, from the address or the content of its .npz file. */
-export function load(model: string | URL | ArrayBuffer | Uint8Array): Promise<Detector>;
+/** Loads a detector, a network classifier or an inspector, from the address or the content of its .npz file. */
+export function load<Kind extends Model = Detector>(model: string | URL | ArrayBuffer | Uint8Array): Promise<Kind>;

@@ -1,4 +1,4 @@
-// haarwolf's detectors in WebAssembly, through the functions of rust/capi/include/haarwolf.h.
+// haarwolf's models in WebAssembly, through the functions of rust/capi/include/haarwolf.h.
 
 const RGBA = 4;
 const COLUMNS = ["xyxy", "landmarks"];
@@ -35,16 +35,16 @@ export async function load(model) {
     compiled = undefined;
     throw error;
   });
-  // Each detector has a memory of its own, which is collected with it.
+  // Each model has a memory of its own, which is collected with it.
   const { exports } = await WebAssembly.instantiate(await compiled);
-  return new Detector(exports, bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes));
+  return new Model(exports, bytes instanceof Uint8Array ? bytes : new Uint8Array(bytes));
 }
 
 function asPoints(numbers) {
   return Array.from({ length: numbers.length / 2 }, (_, index) => numbers.slice(2 * index, 2 * index + 2));
 }
 
-class Detector {
+class Model {
   #core;
   #model;
   #arguments;
@@ -56,11 +56,37 @@ class Detector {
     this.#arguments = core.haarwolf_allocate(ARGUMENT_BYTES) >>> 0;
     for (const name of COLUMNS) this.#columnNames[name] = this.#string(name);
     this.#model = this.#result(core.haarwolf_load(this.#copy(bytes), bytes.length, this.#arguments + RESULT_AT));
+    this.task = this.#text(core.haarwolf_task(this.#model));
     this.classes = this.#names(core.haarwolf_class_name);
     this.landmarkNames = this.#names(core.haarwolf_landmark_name);
   }
 
-  detect({ data, width, height }, { minScore, minSize = 0, maxSize = 0 } = {}) {
+  detect(image, settings) {
+    const found = this.#run(this.#core.haarwolf_detect, image, settings);
+    const [first, count] = new Uint32Array(this.#memory, found, 2);
+    const detections = Array.from({ length: count }, (_, index) => this.#detection(found, index, first + index * DETECTION_BYTES));
+    this.#core.haarwolf_free_detections(found);
+    return detections;
+  }
+
+  classify(image) {
+    const result = this.#run(this.#core.haarwolf_classify, image);
+    const [classId, isKnown, start, count] = new Uint32Array(this.#memory, result, 4);
+    const probabilities = [...new Float64Array(this.#memory, start, count)];
+    this.#core.haarwolf_free_classification(result);
+    const [label, confidence] = isKnown ? [this.classes[classId], probabilities[classId]] : ["", 0];
+    return { label, confidence, classId, probabilities };
+  }
+
+  inspect(image) {
+    const result = this.#run(this.#core.haarwolf_inspect, image);
+    const [[score], [isGood, width, height, start]] = [new Float64Array(this.#memory, result, 1), new Uint32Array(this.#memory, result + 8, 4)];
+    const data = new Float32Array(this.#memory, start, width * height).slice();
+    this.#core.haarwolf_free_inspection(result);
+    return { score, isGood: Boolean(isGood), heatmap: { data, width, height } };
+  }
+
+  #run(call, { data, width, height }, { minScore, minSize = 0, maxSize = 0 } = {}) {
     if (!(Number.isInteger(width) && Number.isInteger(height) && data?.BYTES_PER_ELEMENT === 1 && data.length === 4 * width * height)) {
       throw new HaarwolfError(KINDS[1], "the image must be an ImageData: a width, a height and four bytes for each pixel");
     }
@@ -68,11 +94,7 @@ class Detector {
     new Uint32Array(this.#memory, at + IMAGE_AT).set([pixels, width, height, 0, RGBA]);
     // To C, a threshold of 0 stands for the model's own.
     new Float64Array(this.#memory, at + SETTINGS_AT).set([minScore === 0 ? Number.MIN_VALUE : (minScore ?? 0), minSize, maxSize, 0]);
-    const found = this.#result(this.#core.haarwolf_detect(this.#model, at + IMAGE_AT, at + SETTINGS_AT, at + RESULT_AT));
-    const [first, count] = new Uint32Array(this.#memory, found, 2);
-    const detections = Array.from({ length: count }, (_, index) => this.#detection(found, index, first + index * DETECTION_BYTES));
-    this.#core.haarwolf_free_detections(found);
-    return detections;
+    return this.#result(call(this.#model, at + IMAGE_AT, at + SETTINGS_AT, at + RESULT_AT));
   }
 
   // It is another object each time that it has grown.

@@ -1,19 +1,19 @@
-// Runs the detector off the page's thread. Each message is a model or an image, and a port for the answer.
+// Runs the model off the page's thread. Each message is a model or an image, and a port for the answer.
 
 import { load } from "./haarwolf.js";
 
-let detector;
+let loaded;
 
 onmessage = async ({ data: { model, image }, ports: [port] }) => {
   try {
     if (model) {
-      detector = await load(model);
-      return port.postMessage({ classes: detector.classes });
+      loaded = await load(model);
+      return port.postMessage({ task: loaded.task, classes: loaded.classes });
     }
-    if (!detector) throw new Error("Choose a model first.");
+    if (!loaded) throw new Error("Choose a model first.");
     const start = performance.now();
-    const found = detector.detect(image);
-    port.postMessage({ found, milliseconds: performance.now() - start });
+    const answer = loaded[loaded.task](image);
+    port.postMessage({ task: loaded.task, answer, milliseconds: performance.now() - start });
   } catch (error) {
     port.postMessage({ error: error.message });
   }

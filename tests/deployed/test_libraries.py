@@ -13,7 +13,7 @@ from chromium import new_page, static_site
 from clips import portrait
 from PIL import Image
 from playwright.sync_api import expect
-from saved_answers import ANSWERS, MODELS
+from saved_answers import ANSWERS, INSPECTOR, MODELS, NETWORK_CLASSIFIER
 
 import haarwolf as hw
 from haarwolf.media.images import as_pixels
@@ -34,12 +34,14 @@ each_case = pytest.mark.parametrize(
     ("model", "picture"), CASES, ids=[f"{path.stem}-{picture}" for path, picture in CASES]
 )
 
+VALGRIND = ["valgrind", "--quiet", "--error-exitcode=9", "--fair-sched=yes"]
+VALGRIND += ["--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]
 IN_NODE = """
 import { readFileSync } from "node:fs";
 const [module, model, width, height] = process.argv.slice(1);
-const detector = await (await import(module)).load(readFileSync(model));
+const loaded = await (await import(module)).load(readFileSync(model));
 const image = { data: readFileSync("picture.rgba"), width: +width, height: +height };
-console.log(JSON.stringify(detector.detect(image)));
+console.log(JSON.stringify(loaded[loaded.task](image), (_, own) => (ArrayBuffer.isView(own) ? [...own] : own)));
 """
 
 
@@ -52,6 +54,18 @@ def compiled(source, header_folder):
         "cc", HERE / source, f"-I{header_folder}", f"-L{C}", "-lhaarwolf", f"-Wl,-rpath,{C}", "-o", "program"
     )
     return "./program"
+
+
+def in_node(model, image):
+    Path("picture.rgba").write_bytes(image.convert("RGBA").tobytes())
+    module = (WEB / "haarwolf.js").as_uri()
+    return json.loads(output("node", "--input-type=module", "-e", IN_NODE, module, model, *image.size))
+
+
+def in_c(model, image):
+    Path("picture.rgb").write_bytes(image.tobytes())
+    printed = output(*VALGRIND, compiled("whole_image.c", C), model, "picture.rgb", *image.size)
+    return np.array(printed.split(), float)
 
 
 def in_python(model, picture):
@@ -92,30 +106,45 @@ def test_a_program_compiled_against_the_first_header_still_runs(model, picture):
 def test_c_takes_every_layout_and_survives_misuse_under_valgrind(model):
     Path("picture.rgb").write_bytes(portrait().tobytes())
     program = compiled("misuse.c", C)
-    checks = [
-        "--error-exitcode=9",
-        "--leak-check=full",
-        "--errors-for-leak-kinds=definite,indirect",
-        "--fair-sched=yes",
-    ]
-    output("valgrind", "--quiet", *checks, program, model, "picture.rgb")
+    output(*VALGRIND, program, model, "picture.rgb")
 
 
 @each_case
 def test_webassembly_finds_python_s_boxes(model, picture):
     image, expected, labels = in_python(model, picture)
-    Path("picture.rgba").write_bytes(image.convert("RGBA").tobytes())
-    found = json.loads(
-        output(
-            "node", "--input-type=module", "-e", IN_NODE, (WEB / "haarwolf.js").as_uri(), model, *image.size
-        )
-    )
+    found = in_node(model, image)
     assert [[own[key] for key in ("x", "y", "width", "height")] for own in found] == expected.boxes.tolist()
     assert [own["label"] for own in found] == labels
     np.testing.assert_allclose([own["score"] for own in found], expected.scores, rtol=1e-5)
     np.testing.assert_allclose(np.reshape([own["xyxy"] for own in found], (-1, 4)), expected.xyxy, atol=1e-3)
     if expected.landmarks is not None and found:
         np.testing.assert_allclose([own["landmarks"] for own in found], expected.landmarks, atol=1e-3)
+
+
+@pytest.mark.parametrize(("picture", "is_known"), [("part-good", True), ("faces", False)])
+def test_both_classify_as_python_does(picture, is_known):
+    image, model = Image.open(ANSWERS / f"{picture}.png").convert("RGB"), hw.load(NETWORK_CLASSIFIER)
+    (label,), (confidence,) = model.classify([image])
+    probabilities = model.predict_proba([image])[0]
+    assert bool(label) == is_known
+    np.testing.assert_allclose(
+        in_c(NETWORK_CLASSIFIER, image), [probabilities.argmax(), is_known, *probabilities], rtol=1e-6
+    )
+    answer = in_node(NETWORK_CLASSIFIER, image)
+    assert (answer["label"], answer["confidence"]) == (label, pytest.approx(confidence))
+    np.testing.assert_allclose(answer["probabilities"], probabilities, rtol=1e-6)
+
+
+@pytest.mark.parametrize("verdict", ["good", "bad"])
+def test_both_inspect_as_python_does(verdict):
+    image = Image.open(ANSWERS / f"part-{verdict}.png")
+    result = hw.load(INSPECTOR).inspect(image)
+    grid, answer = result._patch_scores, in_node(INSPECTOR, image)
+    assert result.verdict == verdict
+    expected = [result.score, result.is_good, *grid.shape[::-1], *grid.ravel()]
+    np.testing.assert_allclose(in_c(INSPECTOR, image), expected, rtol=1e-6)
+    data, width, height = answer["heatmap"].values()
+    np.testing.assert_allclose([answer["score"], answer["isGood"], width, height, *data], expected, rtol=1e-6)
 
 
 def test_both_are_small():
@@ -133,6 +162,10 @@ def test_the_page_runs_on_a_photo_another_model_and_the_camera():
         expect(page.locator("#status")).to_contain_text("1 found in 256x256")
         page.locator("#model").set_input_files("broken.npz")
         expect(page.locator("#status")).to_contain_text("damaged")
+        page.locator("#photo").set_input_files(ANSWERS / "part-bad.png")
+        for model, answer in (INSPECTOR, "A bad part"), (NETWORK_CLASSIFIER, "plate ("):
+            page.locator("#model").set_input_files(model)
+            expect(page.locator("#status")).to_contain_text(answer)
         page.locator("#model").set_input_files(MODELS / "detector-dense-v3.npz")
         expect(page.locator("#model-name")).to_contain_text("green, red")
         page.locator("#camera").click()

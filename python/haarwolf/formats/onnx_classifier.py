@@ -5,6 +5,9 @@ import numpy as np
 from haarwolf.classifier import Classifier
 from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph
 
+# A softmax this steep stands in for Hardmax, which OpenCV lacks.
+_STEEP = 1e4
+
 
 def write_classifier(classifier: Classifier) -> bytes:
     model, graph = classifier._parts(), Graph()
@@ -14,10 +17,10 @@ def write_classifier(classifier: Classifier) -> bytes:
         for name, output in zip(graph.network(model.network, graph.picture(), outputs), outputs, strict=True)
     )
     probabilities = graph.add("Softmax", graph.add("Mul", logits, [model.slope]))
+    behind = graph.add("Sub", logits, graph.add("ReduceMax", logits, axes=[1]))
+    is_best = graph.add("Softmax", graph.add("Mul", behind, [_STEEP]))
     # As rust/core/src/classify/unknown.rs measures it.
-    offsets = graph.add(
-        "Sub", embedding, graph.add("MatMul", graph.add("Hardmax", logits), model.spread.means)
-    )
+    offsets = graph.add("Sub", embedding, graph.add("MatMul", is_best, model.spread.means))
     whole, usual = (
         graph.add("ReduceSum", graph.add("Mul", each, each), axes=[1])
         for each in (offsets, graph.add("MatMul", offsets, model.spread.directions))

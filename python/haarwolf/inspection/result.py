@@ -46,7 +46,9 @@ class Inspection:
         from PIL import ImageDraw, ImageFont  # Inspecting has no need of Pillow's fonts.
 
         drawn = Image.fromarray(as_pixels(image, bgr=bgr)).convert("RGB")
-        bands = [np.interp(self._patch_scores, _SCORES, band) for band in zip(*_COLOURS, strict=True)]
+        # Round a severe fault much else is over the threshold too, and would hide where it lies.
+        scores = self._patch_scores / max(self.score / _SCORES[-1], 1)
+        bands = [np.interp(scores, _SCORES, band) for band in zip(*_COLOURS, strict=True)]
         overlay = Image.fromarray(np.dstack(bands).astype(np.uint8))
         overlay = overlay.resize(drawn.size, Image.Resampling.BILINEAR)
         drawn.paste(overlay, mask=overlay)

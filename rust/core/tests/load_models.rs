@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use haarwolf_core::detection::Settings;
 use haarwolf_core::image::{PixelFormat, Raster, Size};
-use haarwolf_core::model::{FORMAT_VERSION, MAX_UNPACKED_BYTES, Model};
+use haarwolf_core::model::{AnyModel, FORMAT_VERSION, MAX_UNPACKED_BYTES, Model};
 use haarwolf_core::random::generator;
 use haarwolf_core::simd::SimdLevel;
 use haarwolf_core::{Error, Runtime};
@@ -162,10 +162,17 @@ fn a_zip_bomb_is_refused_whatever_size_it_claims() {
 #[test]
 fn a_mutated_model_is_refused_or_runs() {
     let count = std::env::var("HAARWOLF_MUTANTS").map_or(3000, |count| count.parse().unwrap());
-    let (files, mut rng, mut refused) = (detectors(), generator(0), 0);
+    let (mut files, mut rng, mut refused) = (detectors(), generator(0), 0);
+    files.extend(
+        ["network-classifier", "inspector"]
+            .map(|kind| sample(&format!("tests/models/{kind}-v5.npz"))),
+    );
     let members = Vec::from_iter(files.iter().map(|file| unpacked(file)));
     let size = Size::new(48, 40);
     let picture = Vec::from_iter((0..3 * size.area()).map(|_| rng.random::<u8>()));
+    let (runtime, mut scratch) = (Runtime::new(SimdLevel::best(), 1), Vec::new());
+    let raster = Raster { bytes: &picture, size, stride: 3 * size.width, format: PixelFormat::Rgb };
+    let pixels = raster.packed(runtime.simd, false, &mut scratch).unwrap();
     for turn in 0..count {
         let mut file = files[turn % files.len()].clone();
         if rng.random_bool(0.2) {
@@ -180,8 +187,12 @@ fn a_mutated_model_is_refused_or_runs() {
             }
             file = packed(&members, CompressionMethod::Stored);
         }
-        match Model::load(&file) {
-            Ok(model) => drop(detect(&model, SimdLevel::best(), &picture, size)),
+        match AnyModel::load(&file) {
+            Ok(AnyModel::Detector(model)) => {
+                drop(detect(&model, SimdLevel::best(), &picture, size))
+            }
+            Ok(AnyModel::Classifier(model)) => drop(model.classify(runtime, pixels)),
+            Ok(AnyModel::Inspector(model)) => drop(model.inspect(runtime, pixels)),
             Err(error) => {
                 assert!(!matches!(error, Error::Invalid(_)), "{error}");
                 refused += 1;
