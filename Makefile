@@ -9,7 +9,7 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist workste
 CROSS = PATH="$(abspath build/rust/bin):$$PATH"
 QEMU = qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
 
-.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm backbone start face face-wild face-accurate papers
+.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm backbone start face face-wild face-accurate street gender papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -109,6 +109,12 @@ face-wild: build
 
 face-accurate: build
 	$(BIN)/python -m pretraining.face_accurate "$(DATA)" python/haarwolf/models/face-accurate.npz
+
+street: build
+	$(BIN)/python -m pretraining.street "$(DATA)" python/haarwolf/models/street.npz
+
+gender: build
+	$(BIN)/python -m pretraining.gender "$(DATA)" python/haarwolf/models/gender.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

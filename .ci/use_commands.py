@@ -74,5 +74,8 @@ with subprocess.Popen([PROGRAM, "label", "found", "--no-browser"], stderr=subpro
 haarwolf("evaluate rings.npz rings.csv --plot curve.png")
 haarwolf("train-detector rings.csv shapes/block --stages 2 -o rings.xml")
 haarwolf("convert rings.xml cascade.npz")
-haarwolf("train-classifier shapes -o shapes.npz")
+haarwolf("train-classifier shapes --effort 0.2 -o shapes.npz")
 assert haarwolf("classify shapes.npz shapes/ring/0.png")[0]["label"] == "ring"
+haarwolf("train-classifier shapes --kind lbp -o shapes.npz")
+haarwolf("train-inspector shapes/ring -o inspector.npz")
+assert haarwolf("inspect inspector.npz shapes/ring/0.png")[0]["verdict"] == "good"

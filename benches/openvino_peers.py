@@ -40,3 +40,8 @@ def forward_passes(network, inputs):
         return lambda: [request.infer(each, share_inputs=True, share_outputs=True) for each in inputs]
 
     return {name: runner(*mode) for name, mode in modes.items()}
+
+
+def fastest(modes, seconds, count):
+    best, mode = min(zip(seconds, modes, strict=True))
+    return best, f"{1000 * best / count:.2f} ms in {mode}"

@@ -25,7 +25,7 @@ def held_out(data):
 
 
 def train(data, output, *options):
-    command = [*PROGRAM, "train-classifier", data / "gender/train.csv", "-o", output, *options]
+    command = [*PROGRAM, "train-classifier", "--kind=lbp", data / "gender/train.csv", "-o", output, *options]
     return run_process(command).megabytes / 1000
 
 
@@ -68,7 +68,7 @@ def describe_with_skimage(image, views):
 
 
 def test_classifying(race, data, held_out, one_thread, report):
-    model, images = hw.load("gender"), held_out[0]
+    model, images = hw.load("gender-lbp"), held_out[0]
     # A fifth of the training set gives the peer fewer support vectors, which only makes it faster.
     paths, labels, _ = read_labels(data / "gender/train.csv")
     features = [describe_with_skimage(as_grey(path), model.views_) for path in paths[::5]]
@@ -112,7 +112,7 @@ def label_pasted(model, detector, images, backgrounds):
 
 @pytest.mark.parametrize("detector", [ALT2, "face", "face-wild"], ids=["alt2", "face", "face-wild"])
 def test_pasted_faces(benchmark, data, held_out, detector, report):
-    model, (images, labels) = hw.load("gender"), held_out
+    model, (images, labels) = hw.load("gender-lbp"), held_out
     backgrounds = list(find_images(data / "backgrounds"))
     guesses = benchmark.pedantic(label_pasted, (model, hw.load(detector), images, backgrounds))
     found = guesses != "?"
@@ -157,5 +157,12 @@ def test_ten_times_the_images(count, data, tmp_path, report):
         Image.fromarray(shifted).save(tmp_path / f"{number}.pgm")
         rows.append(f"{number}.pgm,{labels[index]},{groups[index]}")
     (tmp_path / "train.csv").write_text("\n".join(rows))
-    command = [*PROGRAM, "train-classifier", tmp_path / "train.csv", "-o", tmp_path / "model.npz"]
+    command = [
+        *PROGRAM,
+        "train-classifier",
+        "--kind=lbp",
+        tmp_path / "train.csv",
+        "-o",
+        tmp_path / "model.npz",
+    ]
     report(f"{count} images of 160x160", run_process(command))

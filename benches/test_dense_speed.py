@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from onnx_reference import network_input, onnx_network
-from openvino_peers import forward_passes, yolo_network
+from openvino_peers import fastest, forward_passes, yolo_network
 from PIL import Image
 from varied_sets import HARD
 
@@ -46,11 +46,6 @@ def inputs_of(photos, shape):
 def detect_each(detector, photos):
     for pixels in photos:
         detector.detect(pixels, n_jobs=1)
-
-
-def fastest(modes, seconds, count):
-    best, mode = min(zip(seconds, modes, strict=True))
-    return best, f"{1000 * best / count:.2f} ms in {mode}"
 
 
 @pytest.mark.parametrize("name", ["asl", "potholes", "aquarium"])

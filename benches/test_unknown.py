@@ -83,7 +83,7 @@ def nonsense(rng):
 
 
 def test_gender_on_what_is_no_face(data, report):
-    model, (faces, labels, _) = hw.load("gender"), read_labels(data / "gender/test")
+    model, (faces, labels, _) = hw.load("gender-lbp"), read_labels(data / "gender/test")
     right = model.predict(faces) == labels
     by_class = ", ".join(f"{name} {right[np.array(labels) == name].mean():.1%}" for name in model.classes_)
     report("gender/test by predict", f"{right.mean():.1%} ({by_class})", "93.4%", right.mean() >= 0.934)
@@ -103,10 +103,11 @@ def test_gender_on_what_is_no_face(data, report):
         report(name, f"{unknown_share(model, list(others)):.1%} unknown")
 
 
+@pytest.mark.parametrize("classifier", ["gender", "gender-lbp"])
 @pytest.mark.parametrize("name", ["face", "face-wild"])
-def test_gender_on_other_faces(name, data, report):
+def test_gender_on_other_faces(name, classifier, data, report):
     """AFLW's faces, with a grey border. The largest box in each is taken."""
-    detector, model, results = hw.load(name), hw.load("gender"), []
+    detector, model, results = hw.load(name), hw.load(classifier), []
     with (data / "wild/aflw_test.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
     for row in rows:

@@ -11,7 +11,7 @@ import av
 import numpy as np
 from chromium import new_page
 from pages import serving
-from PIL import Image
+from PIL import Image, ImageDraw
 from skimage import data, feature, filters, measure, morphology
 
 import haarwolf as hw
@@ -89,7 +89,20 @@ def blurred_video() -> None:
     save(Image.fromarray(np.hstack(spaced)), "blurred.jpg")
 
 
+def inspected() -> None:
+    """Parts of a brick wall are the good photos, and another part gets a drawn crack."""
+    wall = data.brick()
+    good = [
+        wall[top : top + 200, left : left + 260] for top in range(0, 100, 20) for left in range(0, 250, 40)
+    ]
+    cracked = Image.fromarray(wall[300:500, 120:380]).convert("RGB")
+    ImageDraw.Draw(cracked).line([(150, 95), (161, 104), (166, 101), (180, 116), (191, 119)], (45, 45, 45), 2)
+    drawn = hw.train_inspector(good).inspect(cracked).plot(cracked)
+    save(Image.fromarray(np.hstack([cracked, np.full((200, 6, 3), 255, np.uint8), drawn])), "inspected.jpg")
+
+
 if __name__ == "__main__":
     labelling()
     face()
     blurred_video()
+    inspected()

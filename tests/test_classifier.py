@@ -282,6 +282,6 @@ def test_scikit_learn_checks(estimator, check):
 
 
 def test_the_bundled_model_is_small_and_labels_the_astronaut():
-    cascade, model = hw.load(ALT2), hw.load("gender")
+    cascade, model = hw.load(ALT2), hw.load("gender-lbp")
     assert model.classify_boxes(astronaut(), cascade.detect(astronaut()).frames[:1], cascade)[0] == "female"
-    assert (Path(hw.__file__).parent / "models/gender.npz").stat().st_size < 2e6
+    assert (Path(hw.__file__).parent / "models/gender-lbp.npz").stat().st_size < 2e6

@@ -61,7 +61,7 @@ def test_classify_refuses_a_cascade(folder):
 def test_a_failed_training_says_why_and_leaves_the_old_model(folder, tmp_path, extra, messages):
     rows = "".join(f"{path},{path.parent.name},same\n" for path in folder.glob("*/*.png"))
     (tmp_path / "table.csv").write_text(f"image,label,group\n{rows}{extra}", "utf-8")
-    hw.save(hw.load("gender"), tmp_path / "old.npz")
+    hw.save(hw.load("gender-lbp"), tmp_path / "old.npz")
     old = (tmp_path / "old.npz").read_bytes()
     result = run("train-classifier", tmp_path / "table.csv", "-o", tmp_path / "old.npz")
     assert result.exit_code == 1

@@ -13,6 +13,7 @@ import cv2
 import pytest
 from click.testing import CliRunner
 from clips import pan, write_video
+from parts import part, write
 from pictures import backgrounds, signs
 from PIL import Image
 from skimage import data
@@ -24,6 +25,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 CARDS = [*ROOT.glob("python/**/*.md"), *ROOT.glob("rust/**/*.md")]
 BRIEF = {"hw.train_detector": ("effort", 0.02), "hw.train_cascade": ("stages", 4)}
+BRIEF["hw.train_classifier"] = ("effort", 0.05)
 
 
 def blocks(page, language):
@@ -51,6 +53,8 @@ def brief_program(source):
 
 def brief_command(command):
     words = shlex.split(command, comments=True)[1:]
+    if words[0] == "train-classifier" and "lbp" not in words:
+        return [*words, "--effort=0.05"]
     if words[0] != "train-detector":
         return words
     is_cascade = "cascade" in words or any(word.endswith(".xml") for word in words)
@@ -74,6 +78,10 @@ def write_the_files_that_examples_name():
     Path("info.dat").write_text("\n".join(" ".join([name, "1", *box]) for name, *box in rows))
     for name in ("signs", "backgrounds"):
         shutil.copytree(name, f"labelled/{name}")
+    write("good-parts", [part(seed) for seed in range(8)])
+    write("test-parts/good", [part(10)])
+    write("test-parts/stained", [part(10, is_faulty=True)])
+    shutil.copy("test-parts/stained/00.png", "part.png")
     Path("bg.txt").write_text("\n".join(map(str, Path("backgrounds").iterdir())))
 
 

@@ -1,4 +1,4 @@
-"""Small, fast vision models that train on a CPU: object detectors and LBP + SVM classifiers."""
+"""Small, fast vision models that train on a CPU: detectors, classifiers and inspectors."""
 
 import lazy_loader
 

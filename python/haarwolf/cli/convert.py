@@ -14,7 +14,8 @@ from haarwolf.formats import check_replaceable_by, load, save
 def convert(model: str, output: Path) -> None:
     """Save a model in another format.
 
-    OUTPUT is an .onnx for a dense detector, an .xml that cv2 loads for a cascade, or an .npz for any model.
+    OUTPUT is an .npz for any model, an .xml that cv2 loads for a cascade, or an .onnx for a dense detector,
+    a network classifier or an inspector.
     """
     loaded = load(model)
     check_replaceable_by(loaded, output)
