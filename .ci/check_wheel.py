@@ -56,7 +56,7 @@ class Environment:
 def check_contents(wheel: Path) -> None:
     assert "-abi3-" in wheel.name, wheel.name
     assert sys.platform != "linux" or "manylinux" in wheel.name, wheel.name
-    assert wheel.stat().st_size < 15_000_000, wheel.stat().st_size
+    assert wheel.stat().st_size < 25_000_000, wheel.stat().st_size
     assert {"haarwolf/py.typed", "haarwolf/_core.pyi", "haarwolf/__init__.pyi"} <= set(
         zipfile.ZipFile(wheel).namelist()
     )

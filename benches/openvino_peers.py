@@ -22,13 +22,24 @@ def yolo_network(classes, shape, folder):
         return Path(yolo.export(format="onnx", imgsz=shape, simplify=False, verbose=False)).read_bytes()
 
 
-def forward_passes(network, inputs):
-    """For each mode that the processor has, a function that runs the network once for each input."""
+def _both_precisions(network, inputs):
+    """OpenVINO, and the network in floats and in 8 bits."""
     with patch.dict(os.environ, _QUIET):
         openvino, nncf = pytest.importorskip("openvino"), pytest.importorskip("nncf")
-        core = openvino.Core()
-        floats = core.read_model(network)
+        floats = openvino.Core().read_model(network)
         rounded = nncf.quantize(floats, nncf.Dataset(inputs[:4]), subset_size=4, fast_bias_correction=True)
+    return openvino, floats, rounded
+
+
+def save_rounded(network, inputs, path):
+    openvino, _, rounded = _both_precisions(network, inputs)
+    openvino.save_model(rounded, path)
+
+
+def forward_passes(network, inputs):
+    """For each mode that the processor has, a function that runs the network once for each input."""
+    openvino, floats, rounded = _both_precisions(network, inputs)
+    core = openvino.Core()
     modes = {"float32": (floats, "f32"), "8 bits with float32": (rounded, "f32")}
     if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
         modes |= {"bfloat16": (floats, "bf16"), "8 bits with bfloat16": (rounded, "bf16")}

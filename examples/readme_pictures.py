@@ -1,4 +1,4 @@
-"""Draws the README's three pictures from photos that scikit-image ships.
+"""Draws the manual's pictures from photos that scikit-image ships.
 
 PYTHONPATH=tests python examples/readme_pictures.py
 """

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import haarwolf as hw
 
+# COCO's classes have numbers for names, which must not be taken for a user's classes of those numbers.
+PREFIX = "pretraining "
 _HELD_OUT_EVERY = 25
 
 
@@ -12,3 +14,8 @@ def read_coco(data: Path) -> tuple[hw.Dataset, hw.Dataset]:
     photos = hw.read_dataset(data / "sets/coco")
     others = [index for index in range(len(photos)) if index % _HELD_OUT_EVERY]
     return photos[others], photos[::_HELD_OUT_EVERY]
+
+
+def unprefixed(model: object) -> hw.Detector:
+    assert isinstance(model, hw.Detector)
+    return model._renamed([name.removeprefix(PREFIX) for name in model.classes])

@@ -10,14 +10,12 @@ import haarwolf as hw
 from haarwolf._parallel import thread_count
 from haarwolf.detection.dense import Sizing
 from haarwolf.training.dense.recipe import Recipe
-from pretraining.coco import read_coco
+from pretraining.coco import PREFIX, read_coco, unprefixed
 from pretraining.legs import train_leg
 from pretraining.network import untrained_detector
 from pretraining.pasting import cut_outs, pasted
 from pretraining.synthetic import SHAPES, make_scene
 
-# COCO's classes have numbers for names, which must not be taken for a user's classes of those numbers.
-PREFIX = "pretraining "
 # How many objects are pasted into a photo, and their longer sides over its own.
 _PASTED_COUNTS, _PASTED_SIDES = (3, 13), (0.07, 0.5)
 
@@ -53,7 +51,7 @@ _FIRST = Leg(
 _LATER = Leg(
     replace(
         _FIRST.recipe,
-        steps=45_000,
+        steps=24_000,
         batch=12,
         side=320,
         frozen=3,
@@ -96,11 +94,6 @@ def main(data: Path, output: Path, effort: float, jobs: int | None) -> None:
     paths[-1].replace(output)
     for path in paths:
         path.unlink(missing_ok=True)
-
-
-def unprefixed(model: object) -> hw.Detector:
-    assert isinstance(model, hw.Detector)
-    return model._renamed([name.removeprefix(PREFIX) for name in model.classes])
 
 
 def _photos(rng: np.random.Generator, data: Path, leg: Leg) -> hw.Dataset:

@@ -13,10 +13,9 @@ from haarwolf.detection.dense import FEATURES, Sizing
 from haarwolf.training.dense.prepare import STARTING_MODEL
 from haarwolf.training.dense.recipe import Recipe
 from pretraining.aerial import make_aerial
-from pretraining.coco import read_coco
+from pretraining.coco import read_coco, unprefixed
 from pretraining.legs import train_leg
 from pretraining.pasting import cut_outs, pasted
-from pretraining.start import unprefixed
 from pretraining.street_photos import (
     CLASSES,
     FROM_COCO,

@@ -68,7 +68,8 @@ def _paint(rng: np.random.Generator, white_share: float = 0.25) -> Floats:
     if rng.random() < white_share:
         return rng.uniform(205, 255) + rng.normal(0, 4, 3)
     if rng.random() < 0.65:
-        return np.exp(rng.uniform(np.log(18), np.log(200))) * rng.uniform([0.92, 1, 1], [1, 1.05, 1.2])
+        grey: float = np.exp(rng.uniform(np.log(18), np.log(200)))
+        return grey * rng.uniform([0.92, 1, 1], [1, 1.05, 1.2])
     return np.asarray(rng.uniform(0, 1, 3) ** 1.5 * rng.uniform(110, 255) + 15)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from clips import read_video, write_video
+from clips import portrait, read_video, write_video
 from commands import rows, run
 from PIL import Image
 from saved_answers import MODELS
@@ -153,3 +153,14 @@ def test_a_model_applies_and_keeps_its_classes_thresholds():
     assert set(strict.detect(photo.image, min_score=0.3).labels) == {"green", "red"}
     assert set(next(hw.detect_video(strict, [photo.image])).found.labels) == {"red"}
     assert hw.evaluate(strict, hw.Dataset([photo])).count_errors == {"green": -1, "red": 0}
+
+
+@pytest.mark.parametrize("command", ["count", "detect"])
+def test_finding_no_face_names_street(command):
+    Image.new("RGB", (96, 96), "grey").save("none.png")
+    Image.fromarray(portrait()).save("face.png")
+    write_video(Path("none.mp4"), [np.full((32, 32, 3), 128, np.uint8)] * 300, sound=False)
+    for inputs in ["none.png"], ["none.mp4"]:
+        assert run(command, *inputs).stderr.count("--model street") == 1
+    for inputs in ["none.png", "face.png"], ["none.png", "--model", "face-wild"], ["missing.png"]:
+        assert "street" not in run(command, *inputs, status=(0, 1)).stderr

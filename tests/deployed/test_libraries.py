@@ -41,7 +41,8 @@ import { readFileSync } from "node:fs";
 const [module, model, width, height] = process.argv.slice(1);
 const loaded = await (await import(module)).load(readFileSync(model));
 const image = { data: readFileSync("picture.rgba"), width: +width, height: +height };
-console.log(JSON.stringify(loaded[loaded.task](image), (_, own) => (ArrayBuffer.isView(own) ? [...own] : own)));
+const listed = (_, own) => (ArrayBuffer.isView(own) ? [...own] : own);
+console.log(JSON.stringify(loaded[loaded.task](image), listed));
 """
 
 

@@ -15,6 +15,7 @@ from haarwolf.cli.count_table import Row
 from haarwolf.cli.count_task import CountTask, Results
 from haarwolf.cli.drawings import inputs_and_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
+from haarwolf.cli.face_hint import FaceHint
 from haarwolf.cli.live import Sources, files_or_live, sources_argument, until_stopped
 from haarwolf.cli.options import (
     PATH,
@@ -101,7 +102,7 @@ def count(
         return _pick(live or files[0], shapes, port, not no_browser)
     if events and output and folded_path(events) == folded_path(output):
         raise click.UsageError("--events and -o need a file each")
-    detector, failures = load_detector(model), Failures()
+    detector, failures, hint = load_detector(model), Failures(), FaceHint()
     settings = checked_settings(detector, settings)
     paths, drawings = inputs_and_drawings(files, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
@@ -123,7 +124,7 @@ def count(
     last = [name for name in is_needed if is_needed[name]]
     names = [f"{name} (class)" if name in ("image", *last) else name for name in detector.classes]
     event_names = [field.name for field in fields(Event) if live or field.name != "clock"]
-    task = CountTask(detector, settings, shapes, every, drawings)
+    task = CountTask(detector, settings, shapes, every, drawings, hint.note)
 
     def write(source: Path | LiveSource, own: list[Row]) -> None:
         rows.write([source, *row.numbers.values(), *(getattr(row, name) for name in last)] for row in own)
@@ -156,6 +157,7 @@ def count(
             write(path, results.rows)
             if drawings and results.drawing:
                 drawings.write(path, results.drawing, failures)
+    hint.tell()
     failures.exit_if_any()
 
 

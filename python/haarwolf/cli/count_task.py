@@ -1,6 +1,6 @@
 """All that ``count`` does with one input."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -41,11 +41,14 @@ class CountTask:
     # The seconds of each interval.
     every: float | None
     drawings: Drawings | None
+    # Is given the number of objects in each photo and frame.
+    on_found: Callable[[int], None]
 
     def photo(self, path: Path, threads: int) -> Results:
         pixels = as_pixels(path) if self.drawings else self.detector.prepare(path)
         self.shapes.check_in_view((pixels.shape[1], pixels.shape[0]))
         found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
+        self.on_found(len(found))
         rows = photo_rows(found, self.shapes)
         return Results(rows, drawing=encode(self._drawn(found, pixels, rows), path) if self.drawings else b"")
 
@@ -56,6 +59,7 @@ class CountTask:
             for tracked in track(self.detector, path, min_score, True, threads, self.settings):
                 page = tracked.frame
                 self.shapes.check_in_view(tracked.step.size)
+                self.on_found(len(page.found))
                 rows += (own := photo_rows(page.found, self.shapes, page.index))
                 if writer and page.image is not None:
                     writer.add_instead(np.asarray(self._drawn(page.found, page.image, own)))
@@ -83,6 +87,7 @@ class CountTask:
                 )
                 if not isinstance(seen, Tracked):
                     continue
+                self.on_found(len(seen.frame.found))
                 if writer and (frame := seen.frame).image is not None:
                     running.add(events)
                     picture = frame.found.plot(frame.image, captions=[f"#{id}" for id in frame.tracks])

@@ -15,6 +15,7 @@ from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.detect_task import DetectTask, PhotoResult
 from haarwolf.cli.drawings import inputs_and_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
+from haarwolf.cli.face_hint import FaceHint
 from haarwolf.cli.live import Sources, files_or_live, sources_argument, until_stopped
 from haarwolf.cli.options import (
     PATH,
@@ -92,7 +93,7 @@ def detect(
     task = DetectTask(detector, settings, classifier, columns, draw is not None, folder)
     if live:
         return _detect_live(task, live, row_format, output, thread_count(jobs))
-    failures = Failures()
+    failures, hint = Failures(), FaceHint()
     paths, drawings = inputs_and_drawings(files, draw, failures)
     kinds = {path: kind_of(path) for path in paths}
     has_frames = any(kind is not MediaKind.PHOTO for kind in kinds.values())
@@ -106,6 +107,7 @@ def detect(
     def do_frames(path: Path, threads: int, on_frame: OnFrame) -> PhotoResult | None:
         for cells in task.frames(path, kinds[path], drawings, threads):
             rows.write([path, *row] for row in cells)
+            hint.note(len(cells))
             on_frame()
         return None
 
@@ -116,6 +118,7 @@ def detect(
         for path, photo in each_file(paths, kinds, task, do_frames, jobs, failures):
             if photo:
                 rows.write([path, *cells, *frame_of_photo] for cells in photo.rows)
+                hint.note(len(photo.rows))
                 if save_labels:
                     found[path] = photo.found
                 if drawings:
@@ -126,14 +129,17 @@ def detect(
         dataset = writing.from_detections(found, detector.classes)
         writing.write_dataset(dataset, save_labels, labels_format, model_labelled=True)
         say(f"Saved {dataset.summary()} in {save_labels}.")
+    hint.tell()
     failures.exit_if_any()
 
 
 def _detect_live(
     task: DetectTask, source: LiveSource, row_format: str, output: Path | None, threads: int
 ) -> None:
-    columns = ["image", *task.columns.names, *_FRAME_NAMES, "clock", "gap"]
+    columns, hint = ["image", *task.columns.names, *_FRAME_NAMES, "clock", "gap"], FaceHint()
     with growing_rows(columns, row_format, output, appends=True) as rows, until_stopped(source) as on_frame:
         for cells in task.live(source, threads):
             rows.write([source, *row] for row in cells)
+            hint.note(sum(gap is None for *_, gap in cells))
             on_frame()
+    hint.tell()

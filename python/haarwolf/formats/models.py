@@ -30,7 +30,7 @@ def bundled_card(name: str) -> Path:
 
 
 @overload
-def load(source: Literal["face-accurate", "face-wild"]) -> Detector: ...
+def load(source: Literal["face-accurate", "face-wild", "street"]) -> Detector: ...
 @overload
 def load(source: Literal["face"]) -> Cascade: ...
 @overload
@@ -76,7 +76,8 @@ def load_detector(source: str) -> BaseDetector:
 def save(model: Model, path: StrPath) -> None:
     """Write any model as .npz, a network as .onnx, or a cascade as OpenCV's .xml.
 
-    The networks are dense detectors, network classifiers and inspectors. A failure leaves an older file whole.
+    The networks are dense detectors, network classifiers and inspectors. A failure leaves an older file
+    whole.
     """
     suffix = _checked_suffix(model, path)
     with atomic_write(path) as file:

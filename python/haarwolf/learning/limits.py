@@ -21,4 +21,4 @@ def without_outliers(values: Floats) -> Floats:
     lower, upper = np.quantile(values, [0.25, 0.75])
     # Tukey's outer fences. With very few values the quartiles say too little.
     reach = 3 * (upper - lower) if len(values) >= _LEAST_FOR_QUARTILES else np.inf
-    return values[(lower - reach <= values) & (values <= upper + reach)]
+    return np.extract((lower - reach <= values) & (values <= upper + reach), values)

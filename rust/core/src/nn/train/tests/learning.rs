@@ -41,6 +41,10 @@ impl Task for Stripes {
 }
 
 fn learner() -> Learner {
+    learner_with(|_| {})
+}
+
+fn learner_with(change: impl Fn(&mut Schedule)) -> Learner {
     let layers = vec![
         relu(layer(0, Convolution, [32, 3, 2])),
         relu(layer(1, Depthwise, [32, 3, 2])),
@@ -49,7 +53,7 @@ fn learner() -> Learner {
         layer(4, Convolution, [32, 1, 1]),
     ];
     let outputs = vec![output("classes", 5, CLASSES)];
-    let schedule = Schedule {
+    let mut schedule = Schedule {
         steps: STEPS,
         batch: 8,
         side: SIDE,
@@ -62,6 +66,7 @@ fn learner() -> Learner {
         warm_up: 0.05,
         ..Schedule::default()
     };
+    change(&mut schedule);
     let start = random_network(Graph::new(layers, outputs.clone()).unwrap());
     Learner::new(&start, &outputs, schedule, 0).unwrap()
 }
@@ -86,6 +91,25 @@ fn right(answers: &[(usize, Vec<f64>)]) -> usize {
         .count()
 }
 
+/// The root mean square of the logits' differences, over that of the first's logits.
+fn difference(first: &[(usize, Vec<f64>)], second: &[(usize, Vec<f64>)]) -> f64 {
+    let pairs = first.iter().zip(second).flat_map(|(a, b)| a.1.iter().zip(&b.1));
+    let (errors, squares) =
+        pairs.fold((0.0, 0.0), |sums, (a, b)| (sums.0 + (a - b).powi(2), sums.1 + a * a));
+    (errors / squares).sqrt()
+}
+
+#[test]
+fn adopting_new_statistics_keeps_the_answers() {
+    let [adopted, replaced] = [3, 0].map(|steps| {
+        let mut learner = learner_with(|own| (own.head_rate, own.adopting_steps) = (0.0, steps));
+        let before = answers(&learner.network().unwrap());
+        learner.learn(Runtime::new(SimdLevel::best(), 1), &Stripes, 0..3).unwrap();
+        difference(&before, &answers(&learner.network().unwrap()))
+    });
+    assert!(adopted < 0.02 && replaced > 0.2, "off by {adopted} and {replaced}");
+}
+
 #[test]
 fn it_learns_and_8_bits_keep_the_answers() {
     let (mut learner, runtime) = (learner(), Runtime::new(SimdLevel::best(), 2));
@@ -94,10 +118,7 @@ fn it_learns_and_8_bits_keep_the_answers() {
     let rounded = learner.rounded_network(runtime, &Stripes).unwrap();
     let (wide, narrow) = (answers(&learner.network().unwrap()), answers(&rounded));
     assert!(rounded.precision() == Precision::Bits8 && right(&narrow) >= 58);
-    let pairs = wide.iter().zip(&narrow).flat_map(|(a, b)| a.1.iter().zip(&b.1));
-    let (errors, squares) =
-        pairs.fold((0.0, 0.0), |sums, (a, b)| (sums.0 + (a - b).powi(2), sums.1 + a * a));
-    assert!((errors / squares).sqrt() < 0.02, "off by {}", (errors / squares).sqrt());
+    assert!(difference(&wide, &narrow) < 0.02, "off by {}", difference(&wide, &narrow));
 }
 
 #[test]
