@@ -56,10 +56,13 @@ def test_classify_refuses_a_cascade(folder):
 
 
 @pytest.mark.parametrize(
-    ("extra", "messages"), [("", ["in 1 group"]), ("gone.png,a,1\nlost.png,b,2\n", ["gone.png", "lost.png"])]
+    ("extra", "messages"),
+    [("", ["in 1 group"]), ("gone.png,gräs,1\nlost.png,gräs,2\n", ["gone.png", "lost.png"])],
 )
 def test_a_failed_training_says_why_and_leaves_the_old_model(folder, tmp_path, extra, messages):
-    rows = "".join(f"{path},{path.parent.name},same\n" for path in folder.glob("*/*.png"))
+    rows = "".join(
+        f"{path},{path.parent.name},{extra and path.stem}same\n" for path in folder.glob("*/*.png")
+    )
     (tmp_path / "table.csv").write_text(f"image,label,group\n{rows}{extra}", "utf-8")
     hw.save(hw.load("gender-lbp"), tmp_path / "old.npz")
     old = (tmp_path / "old.npz").read_bytes()

@@ -62,7 +62,7 @@ def test_one_seed_gives_one_model_whatever_the_threads_and_the_stops(settings, l
 
 def test_photos_that_take_turns_in_memory_give_one_model_too(tmp_path):
     """They are said to be 55 times as wide and high as they are, so that only half of them fit."""
-    material = gather_material(discs(20, 0), None, None, PhotoRecord.of_model({}), 0, 1, Monitor(False))
+    material = gather_material(discs(20, 0), None, None, PhotoRecord.of_model(None), 0, 1, Monitor(False))
     material = replace(material, training=Photos(material.training.data, 55 * material.training.sizes))
 
     def train(threads, saved):
@@ -108,7 +108,7 @@ def test_only_pictures_that_their_box_fills_are_pasted_and_empty_photos_serve_as
         hw.Photo(scene(rng), (), origin="empty"),
     ]
     material = gather_material(
-        hw.Dataset(filled + others), None, None, PhotoRecord.of_model({}), 0, 1, Monitor(False)
+        hw.Dataset(filled + others), None, None, PhotoRecord.of_model(None), 0, 1, Monitor(False)
     )
     photos = (material.training + material.held_out).data
     assert [photo.origin for photo in photos if not isinstance(photo.image, Collage)] == ["whole", "empty"]

@@ -239,7 +239,7 @@ def test_a_classifiers_settings_and_labels():
     assert hw.evaluate(gender, images, [label] * 2, n_jobs=1).accuracy == 1
     assert gender.n_jobs is None
     assert hw.evaluate(gender, hw.Dataset.from_lists(images, None, [label] * 2)).accuracy == 1
-    with pytest.raises(ValueError, match="takes no min_size"):
+    with pytest.raises(ValueError, match="only a detector takes min_size"):
         hw.evaluate(gender, images, [label] * 2, min_size=30)
     with pytest.raises(ValueError, match="no class called 0, 1; its classes are female, male"):
         hw.evaluate(gender, images, [0, 1])

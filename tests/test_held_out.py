@@ -39,7 +39,7 @@ def groups_of(photos):
 
 
 def material_of(photos, validation=None, start=None):
-    record = PhotoRecord.of_model(start._to_state() if start else {})
+    record = PhotoRecord.of_model(start)
     return gather_material(hw.Dataset(photos), validation, None, record, 0, 1, Monitor(False))
 
 

@@ -81,6 +81,8 @@ def load_and_use(content):
         model.score([crop])
     elif isinstance(model, hw.Detector):
         model.detect(crop)
+    elif isinstance(model, hw.Inspector):
+        model.inspect(crop)
     else:
         model.predict([crop] if hasattr(model, "classify_boxes") else np.ones((2, model.n_features_in_)))
 

@@ -9,7 +9,7 @@ from haarwolf.cli.console import jobs_option
 from haarwolf.cli.options import PATH
 from haarwolf.cli.training import model_output_option, save_and_describe, unreadable_listed
 from haarwolf.formats import INSPECTORS, check_destination
-from haarwolf.training.inspector.train import SIZES
+from haarwolf.inspection.inspector import SIZES
 
 
 @click.command("train-inspector", epilog="Example: haarwolf train-inspector good-parts -o mine.npz")

@@ -15,6 +15,9 @@ from haarwolf.inspection.result import Inspection
 from haarwolf.media.images import ImageLike, as_pixels, each_image, for_workers
 from haarwolf.network import Network
 
+# The least and the most working size.
+SIZES = (96, 1024)
+
 
 class Pass(NamedTuple):
     # The width and height to which it stretches a photo like the training photos.

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
 from haarwolf._types import Floats
 
@@ -11,6 +10,8 @@ _LEAST_FOR_QUARTILES = 15
 
 def prediction_limit(values: ArrayLike, share: float) -> float:
     """What this share of further values would stay under, if they were normal. Few values give a wide one."""
+    from scipy.special import stdtrit  # Slow to import, for a command that only shows its help.
+
     count = np.size(values)
     deviations = stdtrit(count - 1, share) * np.sqrt(1 + 1 / count)
     return float(np.mean(np.asarray(values)) + deviations * np.std(np.asarray(values), ddof=1))

@@ -1,4 +1,4 @@
-/* haarwolf's detectors for C and C++. Written by cbindgen, through `make c-header`. */
+/* haarwolf's models for C and C++. Written by cbindgen, through `make c-header`. */
 
 #ifndef HAARWOLF_H
 #define HAARWOLF_H
@@ -22,7 +22,7 @@ typedef enum {
   HAARWOLF_STATUS_INVALID_ARGUMENT = 1,
   // The bytes are not a whole, consistent model within the limits.
   HAARWOLF_STATUS_BAD_MODEL = 2,
-  // The model is of another kind, such as a classifier.
+  // The model is of another kind, such as an LBP classifier, which only Python runs.
   HAARWOLF_STATUS_NOT_A_DETECTOR = 3,
   // A later haarwolf saved the model.
   HAARWOLF_STATUS_UNKNOWN_VERSION = 4,
@@ -30,7 +30,7 @@ typedef enum {
   HAARWOLF_STATUS_INTERNAL_ERROR = 5,
 } HaarwolfStatus;
 
-// A loaded detector. Threads may share it.
+// A loaded detector, classifier or inspector. Threads may share it.
 typedef struct HaarwolfModel HaarwolfModel;
 
 // Rows of pixels with one byte for each channel, from the top down. A fourth channel is ignored.
@@ -73,11 +73,32 @@ typedef struct {
   size_t count;
 } HaarwolfDetections;
 
+typedef struct {
+  // The likeliest class.
+  uint32_t class_id;
+  // 0 if the image is unlike all the training images, and otherwise 1.
+  uint32_t is_known;
+  // One for each class.
+  const double *probabilities;
+  size_t count;
+} HaarwolfClassification;
+
+typedef struct {
+  // The highest of the heat map. A good part has at most 1.
+  double score;
+  uint32_t is_good;
+  // The heat map's columns and rows, which cover the whole image.
+  uint32_t width;
+  uint32_t height;
+  // Row after row, from the top down.
+  const float *heatmap;
+} HaarwolfInspection;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-// Loads a detector from the content of its .npz file, which is not needed afterwards. `*model`
+// Loads a model from the content of its .npz file, which is not needed afterwards. `*model`
 // becomes null if that fails.
 //
 // # Safety
@@ -87,6 +108,12 @@ HaarwolfStatus haarwolf_load(const uint8_t *bytes, size_t length, HaarwolfModel 
 // # Safety
 // `model` is null, or came from `haarwolf_load` and is not used again.
 void haarwolf_free_model(HaarwolfModel *model);
+
+// "detect", "classify" or "inspect": the function that runs this model. It is null for a null model.
+//
+// # Safety
+// `model` is null or loaded.
+const char *haarwolf_task(const HaarwolfModel *model);
 
 // A class's name in UTF-8, which lasts as long as the model. It is null past the last class.
 //
@@ -129,6 +156,33 @@ const double *haarwolf_column(const HaarwolfDetections *found,
 // # Safety
 // `found` is null, or came from `haarwolf_detect` and is not used again.
 void haarwolf_free_detections(HaarwolfDetections *found);
+
+// Labels a whole image. Of `settings`, which may be null, only the threads count. `*result` becomes
+// null if the call fails.
+//
+// # Safety
+// As for `haarwolf_detect`.
+HaarwolfStatus haarwolf_classify(const HaarwolfModel *model,
+                                 const HaarwolfImage *image,
+                                 const HaarwolfSettings *settings,
+                                 HaarwolfClassification **result);
+
+// # Safety
+// `result` is null, or came from `haarwolf_classify` and is not used again.
+void haarwolf_free_classification(HaarwolfClassification *result);
+
+// Looks for faults in the photo of a part. The arguments are as for `haarwolf_classify`.
+//
+// # Safety
+// As for `haarwolf_detect`.
+HaarwolfStatus haarwolf_inspect(const HaarwolfModel *model,
+                                const HaarwolfImage *image,
+                                const HaarwolfSettings *settings,
+                                HaarwolfInspection **result);
+
+// # Safety
+// `result` is null, or came from `haarwolf_inspect` and is not used again.
+void haarwolf_free_inspection(HaarwolfInspection *result);
 
 // Why this thread's last failed call failed, in UTF-8. It lasts until the next one fails.
 const char *haarwolf_last_error(void);

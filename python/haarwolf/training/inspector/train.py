@@ -15,14 +15,13 @@ from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import Monitor
 from haarwolf._state import State
 from haarwolf.datasets.good_photos import find_good_photos
-from haarwolf.inspection import Inspector
+from haarwolf.inspection.inspector import SIZES, Inspector
 from haarwolf.learning.limits import prediction_limit, without_outliers
 from haarwolf.media.images import ImageLike, each_image
 from haarwolf.training.inspector.coreset import Coreset, Patches, farthest_points
 from haarwolf.training.inspector.patches import fit_patch_network
 from haarwolf.training.inspector.photos import GoodPhotos
 
-SIZES = (96, 1024)
 # The patches that the fine pass and the coarse pass remember.
 _CAPACITIES = (12_288, 4096)
 _SAMPLED_PHOTOS, _TESTED_PHOTOS, _FOLDS = 12, 100, 5
