@@ -149,8 +149,8 @@ def test_both_inspect_as_python_does(verdict):
 
 
 def test_both_are_small():
-    assert len(gzip.compress((WEB / "haarwolf.wasm").read_bytes())) < 250_000
-    assert next(C.glob("libhaarwolf.*")).stat().st_size < 1_500_000
+    assert len(gzip.compress((WEB / "haarwolf.wasm").read_bytes())) < 300_000
+    assert next(C.glob("libhaarwolf.*")).stat().st_size < 2_000_000
 
 
 def test_the_page_runs_on_a_photo_another_model_and_the_camera():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from haarwolf.classifier import Classifier
+from haarwolf.classifier.network.unknown import LEAST_ACTIVITY
 from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph
 
 # A softmax this steep stands in for Hardmax, which OpenCV lacks.
@@ -20,7 +21,11 @@ def write_classifier(classifier: Classifier) -> bytes:
     behind = graph.add("Sub", logits, graph.add("ReduceMax", logits, axes=[1]))
     is_best = graph.add("Softmax", graph.add("Mul", behind, [_STEEP]))
     # As rust/core/src/classify/unknown.rs measures it.
-    offsets = graph.add("Sub", embedding, graph.add("MatMul", is_best, model.spread.means))
+    centred = graph.add("Sub", embedding, model.spread.origin[None])
+    activities = graph.add("Abs", graph.add("Mul", centred, model.spread.scales[None]))
+    total = graph.add("Add", graph.add("ReduceSum", activities, axes=[1]), [LEAST_ACTIVITY])
+    roots = graph.add("Sqrt", graph.add("Div", activities, total))
+    offsets = graph.add("Sub", roots, graph.add("MatMul", is_best, model.spread.means))
     whole, usual = (
         graph.add("ReduceSum", graph.add("Mul", each, each), axes=[1])
         for each in (offsets, graph.add("MatMul", offsets, model.spread.directions))

@@ -199,10 +199,7 @@ class Classifier(ImageClassifier):
     def _parts(self) -> ClassifierParts:
         check_is_fitted(self)
         arrays = self._model.arrays
-        spread, limit = (
-            Spread(arrays["class_means"], arrays["usual_directions"]),
-            float(arrays["most_distance"]),
-        )
+        spread, limit = Spread.from_arrays(arrays), float(arrays["most_distance"])
         return ClassifierParts(Network.from_arrays(arrays), float(arrays["slope"]), spread, limit)
 
     def _to_state(self) -> State:

@@ -84,7 +84,8 @@ class Tuning:
         unseen = first | rounds.unseen
         logits, of_held = self._outputs(unseen, held, LOGITS, EMBEDDING)
         before, after = (
-            Spread.fit(self._outputs(each, probed, EMBEDDING)[0], labels[probed]) for each in (unseen, arrays)
+            Spread.fit(Network.from_arrays(each), self._outputs(each, probed, EMBEDDING)[0], labels[probed])
+            for each in (unseen, arrays)
         )
         predicted = logits.argmax(axis=1)
         arrays |= after.arrays(before.distances(of_held, predicted))
