@@ -14,6 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 import haarwolf as hw
 from haarwolf.counting.lines import Line
+from haarwolf.evaluation import score_detections
 
 VEHICLES = ("car", "bus", "truck")
 PETS_LINES = {"left": (256, 0, 256, 576), "right": (512, 0, 512, 576), "level": (0, 288, 768, 288)}
@@ -43,7 +44,7 @@ def ap50_as_one(detector, photos, names):
         own = own[np.isin(own.labels, names)]
         found.append(hw.Detections.from_xyxy(own.xyxy, own.scores))
         truth.append(hw.Photo(photo.image, photo.boxes[np.isin(photo.labels, names)]))
-    return hw.evaluation.score_detections(found, hw.Dataset(truth), detector.min_score).ap50
+    return score_detections(found, hw.Dataset(truth), detector.min_score).ap50
 
 
 @pytest.mark.parametrize(("name", "target"), [("snapshots", 0.8), ("drone", 0.5)])

@@ -56,6 +56,15 @@ def test_a_number_lasts_through_a_short_gap_but_not_a_long_one_or_a_cut():
     assert numbers([face, face, face], {2: CUT}) == [[1], [1], [2]]
 
 
+@pytest.mark.parametrize(("drops_parts", "first_frame"), [(True, 21), (False, 5)])
+def test_a_box_within_another_is_a_part_unless_it_stays(drops_parts, first_frame):
+    tracker, counts = Tracker(drops_parts), []
+    for index in range(30):
+        own = hw.Detections([[100, 100, 100, 300], [120, 330, 30, 60]][: 1 + (index >= 5)])
+        counts.append(len(tracker.update(GREY, own, np.ones(len(own), bool), index / 31, STILL, None).ids))
+    assert counts == [1] * first_frame + [2] * (30 - first_frame)
+
+
 def test_objects_that_cross_keep_their_numbers():
     script = [[(10 * index, 0.9), (200 - 10 * index, 0.8)] for index in range(21)]
     script[9:12] = [[sightings[0]] for sightings in script[9:12]]

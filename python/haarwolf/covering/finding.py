@@ -123,7 +123,7 @@ class Finder:
             self.is_for_table,
             threads,
             self.settings,
-            searches_each_frame=True,
+            misses_nothing=True,
         )
         return covers_of(map(only_wanted, frames), self.video_rule, self.sure_score)
 

@@ -189,11 +189,14 @@ def track(
     keep_images: bool,
     threads: int,
     settings: dict[str, Any],
-    searches_each_frame: bool = False,
+    misses_nothing: bool = False,
 ) -> Generator[Tracked]:
-    """Without a ``start_score``, each class has its own."""
+    """Without a ``start_score``, each class has its own.
+
+    ``misses_nothing`` searches every frame for the objects' scale, and keeps boxes that lie within others.
+    """
     reads_ahead = is_file(source) and detector.is_thread_safe
-    options = searches_each_frame, is_file_of_photos(source), reads_ahead
+    options = misses_nothing, is_file_of_photos(source), reads_ahead
     with closing(read_frames(source)) as frames:
         yield from _track(detector, frames, start_score, keep_images, threads, settings, *options)
 
@@ -205,7 +208,7 @@ def _track(
     keep_images: bool,
     threads: int,
     settings: dict[str, Any],
-    searches_each_frame: bool = False,
+    misses_nothing: bool = False,
     are_photos: bool = False,
     reads_ahead: bool = False,
 ) -> Iterator[Tracked]:
@@ -217,7 +220,7 @@ def _track(
     def with_detectors(frames: Iterator[TimedPixels]) -> Iterator[tuple[TimedPixels, BaseDetector]]:
         framed = detector
         for index, frame in enumerate(frames):
-            if not (are_photos or searches_each_frame or index % _FRAMES_PER_SEARCH):
+            if not (are_photos or misses_nothing or index % _FRAMES_PER_SEARCH):
                 framed = framed.framed_like(frame.correction.applied_to(frame.pixels), n_jobs=1, **settings)
             yield frame, framed
 
@@ -233,7 +236,7 @@ def _track(
         scans = map_on_threads(scan, with_detectors(_until_damage(frames, damage)), threads, ahead=2)
     else:
         scans = (scan(task, threads) for task in with_detectors(frames))
-    camera, tracker, seconds = Camera(), Tracker(), -NOMINAL_SECONDS
+    camera, tracker, seconds = Camera(), Tracker(drops_parts=not misses_nothing), -NOMINAL_SECONDS
     for index, ((time, stored, _), pixels, found, small) in enumerate(scans):
         seconds = time if time is not None and time > seconds else seconds + NOMINAL_SECONDS
         size = pixels.shape[1], pixels.shape[0]

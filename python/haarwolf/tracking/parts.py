@@ -1,15 +1,17 @@
-"""Two boxes that are the parts of one object, on either side of something thin in front of it."""
+"""Boxes that show only a part of an object: on either side of something thin, or within its own box."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from haarwolf._types import Floats, Indices
+from haarwolf._types import Floats, Indices, Mask
 from haarwolf.detection import Detections
 
 # How far the parts may reach beyond the whole object, or fall short of each other, in its sides.
 _SLACK = 0.2
+# The share of a part that lies in the box of the whole.
+_WITHIN = 0.7
 
 
 def split_objects(wholes: Floats, boxes: Floats) -> Iterator[tuple[int, Indices]]:
@@ -25,6 +27,13 @@ def split_objects(wholes: Floats, boxes: Floats) -> Iterator[tuple[int, Indices]
         # They lie apart in one direction, and each is as long as the object in the other.
         if overlaps.min() < 0 and overlaps.max() > 1 - _SLACK:
             yield whole, pair
+
+
+def holds(wholes: Floats, boxes: Floats) -> Mask:
+    """For each box and each whole one, whether the first lies in the second."""
+    starts = np.maximum(boxes[:, None, :2], wholes[:, :2])
+    ends = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], wholes[:, :2] + wholes[:, 2:])
+    return np.asarray((ends - starts).clip(0).prod(axis=2) >= _WITHIN * boxes[:, None, 2:].prod(axis=2))
 
 
 def joined(found: Detections, pairs: list[tuple[int, int]]) -> Detections:

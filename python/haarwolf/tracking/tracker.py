@@ -15,7 +15,7 @@ from haarwolf.tracking.appearance import appearances, differences
 from haarwolf.tracking.camera import MAX_GAP as MAX_GAP
 from haarwolf.tracking.camera import CameraStep
 from haarwolf.tracking.motion import Motion, distances_from
-from haarwolf.tracking.parts import joined, split_objects
+from haarwolf.tracking.parts import holds, joined, split_objects
 
 Follow = Callable[[Floats], Detections]
 
@@ -49,6 +49,9 @@ _APPEARANCE_WEIGHT = 6.0
 _UNSURE_GAP = 0.2
 # A box this near is the same object, however the light has changed.
 _LEAST_REACH = 0.3
+# A further box within an object's is a part of it, until the object has been missed for this long.
+# One that stays there for longer is an object of its own.
+_MAX_PART = 0.5
 
 
 class Matches(NamedTuple):
@@ -108,14 +111,20 @@ class _Track:
 
 
 class Tracker:
-    """Strong boxes start tracks, and are matched first. Weak ones only continue them."""
+    """Strong boxes start tracks, and are matched first. Weak ones only continue them.
 
-    def __init__(self) -> None:
+    With ``drops_parts``, a box within that of a known object does not start one at once.
+    """
+
+    def __init__(self, drops_parts: bool = True) -> None:
+        self._drops_parts = drops_parts
         self._tracks: list[_Track] = []
         # Those of the latest shots, by the time of each one's last frame.
         self._interrupted: dict[float, list[_Track]] = {}
         # Those that are seen in two parts, and since when.
         self._split_at: dict[_Track, float] = {}
+        # Those that hold a further box, and since when.
+        self._holding_since: dict[_Track, float] = {}
         self._ids = count(1)
         # Of the latest frame, and of the one before it.
         self._time = self._time_before = 0.0
@@ -142,7 +151,8 @@ class Tracker:
             seen = _Candidates.of(found, pixels)
             owners |= self._match_weak(seen, np.arange(len(is_strong), len(found)), [*{*strong, *owners}])
         owners |= self._match_leaps(seen, [row for row in strong if row not in owners], step.size)
-        for row in strong:
+        parts = self._inner_parts(seen, [row for row in strong if row not in owners and self._drops_parts])
+        for row in (row for row in strong if row not in parts):
             owners[row] = owners.get(row) or self._start(seen, row)
             owners[row].learn(seen.appearances[row], time, time - self._time_before)
         rows = sorted(owners, key=lambda row: (-found.scores[row], row))
@@ -190,6 +200,22 @@ class Tracker:
                 if self._time - since <= MAX_GAP:
                     pairs.append((rows[pair[0]], rows[pair[1]]))
         return pairs
+
+    def _inner_parts(self, seen: _Candidates, rows: list[int]) -> set[int]:
+        """Those of the rows that show a part of a known object, such as a leg."""
+        earlier, self._holding_since, parts = self._holding_since, {}, set[int]()
+        tracks = [
+            own for own in self._tracks if own.motion.age and self._time - own.motion.seen_at <= _MAX_PART
+        ]
+        if rows and tracks:
+            is_part = holds(np.array([own.motion.whole_box(self._time) for own in tracks]), seen.boxes[rows])
+            for row, index in np.argwhere(
+                is_part & (seen.labels[rows, None] == [own.label for own in tracks])
+            ):
+                since = self._holding_since[tracks[index]] = earlier.get(tracks[index], self._time)
+                if self._time - since <= _MAX_PART:
+                    parts.add(rows[row])
+        return parts
 
     def _match_weak(self, seen: _Candidates, rows: NDArray[np.intp], taken: list[int]) -> dict[int, _Track]:
         if not (len(rows) and self._lost()):
