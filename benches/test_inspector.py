@@ -66,7 +66,8 @@ def test_beside_patchcore(data, race, one_thread, tmp_path, report):
     torch = pytest.importorskip("torch")
     patchcore = pytest.importorskip("anomalib.models.image.patchcore.torch_model")
     torch.set_num_threads(1)
-    good = [as_pixels(path) for path in find_images(data / "classes/bottle/train")]
+    # A third of them, as the peer's time grows with the square of their number.
+    good = [as_pixels(path) for path in list(find_images(data / "classes/bottle/train"))[::3]]
     photos = [as_pixels(path) for path in list(find_images(data / "classes/bottle/test"))[::16]]
     peer = patchcore.PatchcoreModel(["layer2", "layer3"], "resnet18", pre_trained=False).train()
     peer.feature_extractor.eval()
