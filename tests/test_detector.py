@@ -208,7 +208,7 @@ def test_a_box_that_lies_to_one_side_of_a_face_is_framed_by_its_landmarks():
     (box,) = faces.detect(astronaut()).frames
     crops = framer.crops(astronaut(), box + np.outer([0, 12], [1, 0, 0, 0]), np.zeros(2), faces)
     noses = [faces.detect(crop, min_size=40).landmarks[0, 2, 0] for crop in crops]
-    assert abs(noses[0] - noses[1]) < 4 and abs(noses[0] - 80) < 6
+    assert abs(noses[0] - noses[1]) < 4 and abs(noses[0] - crops[0].shape[1] / 2) < 6
 
 
 def test_a_classifier_frames_a_detectors_boxes_as_its_own_images(detector):
