@@ -164,9 +164,11 @@ def test_the_page_runs_on_a_photo_another_model_and_the_camera():
         page.locator("#model").set_input_files("broken.npz")
         expect(page.locator("#status")).to_contain_text("damaged")
         page.locator("#photo").set_input_files(ANSWERS / "part-bad.png")
-        for model, answer in (INSPECTOR, "A bad part"), (NETWORK_CLASSIFIER, "plate ("):
+        for model, answer in (INSPECTOR, "A bad part"), (NETWORK_CLASSIFIER, "Nothing known"):
             page.locator("#model").set_input_files(model)
             expect(page.locator("#status")).to_contain_text(answer)
+        page.locator("#photo").set_input_files(ANSWERS / "part-good.png")
+        expect(page.locator("#status")).to_contain_text("plate (")
         page.locator("#model").set_input_files(MODELS / "detector-dense-v3.npz")
         expect(page.locator("#model-name")).to_contain_text("green, red")
         page.locator("#camera").click()
