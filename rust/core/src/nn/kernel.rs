@@ -44,7 +44,7 @@ impl<S: Simd> Kernel for Words<S> {
     type Value = i16;
     const SUMS: usize = match S::i32s::LEN {
         PANEL => 24,
-        4 if !cfg!(target_arch = "aarch64") => 3,
+        4 if cfg!(target_arch = "x86_64") => 3,
         _ => 6,
     };
 
