@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 import haarwolf as hw
-from haarwolf.detection.iou import ious
+from haarwolf.detection.iou import intersections, ious
 from haarwolf.media.images import as_pixels
 
 CLASSES = ("person", "bicycle", "motorcycle", "car", "bus", "truck")
@@ -89,7 +89,4 @@ def with_gaps_filled(photo: hw.Photo, teacher: hw.Detector, threads: int) -> hw.
 
 def _share_within(frame: np.ndarray, boxes: list[list[float]]) -> float:
     """The most of the frame that one of the boxes covers."""
-    others = np.reshape(boxes, (-1, 4))
-    ends = np.minimum(frame[:2] + frame[2:], others[:, :2] + others[:, 2:])
-    shared = (ends - np.maximum(frame[:2], others[:, :2])).clip(0).prod(axis=1)
-    return float(shared.max(initial=0) / frame[2:].prod())
+    return float(intersections(frame, np.reshape(boxes, (-1, 4))).max(initial=0) / frame[2:].prod())

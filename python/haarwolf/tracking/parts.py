@@ -7,6 +7,7 @@ import numpy as np
 
 from haarwolf._types import Floats, Indices, Mask
 from haarwolf.detection import Detections
+from haarwolf.detection.iou import intersections
 
 # How far the parts may reach beyond the whole object, or fall short of each other, in its sides.
 _SLACK = 0.2
@@ -31,9 +32,7 @@ def split_objects(wholes: Floats, boxes: Floats) -> Iterator[tuple[int, Indices]
 
 def holds(wholes: Floats, boxes: Floats) -> Mask:
     """For each box and each whole one, whether the first lies in the second."""
-    starts = np.maximum(boxes[:, None, :2], wholes[:, :2])
-    ends = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], wholes[:, :2] + wholes[:, 2:])
-    return np.asarray((ends - starts).clip(0).prod(axis=2) >= _WITHIN * boxes[:, None, 2:].prod(axis=2))
+    return np.asarray(intersections(boxes[:, None], wholes) >= _WITHIN * boxes[:, None, 2:].prod(axis=2))
 
 
 def joined(found: Detections, pairs: list[tuple[int, int]]) -> Detections:
