@@ -9,7 +9,7 @@ PYTEST = OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist workste
 CROSS = PATH="$(abspath build/rust/bin):$$PATH"
 QEMU = qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu
 
-.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm backbone start face face-wild face-accurate street gender papers
+.PHONY: build demo test test-oldest lint bench wheel c c-header web test-deployed wheel-arm test-arm backbone start face face-wild face-accurate street gender outliner papers
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
@@ -70,7 +70,8 @@ web:
 	RUSTFLAGS="-C target-feature=+simd128" $(CROSS) cargo build --profile web --package haarwolf-capi \
 		--no-default-features --target wasm32-unknown-unknown --target-dir target/cross
 	mkdir -p build/web
-	cp web/* target/cross/wasm32-unknown-unknown/web/haarwolf.wasm python/haarwolf/models/face-wild.* build/web
+	cp web/* target/cross/wasm32-unknown-unknown/web/haarwolf.wasm python/haarwolf/models/face-wild.* \
+		python/haarwolf/models/outliner.* build/web
 
 # What needs more than Rust and Python: a C compiler, valgrind, Node, Chromium and MediaMTX.
 test-deployed: $(VENV)/dev-tools build c web
@@ -115,6 +116,9 @@ street: build
 
 gender: build
 	$(BIN)/python -m pretraining.gender "$(DATA)" python/haarwolf/models/gender.npz
+
+outliner: build
+	$(BIN)/python -m pretraining.outliner "$(DATA)" python/haarwolf/models/outliner.npz
 
 # ONLY names one experiment; LABELLED replaces DATA/gender.
 papers: $(VENV)/dev-tools build

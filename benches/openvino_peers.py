@@ -11,13 +11,13 @@ import pytest
 _QUIET = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "CI": "true", "NNCF_CI": "1"}
 
 
-def yolo_network(classes, shape, folder):
+def yolo_network(classes, shape, folder, name="yolo26n"):
     """YOLO26n with random weights, as ONNX. It has neither NMS nor the selection that replaces it."""
     # Ultralytics sets OMP_NUM_THREADS to 1, which would hold every later process to one core.
     with patch.dict(os.environ, _QUIET), chdir(folder):
         ultralytics = pytest.importorskip("ultralytics")
-        yolo = ultralytics.YOLO("yolo26n.yaml")
-        network = type(yolo.model)("yolo26n.yaml", nc=classes, verbose=False)
+        yolo = ultralytics.YOLO(f"{name}.yaml")
+        network = type(yolo.model)(f"{name}.yaml", nc=classes, verbose=False)
         network.args, network.task, yolo.model = yolo.model.args, yolo.model.task, network
         return Path(yolo.export(format="onnx", imgsz=shape, simplify=False, verbose=False)).read_bytes()
 

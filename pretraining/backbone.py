@@ -9,7 +9,8 @@ from haarwolf._archive import write_arrays
 from haarwolf._files import atomic_write
 from haarwolf.learning.backbone import COARSE, EMBEDDING, FINE, MIDDLE
 from haarwolf.network import Layer, Network, Operation, Output
-from pretraining.network import Builder, add_classifier
+from pretraining.builder import Builder
+from pretraining.network import add_classifier
 
 
 @click.command()

@@ -1,16 +1,16 @@
 """The dense detector's layers: an ImageNet classifier's, with a new neck and head on them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 import haarwolf as hw
 from haarwolf import _core
 from haarwolf.detection.dense import CELLS, FEATURES, DenseModel, Sizing
 from haarwolf.network import Layer, Network, Operation, Output
+from pretraining.builder import BRANCH_GAIN, Builder, operation_of
 
 CLASSIFIER = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
 _IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
@@ -19,48 +19,6 @@ _EPSILON = 1e-5
 _INVERTED_BLOCKS = 6
 _HEAD = 128
 _OUTPUTS = 32
-# A new residual branch starts this weak, so that the classifier's features get through.
-_BRANCH_GAIN = 0.3
-
-Floats = NDArray[np.float64]
-
-
-@dataclass
-class Builder:
-    layers: list[Layer] = field(default_factory=list)
-    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
-
-    def add(self, layer: Layer) -> int:
-        self.layers.append(layer)
-        return len(self.layers)
-
-    def channels(self, source: int) -> int:
-        return self.layers[source - 1].channels
-
-    def mix(
-        self, source: int, channels: int, *, relu: bool = False, added: int | None = None, gain: float = 1
-    ) -> int:
-        weights = self.rng.normal(size=(1, 1, self.channels(source), channels))
-        return self._new(source, 1, relu, added, weights, gain)
-
-    def spread(self, source: int, kernel: int, stride: int = 1) -> int:
-        """A depthwise layer, which at first mostly passes its input on."""
-        weights = self.rng.normal(size=(kernel, kernel, 1, self.channels(source))) / kernel
-        weights[kernel // 2, kernel // 2] += 1
-        return self._new(source, stride, False, None, weights, 1)
-
-    def block(self, source: int, hidden: int) -> int:
-        expanded = self.mix(self.spread(source, 5), hidden, relu=True)
-        return self.mix(expanded, self.channels(source), added=source, gain=_BRANCH_GAIN)
-
-    def _new(
-        self, source: int, stride: int, relu: bool, added: int | None, weights: Floats, gain: float
-    ) -> int:
-        weights = gain * weights / np.sqrt(np.square(weights).sum(axis=(0, 1, 2)))
-        zeros = np.zeros(weights.shape[-1])
-        return self.add(
-            Layer(source, _operation(weights), stride, relu, added, weights, zeros, zeros, zeros + gain)
-        )
 
 
 def untrained_detector() -> hw.Detector:
@@ -71,10 +29,6 @@ def untrained_detector() -> hw.Detector:
     outputs = _add_head(builder, _add_neck(builder, *features))
     network = Network(tuple(builder.layers), outputs, backbone)
     return hw.Detector(DenseModel.new(network.to_arrays(), [""], [], Sizing(256, 1, (8, 256))).arrays)
-
-
-def _operation(weights: Floats) -> Operation:
-    return Operation.DEPTHWISE if weights.shape[2] == 1 else Operation.CONVOLUTION
 
 
 def add_classifier(builder: Builder) -> list[int]:
@@ -89,7 +43,7 @@ def add_classifier(builder: Builder) -> list[int]:
         scale = gain / np.sqrt(variance + _EPSILON)
         weights = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0) * scale
         deviations = np.abs(scale) * np.sqrt(variance)
-        links = len(builder.layers), _operation(weights), stride, has_relu, added
+        links = len(builder.layers), operation_of(weights), stride, has_relu, added
         builder.add(Layer(*links, weights, bias - mean * scale, bias, deviations))
 
     add("conv_stem", "bn1", 2, True)
@@ -150,9 +104,9 @@ def _add_neck(builder: Builder, fine: int, middle: int, coarse: int) -> list[int
     """A path from the coarse map to the fine one, and another back."""
     middle = builder.block(builder.mix(middle, 96, added=builder.mix(coarse, 96)), 192)
     fine = builder.block(builder.mix(fine, 64, added=builder.mix(middle, 64)), 128)
-    middle = builder.block(builder.mix(builder.spread(fine, 3, 2), 96, added=middle, gain=_BRANCH_GAIN), 192)
+    middle = builder.block(builder.mix(builder.spread(fine, 3, 2), 96, added=middle, gain=BRANCH_GAIN), 192)
     coarse = builder.block(
-        builder.mix(builder.spread(middle, 3, 2), 128, added=coarse, gain=_BRANCH_GAIN), 256
+        builder.mix(builder.spread(middle, 3, 2), 128, added=coarse, gain=BRANCH_GAIN), 256
     )
     return [builder.block(fine, 128), middle, coarse]
 

@@ -64,13 +64,13 @@ def make_scene(rng: np.random.Generator, sources: Sequence[hw.Photo]) -> hw.Phot
 
 def _kind(rng: np.random.Generator, sources: Sequence[hw.Photo]) -> _Kind:
     name = SHAPES[rng.integers(len(SHAPES))]
-    outline = _outline(rng, name) * [1, np.exp(-abs(rng.normal(0, 0.5)))]
+    outline = shape_of(rng, name) * [1, np.exp(-abs(rng.normal(0, 0.5)))]
     rim = tuple(rng.integers(256, size=3).tolist()) if rng.random() < 0.3 else None
     radius = float(np.exp(rng.uniform(np.log(4), np.log(80))))
     return _Kind(name, outline, texture(rng, sources, SIDE, SIDE), radius, rim, min(rng.uniform(0.5, 2), 1))
 
 
-def _outline(rng: np.random.Generator, name: str) -> Points:
+def shape_of(rng: np.random.Generator, name: str) -> Points:
     angles = np.linspace(0, 2 * np.pi, 64, endpoint=False)
     radii = np.ones_like(angles)
     if name == "rectangle":

@@ -56,3 +56,10 @@ class Canvas:
         self._mouse.down()
         self._mouse.move(*self.at(x + across, y + down), steps=2)
         self._mouse.up()
+
+    def stroke(self, points):
+        self._mouse.move(*self.at(*points[0]))
+        self._mouse.down()
+        for point in points[1:]:
+            self._mouse.move(*self.at(*point))
+        self._mouse.up()

@@ -38,3 +38,9 @@ def whole_image_answers(classifier, inspector):
         "scores": np.array([each.score for each in results]),
         "heatmap": results[1].heatmap[::8, ::8],
     }
+
+
+def outline_answers(detector, outliner, jobs=1):
+    found = detector.detect(ANSWERS / "leaves.png", outlines=True, n_jobs=jobs)
+    alone = outliner.outline(ANSWERS / "faces.png", [[20, 30, 40, 30], [10, 5, 150, 120]], n_jobs=jobs)
+    return {"frames": found.frames, "outlines": np.vstack(found.outlines), "alone": np.vstack(alone)}

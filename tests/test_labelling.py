@@ -66,10 +66,10 @@ def test_a_set_keeps_its_splits_its_comments_and_what_is_not_a_box():
     with pytest.raises(ValueError, match="already"):
         store.name_class("Dog", 0)
     assert {Path(photo.image).parent.name for part in _photos(store) for photo in part or ()} == {"train"}
-    store.label_file(0).write_text(polygon := "0 0.1 0.1 0.5 0.1 0.5 0.5\n")
-    with pytest.raises(ValueError, match="more than plain boxes"):
+    store.label_file(0).write_text(pose := "0 0.5 0.5 0.2 0.2 0.45 0.45 0.55 0.55\n")
+    with pytest.raises(ValueError, match="more than boxes and polygons"):
         store.change(0, [], [OTHER], True)
-    assert store.label_file(0).read_text() == polygon
+    assert store.label_file(0).read_text() == pose
 
 
 @pytest.mark.parametrize("format", ["yolo", "coco"])

@@ -1,6 +1,7 @@
 // The page: a model, and a dropped photo or the camera.
 
 const COLOURS = ["#22e584", "#ffd60a", "#2ad4ff", "#ff6b9d", "#ff9f1c", "#b69cff"];
+const [CROWD, MOST_HIDDEN] = [20, 0.15];
 const byId = (id) => document.getElementById(id);
 const [worker, canvas, scratch] = [new Worker("worker.js", { type: "module" }), byId("picture"), new OffscreenCanvas(1, 1)];
 let [photo, camera] = [null, null];
@@ -20,7 +21,7 @@ async function runOn(bitmap) {
   Object.assign(pen, { fillStyle: "gray" }).fillRect(0, 0, width, height);
   pen.drawImage(bitmap, 0, 0);
   const image = pen.getImageData(0, 0, width, height);
-  const { task, answer, milliseconds } = await ask({ image }, [image.data.buffer]);
+  const { task, answer, milliseconds } = await ask({ image, outlines: byId("outlines").checked }, [image.data.buffer]);
   const shown = Object.assign(canvas, { width, height, hidden: false }).getContext("2d");
   shown.drawImage(bitmap, 0, 0);
   const summary = { detect: showDetections, classify: showLabel, inspect: showFaults }[task](shown, answer);
@@ -40,13 +41,27 @@ function showFaults(pen, { score, isGood, heatmap: { data, width, height } }) {
   return `A ${isGood ? "good" : "bad"} part (score ${score.toFixed(2)})`;
 }
 
+function hides(caption, box) {
+  const shared = (at) => Math.max(Math.min(caption[at] + caption[at + 2], box[at] + box[at + 2]) - Math.max(caption[at], box[at]), 0);
+  return shared(0) * shared(1) > MOST_HIDDEN * box[2] * box[3];
+}
+
 function showDetections(pen, found) {
   const unit = Math.max(canvas.width, canvas.height, 600) / 600;
-  for (const { x, y, width, height, score, classId, label, landmarks } of found) {
+  const taken = found.map(({ x, y, width, height }) => [x, y, width, height]);
+  for (const [index, { x, y, width, height, score, classId, label, landmarks, outline }] of found.entries()) {
     const colour = COLOURS[classId % COLOURS.length];
-    Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: unit, font: `bold ${9 * unit}px sans-serif` });
-    pen.strokeRect(x, y, width, height);
-    pen.fillText(`${label} ${score.toFixed(2)}`, x, Math.max(y - 3 * unit, 9 * unit));
+    Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: Math.min(width, height) < 30 * unit ? unit / 1.5 : unit, font: `bold ${9 * unit}px sans-serif` });
+    if (outline) pen.stroke(new Path2D(`M${outline.join(" ")}z`));
+    else pen.strokeRect(x, y, width, height);
+    const text = `${label} ${score.toFixed(2)}`;
+    const caption = [x, Math.max(y - 12 * unit, 0), pen.measureText(text).width, 10 * unit];
+    // In a crowd, a caption larger than its object would hide those that were missed.
+    const isTooLarge = found.length > CROWD && caption[2] * caption[3] > width * height;
+    if (!isTooLarge && !taken.some((other, at) => at !== index && hides(caption, other))) {
+      pen.fillText(text, x, caption[1] + 9 * unit);
+      taken.push(caption);
+    }
     for (const [px, py] of landmarks) pen.fillRect(px - unit, py - unit, 2 * unit, 2 * unit);
   }
   return `${found.length} found`;
@@ -89,6 +104,7 @@ async function useFiles(files) {
 addEventListener("unhandledrejection", (event) => (event.preventDefault(), (byId("status").textContent = event.reason.message)));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => (event.preventDefault(), useFiles(event.dataTransfer.files)));
-for (const input of document.querySelectorAll("input")) input.onchange = () => useFiles(input.files);
+for (const input of document.querySelectorAll("[type=file]")) input.onchange = () => useFiles(input.files);
+byId("outlines").onchange = () => photo && runOn(photo);
 byId("camera").onclick = () => (camera ? stopCamera() : runCamera());
 await useModel(new URL("face-wild.npz", location).href, "face-wild");

@@ -29,7 +29,21 @@ export interface Pixels {
   height: number;
 }
 
-export interface Detector {
+/** A detection, or any other box. */
+export type Box = { xyxy: [number, number, number, number] } | { x: number; y: number; width: number; height: number };
+
+interface Outlining {
+  /** It is true for an outliner, and for a detector that was trained on polygons. */
+  readonly canOutline: boolean;
+  /** For each box, the x and y of the corners of the object in it. */
+  outline(image: Pixels, boxes: Box[]): [number, number][][];
+}
+
+export interface Outliner extends Outlining {
+  readonly task: "outline";
+}
+
+export interface Detector extends Outlining {
   readonly task: "detect";
   readonly classes: readonly string[];
   readonly landmarkNames: readonly string[];
@@ -67,11 +81,11 @@ export interface Inspector {
 }
 
 /** It needs no freeing. */
-export type Model = Detector | Classifier | Inspector;
+export type Model = Detector | Classifier | Inspector | Outliner;
 
 export class HaarwolfError extends Error {
   readonly kind: "invalid-argument" | "bad-model" | "not-a-detector" | "unknown-version" | "internal-error";
 }
 
-/** Loads a detector, a network classifier or an inspector, from the address or the content of its .npz file. */
+/** Loads a detector, a network classifier, an inspector or an outliner, from the address or the content of its .npz file. */
 export function load<Kind extends Model = Detector>(model: string | URL | ArrayBuffer | Uint8Array): Promise<Kind>;

@@ -1,7 +1,7 @@
 // haarwolf's models in WebAssembly, through the functions of rust/capi/include/haarwolf.h.
 
 const RGBA = 4;
-const COLUMNS = ["xyxy", "landmarks"];
+const COLUMNS = ["xyxy", "landmarks", "outlines"];
 const KINDS = [, "invalid-argument", "bad-model", "not-a-detector", "unknown-version", "internal-error"];
 // The layout of the header's structures, with pointers of 32 bits.
 const [IMAGE_AT, SETTINGS_AT, RESULT_AT, ARGUMENT_BYTES, DETECTION_BYTES] = [0, 24, 56, 64, 32];
@@ -57,6 +57,7 @@ class Model {
     for (const name of COLUMNS) this.#columnNames[name] = this.#string(name);
     this.#model = this.#result(core.haarwolf_load(this.#copy(bytes), bytes.length, this.#arguments + RESULT_AT));
     this.task = this.#text(core.haarwolf_task(this.#model));
+    this.canOutline = Boolean(core.haarwolf_can_outline(this.#model));
     this.classes = this.#names(core.haarwolf_class_name);
     this.landmarkNames = this.#names(core.haarwolf_landmark_name);
   }
@@ -67,6 +68,21 @@ class Model {
     const detections = Array.from({ length: count }, (_, index) => this.#detection(found, index, first + index * DETECTION_BYTES));
     this.#core.haarwolf_free_detections(found);
     return detections;
+  }
+
+  outline(image, boxes) {
+    const corners = Float64Array.from(boxes.flatMap((box) => box.xyxy ?? [box.x, box.y, box.x + box.width, box.y + box.height]));
+    const start = this.#core.haarwolf_allocate(corners.byteLength) >>> 0;
+    if (!start) throw new HaarwolfError(KINDS[1], `there is no room for ${boxes.length} boxes`);
+    try {
+      new Float64Array(this.#memory, start, corners.length).set(corners);
+      const found = this.#run((model, pixels, ...rest) => this.#core.haarwolf_outline(model, pixels, start, corners.length >> 2, ...rest), image);
+      const outlines = boxes.map((_, index) => asPoints(this.#column(found, index, "outlines")));
+      this.#core.haarwolf_free_detections(found);
+      return outlines;
+    } finally {
+      this.#core.haarwolf_release(start, corners.byteLength);
+    }
   }
 
   classify(image) {

@@ -13,6 +13,8 @@ from .datasets import write_dataset as write_dataset
 from .detection import Cascade as Cascade
 from .detection import Detections as Detections
 from .detection import Detector as Detector
+from .detection import Outliner as Outliner
+from .detection import outline as outline
 from .evaluation import evaluate as evaluate
 from .features.histograms import LBPHistograms as LBPHistograms
 from .features.imed import IMEDTransformer as IMEDTransformer
@@ -23,6 +25,7 @@ from .formats import load as load
 from .formats import save as save
 from .inspection import Inspection as Inspection
 from .inspection import Inspector as Inspector
+from .measuring import measure as measure
 from .search import GreyWolfSearchCV as GreyWolfSearchCV
 from .search import grey_wolf as grey_wolf
 from .search import particle_swarm as particle_swarm

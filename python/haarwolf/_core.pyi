@@ -18,6 +18,7 @@ __all__ = [
     "INPUT_SPREAD",
     "LARGEST_REMEMBERED",
     "LEAF_UNIT",
+    "LEAST_ACTIVITY",
     "MATCH_OFFSET",
     "MATCH_SIZE_RATIO",
     "MAX_CLASSES",
@@ -25,6 +26,9 @@ __all__ = [
     "MIN_SCALE",
     "MOST_GAIN",
     "OBJECT_SIDE",
+    "OUTLINE_CELL_SIDE",
+    "OUTLINE_CONTEXT",
+    "OUTLINE_CONTRAST",
     "RIVAL_IOU",
     "RIVAL_SHARE",
     "STEPS_PER_UNIT",
@@ -41,6 +45,7 @@ __all__ = [
     "NetworkLearner",
     "NetworkRunner",
     "NetworkSamples",
+    "Outliner",
     "Patcher",
     "Scene",
     "TreeSamples",
@@ -51,15 +56,20 @@ __all__ = [
     "added_in_version_5",
     "are_background",
     "boost_stage",
+    "box_prompt",
     "check_window",
     "covered",
     "crop",
     "cut_windows",
     "default_tuning",
     "dense_passes",
+    "fill_polygon",
     "group_rectangles",
+    "join_rings",
     "kernel_matrix",
     "lbp_codes",
+    "mean_colours",
+    "measure_polygons",
     "mine",
     "network_from_floats",
     "network_to_floats",
@@ -67,10 +77,14 @@ __all__ = [
     "output_channels",
     "read_core_model",
     "reduce_set",
+    "shared_pixels",
     "simd_level",
     "simd_levels",
+    "simplify_ring",
+    "split_rings",
     "standardize_f32",
     "standardize_f64",
+    "trace_mask",
     "usable_cores",
 ]
 
@@ -88,6 +102,7 @@ INPUT_CENTRE: float
 INPUT_SPREAD: float
 LARGEST_REMEMBERED: int
 LEAF_UNIT: float
+LEAST_ACTIVITY: float
 MATCH_OFFSET: float
 MATCH_SIZE_RATIO: float
 MAX_CLASSES: int
@@ -95,6 +110,9 @@ MAX_CLASSIFIER_SIZE: int
 MIN_SCALE: float
 MOST_GAIN: float
 OBJECT_SIDE: float
+OUTLINE_CELL_SIDE: int
+OUTLINE_CONTEXT: float
+OUTLINE_CONTRAST: tuple[float, float]
 RIVAL_IOU: float
 RIVAL_SHARE: float
 STEPS_PER_UNIT: float
@@ -273,6 +291,10 @@ class NetworkLearner:
     def classifying(
         arrays: dict[str, NDArray[Any]], recipe: dict[str, NDArray[Any]], seed: int
     ) -> NetworkLearner: ...
+    @staticmethod
+    def outlining(
+        arrays: dict[str, NDArray[Any]], recipe: dict[str, NDArray[Any]], seed: int
+    ) -> NetworkLearner: ...
     def learn(
         self, scenes: list[Scene], weights: list[float], steps: tuple[int, int], threads: int
     ) -> float: ...
@@ -319,3 +341,25 @@ class Patcher:
 class Inspector:
     def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
     def inspect(self, image: NDArray[np.uint8], threads: int) -> tuple[float, bool, NDArray[np.float32]]: ...
+
+_Rows: TypeAlias = NDArray[np.float64]
+
+@final
+class Outliner:
+    def __new__(cls, arrays: dict[str, NDArray[Any]]) -> Self: ...
+    def outline(self, image: NDArray[np.uint8], boxes: _Rows, threads: int) -> list[_Rows]: ...
+    def under(
+        self, image: NDArray[np.uint8], click: tuple[float, float], threads: int
+    ) -> tuple[list[_Rows], list[float]]: ...
+
+def box_prompt(side: int) -> NDArray[np.float32]: ...
+def measure_polygons(given: list[_Rows]) -> _Rows: ...
+def mean_colours(image: NDArray[np.uint8], given: list[_Rows]) -> _Rows: ...
+def shared_pixels(
+    first: list[_Rows], second: list[_Rows], width: int, height: int
+) -> tuple[_Rows, list[int], list[int]]: ...
+def fill_polygon(given: _Rows, width: int, height: int) -> NDArray[np.bool_]: ...
+def trace_mask(mask: NDArray[np.bool_]) -> _Rows: ...
+def join_rings(given: list[_Rows]) -> _Rows: ...
+def split_rings(given: _Rows) -> list[_Rows]: ...
+def simplify_ring(given: _Rows, tolerance: float) -> _Rows: ...

@@ -38,11 +38,12 @@ VALGRIND = ["valgrind", "--quiet", "--error-exitcode=9", "--fair-sched=yes"]
 VALGRIND += ["--leak-check=full", "--errors-for-leak-kinds=definite,indirect"]
 IN_NODE = """
 import { readFileSync } from "node:fs";
-const [module, model, width, height] = process.argv.slice(1);
+const [module, model, width, height, given] = process.argv.slice(1);
 const loaded = await (await import(module)).load(readFileSync(model));
 const image = { data: readFileSync("picture.rgba"), width: +width, height: +height };
 const listed = (_, own) => (ArrayBuffer.isView(own) ? [...own] : own);
-console.log(JSON.stringify(loaded[loaded.task](image), listed));
+const boxes = JSON.parse(given);
+console.log(JSON.stringify(boxes ? loaded.outline(image, boxes) : loaded[loaded.task](image), listed));
 """
 
 
@@ -57,10 +58,12 @@ def compiled(source, header_folder):
     return "./program"
 
 
-def in_node(model, image):
+def in_node(model, image, boxes=None):
     Path("picture.rgba").write_bytes(image.convert("RGBA").tobytes())
     module = (WEB / "haarwolf.js").as_uri()
-    return json.loads(output("node", "--input-type=module", "-e", IN_NODE, module, model, *image.size))
+    return json.loads(
+        output("node", "--input-type=module", "-e", IN_NODE, module, model, *image.size, json.dumps(boxes))
+    )
 
 
 def in_c(model, image):
@@ -148,6 +151,22 @@ def test_both_inspect_as_python_does(verdict):
     np.testing.assert_allclose([answer["score"], answer["isGood"], width, height, *data], expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("detector", "outliner", "picture"),
+    [(BUNDLED[1], WEB / "outliner.npz", "faces"), (*[MODELS / "outlining-detector-v5.npz"] * 2, "leaves")],
+    ids=["bundled", "its own"],
+)
+def test_both_outline_as_python_does(detector, outliner, picture):
+    image = Image.open(ANSWERS / f"{picture}.png").convert("RGB")
+    expected = np.vstack(hw.load(detector).detect(image, outlines=True).outlines)
+    Path("picture.rgb").write_bytes(image.tobytes())
+    printed = output(*VALGRIND, compiled("outline.c", C), detector, outliner, "picture.rgb", *image.size)
+    np.testing.assert_allclose(np.array(printed.split(), float), expected.ravel(), atol=1e-4)
+    np.testing.assert_allclose(
+        np.vstack(in_node(outliner, image, in_node(detector, image))), expected, atol=1e-4
+    )
+
+
 def test_both_are_small():
     assert len(gzip.compress((WEB / "haarwolf.wasm").read_bytes())) < 300_000
     assert next(C.glob("libhaarwolf.*")).stat().st_size < 2_000_000
@@ -161,6 +180,11 @@ def test_the_page_runs_on_a_photo_another_model_and_the_camera():
         expect(page.locator("#model-name")).to_have_text("face-wild finds: face", timeout=30_000)
         page.locator("#photo").set_input_files("photo.png")
         expect(page.locator("#status")).to_contain_text("1 found in 256x256")
+        boxed = page.locator("canvas").screenshot()
+        page.locator("#status").evaluate("status => status.textContent = ''")
+        page.locator("#outlines").check()
+        expect(page.locator("#status")).to_contain_text("1 found")
+        assert page.locator("canvas").screenshot() != boxed
         page.locator("#model").set_input_files("broken.npz")
         expect(page.locator("#status")).to_contain_text("damaged")
         page.locator("#photo").set_input_files(ANSWERS / "part-bad.png")

@@ -10,10 +10,11 @@ import click
 
 from haarwolf._names import folded_path
 from haarwolf._parallel import thread_count
+from haarwolf.cli.checked_labels import labelled_inputs, labels_option
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.count_table import Row
 from haarwolf.cli.count_task import CountTask, Results
-from haarwolf.cli.drawings import inputs_and_drawings
+from haarwolf.cli.drawings import Drawings, inputs_without_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
 from haarwolf.cli.face_hint import FaceHint
 from haarwolf.cli.live import Sources, files_or_live, sources_argument, until_stopped
@@ -21,6 +22,7 @@ from haarwolf.cli.options import (
     PATH,
     browser_option,
     checked_settings,
+    given_options,
     model_option,
     port_option,
     scan_options,
@@ -29,7 +31,7 @@ from haarwolf.cli.results import growing_rows, output_option, printed_rows
 from haarwolf.counting import Event
 from haarwolf.counting.shapes import Shapes
 from haarwolf.formats import load_detector
-from haarwolf.media.video.kinds import MediaKind, holds_photos, kind_of
+from haarwolf.media.video.kinds import MEDIA_SUFFIXES, MediaKind, holds_photos, kind_of
 from haarwolf.media.video.live_source import LiveSource
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -49,6 +51,7 @@ def _seconds(text: str) -> float:
 @click.command(epilog="Example: haarwolf count clip.mp4 --line door=0,200,640,200 --every 15m -o counts.csv")
 @sources_argument
 @model_option("face-wild")
+@labels_option
 @click.option(
     "--line", "lines", multiple=True, metavar="[NAME=]X1,Y1,X2,Y2",
     help="In videos, count the crossings of this line. Give it once for each line.",
@@ -75,6 +78,7 @@ def _seconds(text: str) -> float:
 def count(
     inputs: Sources,
     model: str,
+    uses_labels: bool,
     lines: tuple[str, ...],
     zones: tuple[str, ...],
     pick: bool,
@@ -97,15 +101,21 @@ def count(
         shapes = Shapes.of(lines, zones)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-    files, live = files_or_live(inputs, "draw")
+    files, live = files_or_live(inputs, "draw", "uses_labels")
     if pick:
         return _pick(live or files[0], shapes, port, not no_browser)
     if events and output and folded_path(events) == folded_path(output):
         raise click.UsageError("--events and -o need a file each")
     detector, failures, hint = load_detector(model), Failures(), FaceHint()
     settings = checked_settings(detector, settings)
-    paths, drawings = inputs_and_drawings(files, draw, failures)
-    kinds = {path: kind_of(path) for path in paths}
+    if uses_labels:
+        paths, answers = labelled_inputs(
+            files, detector if given_options(["model"]) else None, settings, failures
+        )
+    else:
+        paths, answers = inputs_without_drawings(files, failures, MEDIA_SUFFIXES), None
+    drawings = None if draw is None else Drawings(draw, paths)
+    kinds = {path: MediaKind.PHOTO if answers else kind_of(path) for path in paths}
     of_photos = [path for path in paths if kinds[path] is MediaKind.PAGES and holds_photos(path)]
     photos = [path for path in paths if kinds[path] is MediaKind.PHOTO and path.is_file()] + of_photos
     for option, value in ("--line", lines), ("--every", every), ("--events", events):
@@ -120,11 +130,14 @@ def count(
         "measure": zones and (live or len(photos) < len(paths)),
         **dict.fromkeys(("start", "end", "watched"), every or live),
         "clock": live,
+        "source": answers,
     }
     last = [name for name in is_needed if is_needed[name]]
-    names = [f"{name} (class)" if name in ("image", *last) else name for name in detector.classes]
+    names = [
+        f"{name} (class)" if name in ("image", *last) else name for name in (answers or detector).classes
+    ]
     event_names = [field.name for field in fields(Event) if live or field.name != "clock"]
-    task = CountTask(detector, settings, shapes, every, drawings, hint.note)
+    task = CountTask(detector, settings, shapes, every, drawings, hint.note, answers)
 
     def write(source: Path | LiveSource, own: list[Row]) -> None:
         rows.write([source, *row.numbers.values(), *(getattr(row, name) for name in last)] for row in own)

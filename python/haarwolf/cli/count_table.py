@@ -24,6 +24,7 @@ class Row(NamedTuple):
     end: float | None = None
     watched: float | None = None
     clock: str | None = None
+    source: str | None = None
 
 
 def photo_rows(found: Detections, shapes: Shapes, frame: int | None = None) -> list[Row]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -25,6 +25,9 @@ from haarwolf.media.video.live_source import LiveSource
 from haarwolf.media.video.painting import Writer
 from haarwolf.tracking.detecting import Tracked, track, watch
 
+if TYPE_CHECKING:
+    from haarwolf.measuring.checked import Answers
+
 
 class Results(NamedTuple):
     rows: list[Row]
@@ -43,13 +46,18 @@ class CountTask:
     drawings: Drawings | None
     # Is given the number of objects in each photo and frame.
     on_found: Callable[[int], None]
+    # Where labels are results.
+    answers: "Answers | None"
 
     def photo(self, path: Path, threads: int) -> Results:
         pixels = as_pixels(path) if self.drawings else self.detector.prepare(path)
         self.shapes.check_in_view((pixels.shape[1], pixels.shape[0]))
-        found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
-        self.on_found(len(found))
-        rows = photo_rows(found, self.shapes)
+        if self.answers:
+            found, source, _ = self.answers.of(path, pixels, threads)
+        else:
+            found, source = self.detector.detect(pixels, n_jobs=threads, **self.settings), None
+            self.on_found(len(found))
+        rows = [row._replace(source=source) for row in photo_rows(found, self.shapes)]
         return Results(rows, drawing=encode(self._drawn(found, pixels, rows), path) if self.drawings else b"")
 
     def pages(self, path: Path, threads: int, on_frame: OnFrame) -> Results:

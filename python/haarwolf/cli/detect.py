@@ -42,6 +42,7 @@ _FRAME_NAMES = ["frame", "time", "track"]
 @click.option("--classify", metavar="MODEL", help="Label each detection with this classifier.")
 @unknown_option
 @click.option("--landmarks", is_flag=True, help="Add the columns x1, y1 and so on.")
+@click.option("--outlines", is_flag=True, help="Add the column outline: x y x y and so on.")
 @click.option("--draw", metavar="FOLDER", type=PATH, help="Write each input here with its boxes drawn.")
 @click.option(
     "--save-labels",
@@ -68,6 +69,7 @@ def detect(
     classify: str | None,
     no_unknown: bool,
     landmarks: bool,
+    outlines: bool,
     draw: Path | None,
     save_labels: Path | None,
     labels_format: str,
@@ -88,8 +90,9 @@ def detect(
         settings["min_score"] = -math.inf
     classifier = load_classifier(classify, no_unknown) if classify else None
     detector = load_detector(model)
-    columns = DetectionColumns(detector, classifier is not None, landmarks)
+    columns = DetectionColumns(detector, classifier is not None, landmarks, outlines)
     settings, folder = checked_settings(detector, settings), working_folder(scheduler)
+    settings |= {"outlines": True} if outlines else {}
     task = DetectTask(detector, settings, classifier, columns, draw is not None, folder)
     if live:
         return _detect_live(task, live, row_format, output, thread_count(jobs))

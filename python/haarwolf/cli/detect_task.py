@@ -43,7 +43,7 @@ class DetectTask:
     def __call__(self, path: Path, threads: int) -> PhotoResult:
         path = self.folder / path
         # A large photo's colours outweigh all that a cascade needs, so they are kept only if needed.
-        needs_colour = self.draws or self.classifier is not None
+        needs_colour = self.draws or self.classifier is not None or self.columns.has_outlines
         pixels = as_pixels(path) if needs_colour else self.detector.prepare(path)
         found = self.detector.detect(pixels, n_jobs=threads, **self.settings)
         rows, captions = self._describe(found, pixels, found, threads)

@@ -92,9 +92,13 @@ def evaluate(
 def _print_detections(report: DetectionReport, photos: int) -> None:
     click.echo(f"AP50: {report.ap50:.4f}")
     click.echo(f"AP50-95: {report.ap:.4f}")
+    if masks := report.masks:
+        click.echo(f"Mask AP50: {masks.ap50:.4f}")
+        click.echo(f"Mask AP50-95: {masks.ap:.4f}")
     click.echo(f"{report.objects} objects in {photos} images")
     width = max(map(len, ["class", *report.curves]))
-    click.echo(f"  {'class':<{width}}  objects    AP50  AP50-95  precision  recall  count error  per photo")
+    head = "objects    AP50  AP50-95  precision  recall  count error  per photo"
+    click.echo(f"  {'class':<{width}}  {head}{'  mask AP50' if masks else ''}")
     totals, per_photo = report.count_errors, report.count_errors_per_photo
     for name, curve in report.curves.items():
         precision, recall = curve.at(report.min_scores[name])
@@ -102,6 +106,7 @@ def _print_detections(report: DetectionReport, photos: int) -> None:
             f"  {name:<{width}}  {curve.objects:7}  {report.ap50_by_class[name]:.4f}"
             f"  {report.ap_by_class[name]:7.4f}  {precision:9.3f}  {recall:6.3f}"
             f"  {totals[name]:+11.1%}  {per_photo[name]:9.2f}"
+            + (f"  {masks.ap50_by_class[name]:9.4f}" if masks and name in masks.curves else "")
         )
     click.echo(f"At the threshold: precision {report.precision:.3f}, recall {report.recall:.3f}")
     if len(report.curves) == 1:

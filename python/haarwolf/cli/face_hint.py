@@ -1,5 +1,7 @@
 """The default model finds faces, which someone who came for people or cars may not know."""
 
+from threading import Lock
+
 import click
 from click.core import ParameterSource
 
@@ -14,14 +16,15 @@ class FaceHint:
 
     def __init__(self) -> None:
         self._is_due = click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT
-        self._pictures = 0
+        self._pictures, self._lock = 0, Lock()
 
     def note(self, found: int) -> None:
-        """Takes the number of objects in a photo or a frame."""
-        self._is_due &= not found
-        self._pictures += 1
-        if self._pictures == _PATIENCE:
-            self.tell()
+        """Takes the number of objects in a photo or a frame, from any thread."""
+        with self._lock:
+            self._is_due &= not found
+            self._pictures += 1
+            if self._pictures == _PATIENCE:
+                self.tell()
 
     def tell(self) -> None:
         if self._is_due and self._pictures:

@@ -23,6 +23,7 @@ _COMMANDS = (
     "evaluate",
     "detect",
     "count",
+    "measure",
     "blur",
     "train-classifier",
     "classify",
@@ -105,4 +106,4 @@ def _flushed_output() -> Iterator[None]:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="haarwolf")
 def main() -> None:
-    """Label photos, train small models on a CPU, and find, count, classify, inspect and blur with them."""
+    """Label photos, train small models on a CPU, and find, count, measure, classify, inspect and blur."""

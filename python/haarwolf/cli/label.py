@@ -19,7 +19,7 @@ from haarwolf.learning.schedule import MAX_EFFORT
 @port_option
 @browser_option
 def label(source: Path, model: str | None, effort: float, port: int, no_browser: bool) -> None:
-    """Draw boxes on a local web page, which learns to suggest them.
+    """Mark objects on a local web page, which learns to suggest them.
 
     The labels are saved in the folder as a YOLO data set. For a video, some of its frames are first saved
     in a folder beside it.

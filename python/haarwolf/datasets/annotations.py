@@ -14,11 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from haarwolf._messages import refuse, warn
+from haarwolf._types import Floats
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.photo import UNNAMED, Photo
-from haarwolf.datasets.shapes import around_boxes
+from haarwolf.datasets.shapes import Figure, united_figures
 from haarwolf.datasets.text import clean_name, flag
+from haarwolf.detection.polygons import NO_OUTLINE, scaled_outlines
 from haarwolf.media.images import Grey, upright_size
 
 Point = tuple[float, float]
@@ -83,6 +85,7 @@ class Shape(NamedTuple):
     points: Mapping[str, Point] | None
     rough: bool
     group: str
+    outline: Floats
 
 
 @dataclass(slots=True)
@@ -100,6 +103,8 @@ class Entry:
     status: Status = Status.LABELLED
     # Whether it was finished on the labelling page, which makes it part of the set whatever a list says.
     is_checked: bool = False
+    # Whether only some regions of it are finished.
+    is_partial: bool = False
     # Its own label file, which is read only if the photo is wanted.
     file: Path | None = None
     # A .vec file holds the pixels themselves, and ``image`` is only a name.
@@ -108,7 +113,7 @@ class Entry:
 
     def add(
         self,
-        box: Sequence[float] | None,
+        figure: Figure | Sequence[float] | None,
         label: str,
         origin: str,
         kind: ShapeKind = ShapeKind.OBJECT,
@@ -117,14 +122,16 @@ class Entry:
         group: str = "",
     ) -> None:
         """With no box, the whole image is the object. Shapes with one label and ``group`` are its parts."""
+        box, outline = figure if isinstance(figure, Figure) else (figure, NO_OUTLINE)
         if box is not None and not (len(box) == 4 and all(map(math.isfinite, box))):
             raise ValueError("a box must be four finite numbers")
         if points and not all(math.isfinite(x + y) for x, y in points.values()):
             raise ValueError("a landmark must be two finite numbers")
-        shape = Shape(box, clean_name(label), origin, kind, points, rough, group)
+        shape = Shape(box, clean_name(label), origin, kind, points, rough, group, outline)
         for index, part in enumerate(self.shapes if group else ()):
             if box and part.box and (part.group, part.label, part.kind) == (group, shape.label, kind):
-                self.shapes[index] = part._replace(box=around_boxes([part.box, box]))
+                whole = united_figures(Figure(part.box, part.outline), Figure(box, outline))
+                self.shapes[index] = part._replace(box=whole.box, outline=whole.outline)
                 return
         if box is not None or not self.shapes:
             self.shapes.append(shape)
@@ -237,7 +244,7 @@ def _photo(entry: Entry, classes: frozenset[str], landmark_names: list[str]) -> 
     objects = [shape for shape in entry.shapes if shape.kind is ShapeKind.OBJECT]
     regions = [shape for shape in entry.shapes if shape.kind is not ShapeKind.OBJECT]
     scale = np.array(_scale(entry) * 2 if entry.shapes else (1, 1, 1, 1), float)
-    landmarks = None
+    landmarks, outlines = None, [shape.outline for shape in objects]
     if landmark_names:
         points = [[(shape.points or {}).get(name, _UNKNOWN) for name in landmark_names] for shape in objects]
         landmarks = np.array(points, float).reshape(-1, len(landmark_names), 2) * scale[:2]
@@ -255,6 +262,7 @@ def _photo(entry: Entry, classes: frozenset[str], landmark_names: list[str]) -> 
         ],
         [shape.kind is not ShapeKind.DIFFICULT for shape in regions],
         [shape.origin for shape in objects],
+        outlines=scaled_outlines(outlines, scale[:2]) if any(map(len, outlines)) else None,
     )
 
 

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from haarwolf.datasets.annotations import Annotations, Entry, Status, flagged_kind
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.request import Request
-from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
+from haarwolf.datasets.shapes import Figure, around, ellipse, from_runs, polygon, rotated, traced
 from haarwolf.datasets.splits import split_of
 from haarwolf.datasets.text import flag, number
 from haarwolf.datasets.xml_formats import numbers, parse_xml, text_in
@@ -56,14 +56,14 @@ def _add_shape(photo: Entry, shape: Element, owner: Element, where: str, annotat
     """The ``owner``, which has the label and the group, is the shape itself or its track."""
     degrees = number(shape.get("rotation", "0"), "rotation")
     if shape.tag == "box":
-        box = around_rotated(around([numbers(shape, "xtl", "ytl"), numbers(shape, "xbr", "ybr")]), degrees)
+        figure = rotated(around([numbers(shape, "xtl", "ytl"), numbers(shape, "xbr", "ybr")]), degrees)
     elif shape.tag == "ellipse":
-        box = around_ellipse(*numbers(shape, "cx", "cy"), *numbers(shape, "rx", "ry"), degrees)
+        figure = ellipse(*numbers(shape, "cx", "cy"), *numbers(shape, "rx", "ry"), degrees)
     elif shape.tag == "mask":
-        box = [*numbers(shape, "left", "top"), *numbers(shape, "width", "height")]
+        figure = _mask(shape)
     elif shape.tag == "polygon":
         points = [point.partition(",") for point in shape.get("points", "").split(";")]
-        box = around((number(x, "a point"), number(y, "a point")) for x, _, y in points)
+        figure = polygon([(number(x, "a point"), number(y, "a point")) for x, _, y in points])
     else:
         if shape.tag != "tag":
             annotations.remark("points, lines, skeletons and cuboids give no box, and are passed over", where)
@@ -71,4 +71,12 @@ def _add_shape(photo: Entry, shape: Element, owner: Element, where: str, annotat
     notes = {each.get("name", ""): each.text for each in shape.iterfind("attribute")}
     # The group 0 is no group.
     group = owner.get("group_id", "").strip().lstrip("0")
-    photo.add(box, owner.get("label", ""), where, flagged_kind(notes), group=group)
+    photo.add(figure, owner.get("label", ""), where, flagged_kind(notes), group=group)
+
+
+def _mask(shape: Element) -> Figure:
+    """Its runs go row by row through its box."""
+    box = left, top, width, height = *numbers(shape, "left", "top"), *numbers(shape, "width", "height")
+    runs = [int(number(run, "rle")) for run in shape.get("rle", "").split(",")]
+    rows, first = from_runs(runs, int(height), int(width))
+    return Figure(box, traced(rows, left, top + first))

@@ -107,6 +107,10 @@ class Dataset(Sequence[Photo]):
         counts = Counter(label for photo in self for label in photo.labels.tolist())
         return {name: counts[name] for name in self.classes}
 
+    def count_outlines(self) -> int:
+        """The number of objects that have an outline."""
+        return sum(len(each) > 0 for photo in self if photo.outlines is not None for each in photo.outlines)
+
     def only(self, labels: str | Iterable[str]) -> "Dataset":
         """Without the objects of other classes. Their photos stay, unless they are crops."""
         wanted = {labels} if isinstance(labels, str) else set(map(str, labels))
@@ -135,6 +139,8 @@ class Dataset(Sequence[Photo]):
             parts[-1] += f" ({listed(f'{name} {count:,}' for name, count in counts.items())})"
         if regions := sum(len(photo.ignore) for photo in self):
             parts.append(counted(regions, "ignore region"))
+        if outlines := self.count_outlines():
+            parts.append(counted(outlines, "outline"))
         if self.landmark_names:
             parts.append(counted(len(self.landmark_names), "landmark"))
         if self.model_labelled:

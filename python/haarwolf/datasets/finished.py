@@ -2,6 +2,7 @@
 
 A photo is finished if it has a label file, unless NAME.unfinished lies beside that file. Where a label file
 alone proves nothing, as in a set that was made elsewhere, NAME.checked says that a person has checked it.
+Of an unfinished photo, the regions that NAME.regions calls done are read.
 """
 
 import json
@@ -15,6 +16,7 @@ from haarwolf._files import write_text
 from haarwolf.datasets.annotations import Annotations, Status
 from haarwolf.datasets.class_names import PRIVATE, NameFinder
 from haarwolf.datasets.recognising import is_label_file, opening
+from haarwolf.datasets.regions import DONE, read_regions
 from haarwolf.datasets.text import read_json
 
 UNFINISHED, CHECKED = ".unfinished", ".checked"
@@ -60,6 +62,8 @@ class Progress:
             if entry.file:
                 entry.status = self.status(entry.image, entry.file)
                 entry.is_checked = self._mark(entry.image, entry.file) == CHECKED
+                if entry.status in (Status.UNFINISHED, Status.UNCHECKED) and read_regions(entry.file, DONE):
+                    entry.status, entry.is_checked, entry.is_partial = Status.LABELLED, True, True
                 if entry.status is Status.PENDING:
                     if not is_label_file(entry.file):
                         annotations.remark("text files that hold no labels are passed over", str(entry.file))

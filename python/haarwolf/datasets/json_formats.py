@@ -1,14 +1,20 @@
 """COCO, with one file for all the photos, and labelme, with one for each."""
 
+import base64
+import io
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from haarwolf.datasets.annotations import Annotations, Entry, Point, Status, flagged_kind
+import numpy as np
+from PIL import Image
+
+from haarwolf.datasets.annotations import Annotations, Entry, Point, ShapeKind, Status, flagged_kind
+from haarwolf.datasets.coco_outlines import read_segmentation
 from haarwolf.datasets.request import Request
-from haarwolf.datasets.shapes import around, around_rotated
+from haarwolf.datasets.shapes import Figure, around, ellipse, polygon, rotated, traced
 from haarwolf.datasets.text import ALL_LABELLED, MODEL_LABELLED, number, read_json, shown
 
 _SHAPES_WITH_NO_AREA = ("point", "points", "line", "linestrip")
@@ -48,8 +54,13 @@ def read_coco(path: Path, request: Request, annotations: Annotations) -> None:
                 annotations.remark(_CVAT_MASKS, where)
             photo, points = photos[_key(shape["image_id"])], keypoints.get(category)
             label = names.get(category, category)
-            box, kind = _coco_box(shape, notes), flagged_kind(shape, notes)
-            photo.add(box, label, where, kind, _keypoints(shape.get("keypoints"), points))
+            figure, kind = _coco_box(shape, notes), flagged_kind(shape, notes)
+            # A region is only a box.
+            if kind is ShapeKind.OBJECT and len(
+                own := read_segmentation(shape.get("segmentation"), photo.size)
+            ):
+                figure = figure._replace(outline=own)
+            photo.add(figure, label, where, kind, _keypoints(shape.get("keypoints"), points))
     info = _mapping(content.get("info"))
     if info.get(MODEL_LABELLED) is True:
         for photo in photos.values():
@@ -73,13 +84,13 @@ def _key(value: object) -> str:
     return str(value).strip().removesuffix(".0")
 
 
-def _coco_box(shape: Mapping[str, Any], notes: Mapping[str, Any]) -> list[float]:
+def _coco_box(shape: Mapping[str, Any], notes: Mapping[str, Any]) -> Figure:
     if not isinstance(shape["bbox"], list) or len(shape["bbox"]) != 4:
         raise ValueError("bbox must be four numbers: x, y, width and height")
     # CVAT writes a rotated box as it was before rotating, and its angle apart.
     degrees = notes.get("rotation")
     box = [number(value, "bbox") for value in shape["bbox"]]
-    return around_rotated(box, number(degrees, "rotation")) if degrees else box
+    return rotated(box, number(degrees or 0, "rotation"))
 
 
 def _keypoints(values: list[Any] | None, names: list[str] | None) -> dict[str, Point] | None:
@@ -108,20 +119,23 @@ def read_labelme(file: Path, photo: Entry, annotations: Annotations) -> None:
                 continue
             label, group = class_name(shape["label"]), shape.get("group_id")
             kind = flagged_kind(shape, _mapping(shape.get("flags")), {"ignore": label == "__ignore__"})
-            photo.add(
-                around(_outline(shape)), label, origin, kind, group="" if group is None else _key(group)
-            )
+            try:
+                photo.add(_figure(shape), label, origin, kind, group="" if group is None else _key(group))
+            except (OSError, ValueError) as error:
+                raise ValueError(f"{origin}: {error}") from error
 
 
-def _outline(shape: Mapping[str, Any]) -> list[Point]:
-    points = shape["points"]
-    if len(points) < 2 or any(not isinstance(point, list) or len(point) != 2 for point in points):
+def _figure(shape: Mapping[str, Any]) -> Figure:
+    given, kind = shape["points"], shape.get("shape_type") or "polygon"
+    if len(given) < 2 or any(not isinstance(point, list) or len(point) != 2 for point in given):
         raise ValueError("a shape needs at least two points, each an x and a y")
-    outline = [(number(x, "a point"), number(y, "a point")) for x, y in points]
-    if shape.get("shape_type") == "circle":
-        (x, y), radius = outline[0], math.dist(*outline[:2])
-        return [(x - radius, y - radius), (x + radius, y + radius)]
-    return outline
+    points = [(number(x, "a point"), number(y, "a point")) for x, y in given]
+    if kind == "circle":
+        return ellipse(*points[0], *[math.dist(*points[:2])] * 2)
+    if kind == "mask" and shape.get("mask"):
+        with Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"]) as mask:
+            return Figure(around(points), traced(np.asarray(mask.convert("L")) > 0, *map(int, points[0])))
+    return Figure(around(points)) if kind == "rectangle" or len(points) == 2 else polygon(points)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from haarwolf._messages import listed
 from haarwolf.datasets.annotations import Annotations, Entry, ShapeKind, Status, flagged_kind
 from haarwolf.datasets.json_formats import class_name, expecting
 from haarwolf.datasets.request import Request
-from haarwolf.datasets.shapes import around, around_ellipse, around_rotated
+from haarwolf.datasets.shapes import Figure, ellipse, polygon, rotated
 from haarwolf.datasets.text import number, read_json
 from haarwolf.media.images import IMAGE_SUFFIXES, upright_size
 
@@ -56,36 +56,37 @@ def _path_in(address: str) -> str:
 
 def _add_regions(photo: Entry, results: list[Any], annotations: Annotations) -> None:
     # Each thing that is said of a region, such as its label, is a result with the region's id and shape.
-    regions: dict[object, tuple[str, list[float], list[object], list[object]]] = {}
+    regions: dict[object, tuple[str, Figure, list[object], list[object]]] = {}
     for index, result in enumerate(results, 1):
         where, value = f"{photo.origin} result {index}", result.get("value") or {}
         if value.keys() & {"rle", "imageDataURL", "sequence"}:
             raise ValueError(f"{where}: a brush or video region gives no box; draw rectangles or polygons")
         if value.keys() & {"height", "points", "radiusX"}:
             photo.state_size(*(number(result.get(f"original_{at}") or 0, at) for at in ("width", "height")))
-            box = _box(value, *(photo.size or upright_size(photo.image)))
-            _, _, labels, choices = regions.setdefault((result.get("id", index), *box), (where, box, [], []))
+            figure = _figure(value, *(photo.size or upright_size(photo.image)))
+            key = (result.get("id", index), *figure.box)
+            _, _, labels, choices = regions.setdefault(key, (where, figure, [], []))
             labels += [name for key, names in value.items() if key.endswith("labels") for name in names]
             choices += [*value.get("choices", ()), *(path[-1] for path in value.get("taxonomy", ()) if path)]
         elif value.keys() & {"x", "vertices"}:
             annotations.remark("points and lines give no box, and are passed over", where)
-    for where, box, labels, choices in regions.values():
+    for where, figure, labels, choices in regions.values():
         said = list(map(class_name, choices))
         # Some templates give a region its class by a choice, and not by a label.
         others = [name for name in said if flagged_kind({name: True}) is ShapeKind.OBJECT]
         if not labels and others[1:]:
             raise ValueError(f"{where}: it has no label, and its class could be any of {listed(others)}")
         for name in dict.fromkeys(map(class_name, labels or others or [""])):
-            photo.add(box, name, where, flagged_kind(dict.fromkeys(said, True)))
+            photo.add(figure, name, where, flagged_kind(dict.fromkeys(said, True)))
 
 
-def _box(value: Mapping[str, Any], width: float, height: float) -> list[float]:
+def _figure(value: Mapping[str, Any], width: float, height: float) -> Figure:
     def pixels(x: object, y: object) -> tuple[float, float]:
         return number(x, "a percentage") * width / 100, number(y, "a percentage") * height / 100
 
     if "points" in value:
-        return around(pixels(x, y) for x, y in value["points"])
+        return polygon([pixels(x, y) for x, y in value["points"]])
     place, degrees = pixels(value["x"], value["y"]), number(value.get("rotation") or 0, "rotation")
     if "radiusX" in value:
-        return around_ellipse(*place, *pixels(value["radiusX"], value["radiusY"]), degrees)
-    return around_rotated([*place, *pixels(value["width"], value["height"])], degrees, pivot=0)
+        return ellipse(*place, *pixels(value["radiusX"], value["radiusY"]), degrees)
+    return rotated([*place, *pixels(value["width"], value["height"])], degrees, pivot=0)

@@ -1,7 +1,7 @@
 """One photo and what is labelled on it."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from haarwolf.detection import UNNAMED as UNNAMED
+from haarwolf.detection.polygons import NO_OUTLINE, Outlines, as_outlines, checked_outlines
 from haarwolf.media.images import ImageLike, as_pixels
 
 
@@ -40,6 +41,8 @@ class Photo:
         True, the default, where a region covers whatever lies in it; False where it is one hard object.
     box_origins : tuple of str
         The file and line of each box, where they are known.
+    outlines : array of k polygons, or None
+        Each of shape (n, 2), in pixels. An object that has only a box has one with no points.
     """
 
     image: ImageLike
@@ -52,6 +55,7 @@ class Photo:
     ignore_labels: NDArray[np.str_]
     crowds: NDArray[np.bool_]
     box_origins: tuple[str, ...]
+    outlines: Outlines | None
 
     def __init__(
         self,
@@ -66,6 +70,7 @@ class Photo:
         crowds: ArrayLike = True,
         box_origins: Sequence[str] = (),
         *,
+        outlines: Iterable[ArrayLike | None] | None = None,
         bgr: bool = False,
     ) -> None:
         rows, regions = box_array(() if boxes is None else boxes, "boxes"), box_array(ignore, "ignore")
@@ -83,6 +88,7 @@ class Photo:
             "ignore_labels": _one_each(ignore_labels, len(regions), str, "ignore_labels"),
             "crowds": _one_each(crowds, len(regions), bool, "crowds"),
             "box_origins": tuple(box_origins),
+            "outlines": None if outlines is None else checked_outlines(outlines, len(rows)),
         }
         for name, value in values.items():
             object.__setattr__(self, name, value)
@@ -91,6 +97,10 @@ class Photo:
     def is_crop(self) -> bool:
         return len(self.labels) > len(self.boxes)
 
+    @property
+    def outlines_or_empty(self) -> Outlines:
+        return as_outlines([NO_OUTLINE] * len(self.boxes)) if self.outlines is None else self.outlines
+
     def box_origin(self, index: int) -> str:
         """What messages call one of the objects."""
         if self.box_origins:
@@ -98,8 +108,33 @@ class Photo:
         return self.origin if self.is_crop else f"{self.origin} boxes[{index}]"
 
     def replace(self, **changes: Any) -> "Photo":
-        """A copy with some attributes changed. A crop stays a crop."""
-        return replace(self, **{"boxes": None if self.is_crop else self.boxes, **changes})
+        """A copy with some attributes changed. A crop stays a crop, and new boxes lose the old outlines."""
+        kept = {"outlines": None} if "boxes" in changes else {"boxes": None if self.is_crop else self.boxes}
+        return replace(self, **kept | changes)
+
+    def with_objects(self, chosen: NDArray[np.bool_]) -> "Photo":
+        """The photo with only the objects for which the mask is true."""
+        if chosen.all():
+            return self
+        return self.replace(
+            boxes=self.boxes[chosen[: len(self.boxes)]],
+            labels=self.labels[chosen],
+            landmarks=None if self.landmarks is None else self.landmarks[chosen],
+            rough_landmarks=self.rough_landmarks[chosen],
+            box_origins=[self.box_origin(index) for index in np.flatnonzero(chosen).tolist()],
+            outlines=None if self.outlines is None else self.outlines[chosen[: len(self.boxes)]],
+        )
+
+    def ignoring(self, unwanted: NDArray[np.bool_]) -> "Photo":
+        """The photo with some of its objects made ignore regions."""
+        if not unwanted.any():
+            return self
+        regions = self.boxes[unwanted]
+        return self.with_objects(~unwanted).replace(
+            ignore=np.vstack([self.ignore, regions]),
+            ignore_labels=[*self.ignore_labels, *[""] * len(regions)],
+            crowds=[*self.crowds, *[False] * len(regions)],
+        )
 
     def only(self, labels: Collection[str]) -> "Photo":
         """The photo without the objects and ignore regions of other classes."""
@@ -107,12 +142,7 @@ class Photo:
         regions = np.array([not label or label in labels for label in self.ignore_labels.tolist()], bool)
         if objects.all() and regions.all():
             return self
-        return self.replace(
-            boxes=self.boxes[objects[: len(self.boxes)]],
-            labels=self.labels[objects],
-            landmarks=None if self.landmarks is None else self.landmarks[objects],
-            rough_landmarks=self.rough_landmarks[objects],
-            box_origins=[self.box_origin(index) for index in np.flatnonzero(objects).tolist()],
+        return self.with_objects(objects).replace(
             ignore=self.ignore[regions],
             ignore_labels=self.ignore_labels[regions],
             crowds=self.crowds[regions],

@@ -94,4 +94,6 @@ def digest_photos(photos: Iterable[Photo], fingerprints: Iterable[Fingerprint]) 
     for photo, fingerprint in zip(photos, fingerprints, strict=True):
         parts = (photo.boxes, photo.labels, photo.ignore, photo.ignore_labels, photo.landmarks)
         digest.update(repr((fingerprint, [part.tolist() for part in parts if part is not None])).encode())
+        for outline in () if photo.outlines is None else photo.outlines:
+            digest.update(outline.tobytes())
     return digest.hexdigest()

@@ -15,11 +15,15 @@ from haarwolf._files import StrPath, atomic_folder, atomic_write, open_input, wr
 from haarwolf._messages import refuse
 from haarwolf._names import OutputNames
 from haarwolf._parallel import thread_count
+from haarwolf.datasets.coco_outlines import segmentation_of
 from haarwolf.datasets.dataset import Dataset
 from haarwolf.datasets.photo import Photo
+from haarwolf.datasets.shapes import Figure
 from haarwolf.datasets.splits import TEST, TRAIN, VAL
 from haarwolf.datasets.text import ALL_LABELLED, MODEL_LABELLED
+from haarwolf.datasets.yolo import polygon_text
 from haarwolf.detection import Detections
+from haarwolf.detection.polygons import areas, as_text
 from haarwolf.media.images import ImageLike, as_pixels, upright_size
 
 # Other programs read these too. Any other image is written as PNG.
@@ -46,7 +50,7 @@ def write_dataset(
     folder : path
         It must be new or empty.
     format : "yolo" or "coco"
-        Both hold landmarks. Only COCO holds ignore regions, as crowds.
+        Both hold outlines and landmarks, but YOLO not both at once. COCO holds ignore regions as crowds.
     model_labelled : bool
         State in the files that a model made the labels. That is also stated if they were read as such.
     """
@@ -59,6 +63,8 @@ def write_dataset(
     if format == "yolo":
         regions = [photo.origin for photo in dataset if len(photo.ignore)]
         refuse(regions, len(dataset), "photos have ignore regions, which YOLO cannot hold, so write COCO")
+        if dataset.landmark_names and dataset.count_outlines():
+            raise ValueError("YOLO cannot hold both landmarks and outlines, so write COCO")
     with atomic_folder(Path(folder)) as root:
         if format == "yolo":
             write_yolo(root, {split: dataset}, dataset, (), model_labelled)
@@ -70,7 +76,10 @@ def write_dataset(
 
 
 def from_detections(found: Mapping[Path, Detections], classes: Sequence[str]) -> Dataset:
-    photos = [Photo(path, own.xywh, np.take(own.classes, own.class_ids)) for path, own in found.items()]
+    photos = [
+        Photo(path, own.xywh, np.take(own.classes, own.class_ids), outlines=own.outlines)
+        for path, own in found.items()
+    ]
     return Dataset(photos, classes, format="model-labelled")
 
 
@@ -156,12 +165,16 @@ def _yolo_rows(written: _Written, classes: Sequence[str]) -> str:
     starts, ends = (
         corner.clip(0, size) for corner in (photo.boxes[:, :2], photo.boxes[:, :2] + photo.boxes[:, 2:])
     )
-    rows = np.hstack([(starts + ends) / 2 / size, (ends - starts) / size])
-    if photo.landmarks is not None and len(rows):
-        rows = np.hstack([rows, _keypoints(photo.landmarks / size)])
+    if photo.outlines is not None and any(map(len, photo.outlines)):
+        figures = map(Figure, np.hstack([starts / size, (ends - starts) / size]), photo.outlines)
+        texts = [polygon_text(own._replace(outline=(own.outline / size).clip(0, 1))) for own in figures]
+    else:
+        rows = np.hstack([(starts + ends) / 2 / size, (ends - starts) / size])
+        if photo.landmarks is not None and len(rows):
+            rows = np.hstack([rows, _keypoints(photo.landmarks / size)])
+        texts = [as_text(row, 10) for row in rows]
     return "".join(
-        f"{classes.index(label)} {' '.join(f'{value:.10g}' for value in row)}\n"
-        for label, row in zip(photo.labels.tolist(), rows.round(10).tolist(), strict=True)
+        f"{classes.index(label)} {text}\n" for label, text in zip(photo.labels.tolist(), texts, strict=True)
     )
 
 
@@ -169,6 +182,16 @@ def _keypoints(landmarks: Any) -> Any:
     """Each point's x, y and visibility, in one row for each object."""
     is_known = np.isfinite(landmarks).all(axis=2, keepdims=True)
     return np.dstack([np.where(is_known, landmarks, 0), 2 * is_known]).reshape(len(landmarks), -1)
+
+
+def _beyond_the_box(photo: Photo, index: int) -> dict[str, Any]:
+    more: dict[str, Any] = {}
+    if photo.landmarks is not None:
+        points = _keypoints(photo.landmarks[[index]])[0]
+        more |= {"keypoints": points.tolist(), "num_keypoints": int((points[2::3] > 0).sum())}
+    if photo.outlines is not None and len(outline := photo.outlines[index]):
+        more |= {"segmentation": segmentation_of(outline), "area": float(areas([outline])[0])}
+    return more
 
 
 def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> dict[str, Any]:
@@ -182,18 +205,7 @@ def _coco(written: list[_Written], dataset: Dataset, model_labelled: bool) -> di
 
     for image, (photo, _, _) in enumerate(written, 1):
         for index, (label, box) in enumerate(zip(photo.labels.tolist(), photo.boxes.tolist(), strict=True)):
-            if photo.landmarks is None:
-                add(image, label, box, False)
-            else:
-                points = _keypoints(photo.landmarks[[index]])[0]
-                add(
-                    image,
-                    label,
-                    box,
-                    False,
-                    keypoints=points.tolist(),
-                    num_keypoints=int((points[2::3] > 0).sum()),
-                )
+            add(image, label, box, False, **_beyond_the_box(photo, index))
         for own, box in zip(photo.ignore_labels.tolist(), photo.ignore.tolist(), strict=True):
             for label in [own] if own in numbers else used or numbers:
                 add(image, label, box, True)

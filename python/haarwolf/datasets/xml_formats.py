@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, ParseError, parse
 
 from haarwolf.datasets.annotations import Annotations, Entry, flagged_kind
 from haarwolf.datasets.request import Request
-from haarwolf.datasets.shapes import around, around_rotated
+from haarwolf.datasets.shapes import around, rotated
 from haarwolf.datasets.text import number
 
 
@@ -23,7 +23,7 @@ def read_voc(file: Path, photo: Entry, _annotations: Annotations) -> None:
         notes |= {
             text_in(each, "name"): text_in(each, "value") for each in item.iterfind("attributes/attribute")
         }
-        box = around_rotated(_voc_box(item), number(notes.get("rotation") or 0, "rotation"))
+        box = rotated(_voc_box(item), number(notes.get("rotation") or 0, "rotation"))
         photo.add(box, text_in(item, "name"), f"{photo.origin} object {index}", flagged_kind(notes))
 
 

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from haarwolf._messages import summary
-from haarwolf.datasets.annotations import Annotations, Entry
+from haarwolf.datasets.annotations import Annotations, Entry, ShapeKind
 from haarwolf.datasets.class_names import NameFinder, Names
 from haarwolf.datasets.recognising import is_label_file, refuse_other_format
-from haarwolf.datasets.shapes import around
+from haarwolf.datasets.regions import DONE, IGNORE, REGIONS, outside, read_regions
+from haarwolf.datasets.shapes import Figure, polygon
 from haarwolf.datasets.text import number, read_lines
+from haarwolf.detection.polygons import as_text, is_upright_rectangle, rectangle
 
 
 def read_yolo(finder: NameFinder, photos: Sequence[tuple[Path, Entry]], annotations: Annotations) -> None:
@@ -30,11 +34,16 @@ def read_yolo(finder: NameFinder, photos: Sequence[tuple[Path, Entry]], annotati
                 _add_row(photo, words, names, where)
                 if len(words) > 5 and not (names and names.keypoints):
                     polygons += 1
-                    poses += [where] * _looks_like_pose([number(word, "a coordinate") for word in words[1:]])
+                    poses += [where] * looks_like_pose([number(word, "a coordinate") for word in words[1:]])
         if len(annotations.faults) > faults:
             refuse_other_format(file)
         # As in Ultralytics, a row that is repeated is one object.
-        photo.shapes = list({(*(shape.box or ()), shape.label): shape for shape in photo.shapes}.values())
+        photo.shapes = list(
+            {(*(own.box or ()), own.label, own.outline.tobytes()): own for own in photo.shapes}.values()
+        )
+        unfinished = outside(read_regions(file, DONE)) if photo.is_partial else []
+        for box in [*read_regions(file, IGNORE), *unfinished]:
+            photo.add(box, "", str(file.with_suffix(REGIONS)), ShapeKind.REGION)
     if 2 * len(poses) > polygons:
         what = "rows look like a box and its points, not a polygon; give kpt_shape in a data.yaml"
         raise ValueError(summary(poses, polygons, what))
@@ -53,19 +62,29 @@ def _add_row(photo: Entry, words: list[str], names: Names | None, where: str) ->
         points = {
             str(at): (row[0], row[1]) for at, row in enumerate(rows) if min(row) >= 0 and any(row[2:] or row)
         }
+    photo.add(figure_of(values), _class_name(words[0], names), where, points=points)
+
+
+def figure_of(values: list[float]) -> Figure:
+    """From a row's numbers after its class."""
     if len(values) < 4 or len(values) % 2 or not all(-0.5 <= value <= 1.5 for value in values):
         raise ValueError(
             "expected a class, then centre x, centre y, width and height or a polygon's points, from 0 to 1"
         )
     if len(values) == 4:
         x, y, width, height = values
-        box = [x - width / 2, y - height / 2, width, height]
-    else:
-        box = around(zip(values[::2], values[1::2], strict=True))
-    photo.add(box, _class_name(words[0], names), where, points=points)
+        return Figure([x - width / 2, y - height / 2, width, height])
+    own = polygon(np.reshape(values, (-1, 2)))
+    is_box = len(values) == 10 and values[:2] == values[-2:] and is_upright_rectangle(own.outline)
+    return Figure(own.box) if is_box else own
 
 
-def _looks_like_pose(values: list[float]) -> bool:
+def polygon_text(figure: Figure) -> str:
+    """Ultralytics takes no box beside a polygon, so there a box is five corners: the first comes twice."""
+    return as_text(figure.outline if len(figure.outline) else rectangle(figure.box)[[0, 1, 2, 3, 0]], 10)
+
+
+def looks_like_pose(values: list[float]) -> bool:
     """Whether the first four numbers make a box that holds the later points, but not its own size as one."""
     x, y, width, height = values[:4]
     points = [point for point in zip(values[2::2], values[3::2], strict=True) if max(point) > 0]

@@ -6,6 +6,7 @@ from haarwolf.detection.column_checks import UNNAMED
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.detector import Detector
 from haarwolf.detection.interface import BaseDetector, SupportsDetect
+from haarwolf.detection.outliner import Outliner, outline
 
 __all__ = [
     "UNNAMED",
@@ -13,6 +14,8 @@ __all__ = [
     "Cascade",
     "Detections",
     "Detector",
+    "Outliner",
     "SupportsDetect",
     "as_detector",
+    "outline",
 ]

@@ -64,6 +64,7 @@ class _Adapter(BaseDetector):
         image: ImageLike,
         *,
         min_score: float | None = None,
+        outlines: bool = False,
         bgr: bool = False,
         n_jobs: int | None = None,
         **settings: Any,
@@ -84,7 +85,8 @@ class _Adapter(BaseDetector):
             found = replace(found, classes=classes)
         found = found.clipped(pixels.shape[1], pixels.shape[0])
         found = found[(found.scores >= least) & (found.frames[:, 2:] > 0).all(axis=1)]
-        return found[np.argsort(-found.scores, kind="stable")]
+        found = found[np.argsort(-found.scores, kind="stable")]
+        return self.outlined(pixels, found, n_jobs=n_jobs) if outlines and found.outlines is None else found
 
     def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Pixels:
         pixels = as_pixels(image, name, bgr=bgr)
@@ -93,7 +95,7 @@ class _Adapter(BaseDetector):
     def check_settings(self, **settings: Any) -> None:
         """By the signature alone, since the object may keep state from one image to the next."""
         threshold(settings.get("min_score"))
-        own = {name: settings[name] for name in settings.keys() - {"min_score", "bgr", "n_jobs"}}
+        own = {name: settings[name] for name in settings.keys() - {"min_score", "outlines", "bgr", "n_jobs"}}
         inspect.signature(self._own.detect).bind(None, **own)
 
     def _names(self, attribute: str) -> tuple[str, ...]:

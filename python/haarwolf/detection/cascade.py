@@ -52,6 +52,7 @@ class Cascade(NativeDetector):
         max_size: SizeLimit = None,
         min_score: float | None = None,
         angles: Sequence[float] = (0,),
+        outlines: bool = False,
         bgr: bool = False,
         n_jobs: int | None = None,
     ) -> Detections:
@@ -69,13 +70,15 @@ class Cascade(NativeDetector):
             The threshold; by default the model's own. ``-inf`` keeps everything.
         angles : sequence of float
             The rotations to try, in degrees counter-clockwise. Each costs one more scan.
+        outlines : bool
+            Whether to give each object an outline too.
         bgr : bool
             Whether a colour array is in OpenCV's order, blue first. Otherwise it is RGB.
         n_jobs : int
             Threads; by default every core.
         """
         sizes = {"min_size": min_size, "max_size": max_size, "scale_factor": scale_factor}
-        return self._find(image, None, bgr, n_jobs, min_score=min_score, angles=angles, **sizes)
+        return self._find(image, None, bgr, n_jobs, outlines, min_score=min_score, angles=angles, **sizes)
 
     def prepare(self, image: ImageLike, name: str = "image", *, bgr: bool = False) -> Grey:
         """The image's brightness, which is all that a cascade sees."""

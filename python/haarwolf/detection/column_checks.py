@@ -10,7 +10,7 @@ from haarwolf._types import Floats
 # The class of objects that were given no name.
 UNNAMED = "object"
 
-_MAX_COORDINATE = 2**30
+MAX_COORDINATE = 2**30
 
 
 def checked_numbers(
@@ -35,16 +35,14 @@ def checked_numbers(
 
 def checked_rectangles(values: ArrayLike, name: str, count: int | None) -> Floats:
     rows = checked_numbers(values, name, count, 4)
-    if (rows[:, 2:] < 0).any() or (np.abs(rows) > _MAX_COORDINATE).any():
+    if (rows[:, 2:] < 0).any() or (np.abs(rows) > MAX_COORDINATE).any():
         raise ValueError(f"{name} must be x, y, width and height in pixels, with no negative side")
     return rows
 
 
 def checked_bounds(values: ArrayLike, count: int) -> Floats:
     rows = checked_numbers(values, "bounds", count, 4, may_be_infinite=True)
-    if (rows[:, :2] > np.minimum(rows[:, 2:], _MAX_COORDINATE)).any() or (
-        rows[:, 2:] < -_MAX_COORDINATE
-    ).any():
+    if (rows[:, :2] > np.minimum(rows[:, 2:], MAX_COORDINATE)).any() or (rows[:, 2:] < -MAX_COORDINATE).any():
         raise ValueError("bounds must be the left, top, right and bottom of each object's image")
     return rows
 

@@ -31,6 +31,7 @@ from haarwolf.detection.geometry import (
     scaled_frames,
     upright,
 )
+from haarwolf.detection.polygons import NO_OUTLINE, Outlines, as_outlines, checked_outlines, scaled_outlines
 from haarwolf.media.images import ImageLike
 
 _CLASSES_IN_REPR = 5
@@ -63,6 +64,8 @@ class Detections:
         Each object's class. None where the class has no name, as with a cascade.
     landmarks : ndarray of shape (n, k, 2), or None
         The x and y of each point, for a detector that was trained with some.
+    outlines : array of n polygons, or None
+        Each of shape (k, 2): the x and y of its corners. ``detect(image, outlines=True)`` gives them.
     classes : tuple of str
         All that the detector can name. By default they are the labels that occur, or else ``"object"``.
     """
@@ -73,6 +76,7 @@ class Detections:
     scores: Floats
     labels: NDArray[np.str_] | None
     landmarks: Floats | None
+    outlines: Outlines | None
     classes: tuple[str, ...]
 
     def __init__(
@@ -86,6 +90,7 @@ class Detections:
         classes: Sequence[str] | None = None,
         *,
         bounds: ArrayLike | None = None,
+        outlines: Iterable[ArrayLike] | None = None,
     ) -> None:
         frames, angles, bounds = _geometry(boxes, frames, angles, bounds)
         count = len(frames)
@@ -97,6 +102,7 @@ class Detections:
             scores=np.ones(count) if scores is None else checked_numbers(scores, "scores", count),
             labels=labels,
             landmarks=None if landmarks is None else checked_numbers(landmarks, "landmarks", count, None, 2),
+            outlines=None if outlines is None else checked_outlines(outlines, count),
             classes=classes,
         )
 
@@ -157,6 +163,8 @@ class Detections:
         for name in _POINT_COLUMNS:
             if (points := columns[name]) is not None:
                 columns[name] = (points.reshape(-1, 2) * (across, down)).reshape(points.shape)
+        if self.outlines is not None:
+            columns["outlines"] = scaled_outlines(self.outlines, (across, down))
         return self._unchecked(columns, self.classes)
 
     def clipped(self, width: float, height: float) -> Self:
@@ -172,6 +180,11 @@ class Detections:
         index_of = {name: index for index, name in enumerate(self.classes)}
         return np.array([index_of[name] for name in self._names().tolist()], np.intp)
 
+    @property
+    def outlines_or_empty(self) -> Outlines:
+        """``outlines``, or else a polygon with no points for each object."""
+        return as_outlines([NO_OUTLINE] * len(self)) if self.outlines is None else self.outlines
+
     def counts(self) -> dict[str, int]:
         """How many objects each class has, zeros included."""
         totals = np.bincount(self.class_ids, minlength=len(self.classes))
@@ -186,14 +199,15 @@ class Detections:
     def plot(
         self, image: ImageLike, *, captions: Sequence[str] | None = None, bgr: bool = False
     ) -> Image.Image:
-        """An upright RGB copy of the image with each box, caption and landmark drawn.
+        """An upright RGB copy of the image with each box or outline, and its landmarks.
 
-        The captions are by default the classes and scores. ``bgr`` says that an array is in OpenCV's order.
+        The captions are by default the classes and scores. One that would hide an object is left out.
+        ``bgr`` says that an array is in OpenCV's order.
         """
         from haarwolf.detection.drawing import draw  # Detecting has no need of Pillow's fonts.
 
         captions = self.captions() if captions is None else captions
-        return draw(image, self.upright_frames, self.class_ids.tolist(), self.landmarks, captions, bgr)
+        return draw(image, self.upright_frames, self.outlines, self.class_ids, self.landmarks, captions, bgr)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -220,6 +234,9 @@ class Detections:
         if len(self) == 1:
             return f"<Detections: {shown} at {self.boxes[0].tolist()}, score {self.scores[0]:.2f}>"
         return f"<Detections: {shown}, scores {self.scores.min():.2f} to {self.scores.max():.2f}>"
+
+    def _with_outlines(self, polygons: Sequence[Floats]) -> Self:
+        return self._unchecked(vars(self) | {"outlines": as_outlines(polygons)}, self.classes)
 
     def _names(self) -> NDArray[np.str_]:
         return np.full(len(self), UNNAMED) if self.labels is None else self.labels

@@ -1,6 +1,7 @@
 """Detecting with any of the core's families that name classes."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from haarwolf.detection.arguments import SizeLimit
 from haarwolf.detection.dense import SIZES, DenseModel
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.native import NativeDetector
+from haarwolf.detection.outliner import Outliner
 from haarwolf.media.images import ImageLike
 
 # As a greatest side, it stands for objects that may fill any picture.
@@ -55,6 +57,19 @@ class Detector(NativeDetector):
         """The points that it places on each object, in their order. Most detectors have none."""
         return tuple(self._arrays["landmark_names"].tolist())
 
+    @property
+    def outliner(self) -> Outliner:
+        """What outlines its objects: its own if it was trained on polygons, and else the bundled one."""
+        return self._own_outliner or super().outliner
+
+    @cached_property
+    def _own_outliner(self) -> Outliner | None:
+        return Outliner._among(self._arrays)
+
+    @property
+    def _has_own_outliner(self) -> bool:
+        return self._own_outliner is not None
+
     def detect(
         self,
         image: ImageLike,
@@ -63,6 +78,7 @@ class Detector(NativeDetector):
         max_size: SizeLimit = None,
         min_score: float | None = None,
         angles: Sequence[float] = (0,),
+        outlines: bool = False,
         bgr: bool = False,
         n_jobs: int | None = None,
     ) -> Detections:
@@ -78,14 +94,15 @@ class Detector(NativeDetector):
             The threshold, at most 1; by default each class's own. 0 keeps everything.
         angles : sequence of float
             The rotations to try, in degrees counter-clockwise. Each costs one more scan.
+        outlines : bool
+            Whether to give each object an outline too.
         bgr : bool
             Whether a colour array is in OpenCV's order, blue first. Otherwise it is RGB.
         n_jobs : int
             Threads; by default every core.
         """
-        return self._find(
-            image, None, bgr, n_jobs, min_size=min_size, max_size=max_size, min_score=min_score, angles=angles
-        )
+        limits = {"min_size": min_size, "max_size": max_size, "min_score": min_score, "angles": angles}
+        return self._find(image, None, bgr, n_jobs, outlines, **limits)
 
     def detect_near(self, image: ImageLike, boxes: ArrayLike, **settings: Any) -> Detections:
         """A second look where objects are expected, which may find those that :meth:`detect` missed.
@@ -139,6 +156,7 @@ class Detector(NativeDetector):
             "family": self.kind,
             "classes": ", ".join(self.classes),
             "landmarks": ", ".join(self.landmark_names) or "none",
+            "outliner": "its own" if self._has_own_outliner else "the bundled one",
             **super()._summary(),
         }
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
 from haarwolf._types import Floats
 from haarwolf.detection.detections import Detections
+from haarwolf.detection.outliner import Outliner, bundled_outliner
 from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image, for_workers
 
 
@@ -56,6 +57,11 @@ class BaseDetector(ABC):
         """If not, :meth:`detect` is given one image at a time, in order."""
         return False
 
+    @property
+    def outliner(self) -> Outliner:
+        """What outlines its objects: its own if it was trained on polygons, and else the bundled one."""
+        return bundled_outliner()
+
     @abstractmethod
     def detect(
         self,
@@ -87,6 +93,15 @@ class BaseDetector(ABC):
         that has no closer way to look finds nothing.
         """
         return Detections([], classes=self.classes or None)
+
+    def outlined(
+        self, image: ImageLike, found: Detections, *, bgr: bool = False, n_jobs: int | None = None
+    ) -> Detections:
+        """What it found in the image, with outlines. One under its threshold takes no other's pixels."""
+        is_firm = found.scores >= self.thresholds(found)
+        return found._with_outlines(
+            self.outliner._polygons(as_pixels(image, bgr=bgr), found, is_firm, n_jobs)
+        )
 
     def framed_like(self, image: ImageLike, **settings: Any) -> "BaseDetector":
         """A variant for images that are framed as this one is, such as a video's next frames.
@@ -126,6 +141,10 @@ class BaseDetector(ABC):
         """From here, a small box is worth acting on where a miss costs much, whatever the threshold."""
         return math.inf
 
+    @property
+    def _has_own_outliner(self) -> bool:
+        return False
+
     def _photo_record(self) -> tuple[NDArray[np.uint8], NDArray[np.float32]] | None:
         """The hashes and boxes of the photos that it has learnt from, if it keeps them."""
         return None
@@ -144,5 +163,8 @@ class _Detect:
     settings: dict[str, Any]
 
     def __call__(self, named: tuple[str, ImageLike], threads: int) -> Detections:
-        pixels = self.detector.prepare(named[1], named[0], bgr=self.bgr)
-        return self.detector.detect(pixels, n_jobs=threads, **self.settings)
+        # A cascade's image is grey, and outlines are better in colour.
+        prepare = as_pixels if self.settings.get("outlines") else self.detector.prepare
+        return self.detector.detect(
+            prepare(named[1], named[0], bgr=self.bgr), n_jobs=threads, **self.settings
+        )

@@ -10,7 +10,7 @@ from haarwolf._parallel import thread_count
 from haarwolf.detection.arguments import SizeLimit, numbers, scale_step, size_limit, threshold
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.interface import BaseDetector
-from haarwolf.media.images import ImageLike
+from haarwolf.media.images import ImageLike, as_pixels
 
 
 class _Settings(NamedTuple):
@@ -79,8 +79,12 @@ class NativeDetector(BaseDetector):
         expected: list[list[float]] | None,
         bgr: bool = False,
         n_jobs: int | None = None,
+        outlines: bool = False,
         **given: Any,
     ) -> Detections:
+        if outlines:
+            image = as_pixels(image, bgr=bgr)
+            return self.outlined(image, self._find(image, expected, False, n_jobs, **given), n_jobs=n_jobs)
         settings = _Settings.checked(**given, zoom=self._zoom)
         pixels = np.atleast_3d(self.prepare(image, bgr=bgr))
         columns = self._core.detect(pixels, settings, expected, thread_count(n_jobs))

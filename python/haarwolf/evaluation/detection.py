@@ -10,6 +10,7 @@ from haarwolf._messages import listed, refuse
 from haarwolf._types import Floats, Indices, Mask
 from haarwolf.datasets import Dataset
 from haarwolf.detection import Detections
+from haarwolf.evaluation.masks import by_masks, only_outlined
 from haarwolf.evaluation.matching import ANY_CLASS, Boxes, assign, touching
 from haarwolf.evaluation.outcomes import Curve, interpolated_ap
 
@@ -39,6 +40,8 @@ class DetectionReport:
         The same for all the classes together.
     min_score : float
         The model's one threshold for all classes. ``min_scores`` has those that the figures are at.
+    masks : DetectionReport or None
+        The same by the IoU of the outlines, if the Dataset has any. ``masks.ap50`` is the mask AP50.
     """
 
     ap50_by_class: dict[str, float]
@@ -54,6 +57,7 @@ class DetectionReport:
     _photo_count: int
     # Each class's own threshold, and the ``min_score`` with which they hold.
     _own_thresholds: tuple[float, Mapping[str, float]]
+    masks: "DetectionReport | None" = None
 
     @property
     def min_scores(self) -> dict[str, float]:
@@ -63,7 +67,8 @@ class DetectionReport:
         return {name: own.get(name, self.min_score) for name in self._classes}
 
     def with_thresholds(self, min_score: float, by_class: Mapping[str, float]) -> "DetectionReport":
-        return replace(self, min_score=min_score, _own_thresholds=(min_score, by_class))
+        masks = self.masks and self.masks.with_thresholds(min_score, by_class)
+        return replace(self, min_score=min_score, _own_thresholds=(min_score, by_class), masks=masks)
 
     @property
     def ap50(self) -> float:
@@ -185,12 +190,21 @@ def score_detections(
     """Score each photo's detections, however many it has, by their unrounded boxes.
 
     Detections of classes that the Dataset does not label are passed over. Those without labels, or all if
-    ``by_label`` is False, are of its only class.
+    ``by_label`` is False, are of its only class. If both sides have outlines, those are scored too.
     """
     found = list(found)
     if len(found) != len(dataset):
         raise ValueError(f"there are {len(dataset)} photos and {len(found)} sets of detections")
     check_scorable(dataset)
+    report = _score(found, dataset, min_score, by_label, False)
+    if dataset.count_outlines() and any(own.outlines is not None for own in found):
+        return replace(report, masks=_score(*only_outlined(found, dataset), min_score, by_label, True))
+    return report
+
+
+def _score(
+    found: list[Detections], dataset: Dataset, min_score: float, by_label: bool, are_masks: bool
+) -> DetectionReport:
     labels = [own.labels if by_label else None for own in found]
     if len(dataset.classes) > 1 and any(
         given is None and len(own) for own, given in zip(found, labels, strict=True)
@@ -212,6 +226,8 @@ def score_detections(
     ranks = np.argsort(order)
     order = order[detections.classes[order] >= 0]
     on_objects, on_regions = touching(detections, objects), touching(detections, regions)
+    if are_masks:
+        on_objects = by_masks(on_objects, detections, objects, found, dataset)
     in_crowd = np.concatenate([photo.crowds for photo in dataset])[on_regions.truths]
     cover = np.where(in_crowd, on_regions.inside, on_regions.ious)
 

@@ -11,17 +11,18 @@ import numpy as np
 
 from haarwolf._files import StrPath
 from haarwolf._messages import listed, warn
-from haarwolf._parallel import thread_count
+from haarwolf._parallel import map_on_threads, thread_count
 from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Request
 from haarwolf.datasets.labels import labelled_splits
 from haarwolf.datasets.record import PhotoRecord
 from haarwolf.datasets.survey import survey_photos
-from haarwolf.detection import UNNAMED, BaseDetector, SupportsDetect, as_detector
+from haarwolf.detection import UNNAMED, BaseDetector, Detections, SupportsDetect, as_detector
 from haarwolf.evaluation.classification import ClassificationReport, check_labels, score_labels
 from haarwolf.evaluation.detection import DetectionReport, check_scorable, score_detections
 from haarwolf.evaluation.held_out import as_truth, held_out_split, read_for_evaluation
 from haarwolf.evaluation.inspection import InspectionReport, check_has_good
+from haarwolf.evaluation.masks import outlined_for_scoring
 from haarwolf.inspection import Inspector
 from haarwolf.media.images import ImageLike, as_pixels, image_list
 
@@ -139,6 +140,18 @@ def _evaluate_detector(
             len(dataset),
             "photos are copies or near-duplicates of training photos, so the figures are too high",
         )
+    if dataset.count_outlines():
+
+        def outlined(index: int, threads: int) -> Detections:
+            own = found[index]
+            return (
+                outlined_for_scoring(detector, as_pixels(dataset[index].image), own, threads)
+                if own.outlines is None
+                else own
+            )
+
+        each = map_on_threads(outlined, range(len(dataset)), thread_count(settings.get("n_jobs")))
+        found = list(monitor.track(each, len(dataset), "outlining"))
     report = score_detections(found, dataset, detector.min_score, by_label)
     return report.with_thresholds(detector.min_score, detector.min_scores if by_label else {})
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Literal, overload
 
 from haarwolf._files import StrPath, atomic_write, check_writable, open_input
 from haarwolf._state import Model
-from haarwolf.detection import BaseDetector, Cascade, Detector
+from haarwolf.detection import BaseDetector, Cascade, Detector, Outliner
 from haarwolf.formats import npz, opencv_export, opencv_xml
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ def load(source: Literal["gender"]) -> "Classifier": ...
 @overload
 def load(source: Literal["gender-lbp"]) -> "LBPClassifier": ...
 @overload
+def load(source: Literal["outliner"]) -> Outliner: ...
+@overload
 def load(source: StrPath | bytes) -> Any: ...
 def load(source: StrPath | bytes) -> Any:
     """Open a model. This never runs code from the file.
@@ -49,7 +51,7 @@ def load(source: StrPath | bytes) -> Any:
 
     Returns
     -------
-    Detector, Cascade, Classifier, LBPClassifier, Inspector or ReducedSVC
+    Detector, Cascade, Classifier, LBPClassifier, Inspector, Outliner or ReducedSVC
     """
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise ValueError(f"source must be a model's name, a path or bytes, not {type(source).__name__}")
@@ -73,19 +75,22 @@ def load_detector(source: str) -> BaseDetector:
     return model
 
 
-def save(model: Model, path: StrPath) -> None:
+def save(model: Model, path: StrPath, *, outlines: bool = False) -> None:
     """Write any model as .npz, a network as .onnx, or a cascade as OpenCV's .xml.
 
-    The networks are dense detectors, network classifiers and inspectors. A failure leaves an older file
-    whole.
+    The networks are dense detectors, network classifiers, inspectors and outliners. With ``outlines``, a
+    detector's ONNX file gives masks too. A failure leaves an older file whole.
     """
     suffix = _checked_suffix(model, path)
+    if outlines and not (suffix == ".onnx" and isinstance(model, Detector)):
+        raise ValueError(f"{path}: outlines are an option only for a detector that is written as ONNX")
     with atomic_write(path) as file:
         if isinstance(model, Cascade) and suffix == ".xml":
             file.write(opencv_export.write_cascade(model))
         elif suffix == ".onnx":
             name = npz.kind_of(model).lower()
-            file.write(getattr(import_module(f"haarwolf.formats.onnx_{name}"), f"write_{name}")(model))
+            write = getattr(import_module(f"haarwolf.formats.onnx_{name}"), f"write_{name}")
+            file.write(write(model, outlines) if outlines else write(model))
         else:
             npz.write_model(model, file)
 
@@ -110,7 +115,7 @@ def _checked_suffix(model: Model, path: StrPath) -> str:
         _check_suffix(path, cascade=isinstance(model, Cascade))
     elif not getattr(model, "_has_network", False):
         advice = "; the C library runs any detector's .npz" if isinstance(model, Cascade | Detector) else ""
-        kinds = "a dense detector, a network classifier or an inspector"
+        kinds = "a dense detector, a network classifier, an inspector or an outliner"
         raise ValueError(f"{path}: only {kinds} can be written as ONNX{advice}")
     return suffix
 

@@ -24,6 +24,7 @@ _KINDS = {
     "Detector": _Kind("haarwolf.detection", "detect"),
     "Inspector": _Kind("haarwolf.inspection", "inspect"),
     "LBPClassifier": _Kind("haarwolf.classifier", "classify"),
+    "Outliner": _Kind("haarwolf.detection", "outline"),
     "ReducedSVC": _Kind("haarwolf.svm", "classify"),
 }
 

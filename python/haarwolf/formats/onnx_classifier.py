@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from haarwolf import _core
 from haarwolf.classifier import Classifier
-from haarwolf.classifier.network.unknown import LEAST_ACTIVITY
 from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph
 
 # A softmax this steep stands in for Hardmax, which OpenCV lacks.
@@ -23,7 +23,7 @@ def write_classifier(classifier: Classifier) -> bytes:
     # As rust/core/src/classify/unknown.rs measures it.
     centred = graph.add("Sub", embedding, model.spread.origin[None])
     activities = graph.add("Abs", graph.add("Mul", centred, model.spread.scales[None]))
-    total = graph.add("Add", graph.add("ReduceSum", activities, axes=[1]), [LEAST_ACTIVITY])
+    total = graph.add("Add", graph.add("ReduceSum", activities, axes=[1]), [_core.LEAST_ACTIVITY])
     roots = graph.add("Sqrt", graph.add("Div", activities, total))
     offsets = graph.add("Sub", roots, graph.add("MatMul", is_best, model.spread.means))
     whole, usual = (

@@ -8,7 +8,8 @@ from haarwolf import _core
 from haarwolf._types import Mask
 from haarwolf.detection import Detector
 from haarwolf.detection.dense import Pass
-from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph
+from haarwolf.formats.onnx_graph import FIRST_OUTPUT, Graph, Outputs
+from haarwolf.formats.onnx_outliner import segmented
 
 _STRIDE = 32
 # A ramp this steep stands in for a comparison, which not every runtime has.
@@ -17,7 +18,7 @@ _STEEP = 1e4
 _SUPPORT_LOSS = 0.12
 
 
-def write_detector(detector: Detector) -> bytes:
+def write_detector(detector: Detector, outlines: bool = False) -> bytes:
     model, graph = detector._parts(), Graph()
     side = _STRIDE * math.ceil(model.sizing.size / _STRIDE)
     picture, parts, cells = graph.picture(), [], 0
@@ -39,14 +40,18 @@ def write_detector(detector: Detector) -> bytes:
     loss = _SUPPORT_LOSS * model.support_weight
     metadata = {
         "description": "haarwolf dense detector, in the layout of YOLOv8",
-        "task": "detect",
+        "task": "segment" if outlines else "detect",
         "stride": _STRIDE,
         "names": dict(enumerate(detector.classes)),
         "thresholds": [min(round(each + loss, 6), 1.0) for each in detector.min_scores.values()],
     }
-    return graph.to_bytes(
-        [side, side], {FIRST_OUTPUT: (boxes, [1, 4 + len(detector.classes), cells])}, metadata
-    )
+    classes = len(detector.classes)
+    outputs: Outputs = {FIRST_OUTPUT: (boxes, [1, 4 + classes, cells])}
+    if outlines:
+        outputs = segmented(
+            graph, detector.outliner, boxes, classes, side, min(detector.min_scores.values()) / 2
+        )
+    return graph.to_bytes([side, side], outputs, metadata)
 
 
 def _shrunk(graph: Graph, picture: str, side: int, shown: int, padded: int) -> str:

@@ -1,5 +1,6 @@
 """An ONNX graph in the making, and a network's layers in it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ except ImportError as error:
 _OPSET, _IR_VERSION = 12, 7
 # Ultralytics' names.
 INPUT, FIRST_OUTPUT = "images", "output0"
+# A length is a number, or the name of one that varies.
+Shape = list[int | str]
+# For each output's name in the file: the result that it is, and its shape.
+Outputs = dict[str, tuple[str, Shape]]
 
 
 class Graph:
@@ -33,6 +38,12 @@ class Graph:
     def channels(self, source: str, start: int, end: int) -> str:
         return self.add("Slice", source, [start], [end], [1])
 
+    def best(self, values: str, count: str) -> str:
+        """The indices of so many of the greatest values, in order."""
+        self.add("TopK", values, count)
+        self._nodes[-1].output.append(name := f"{self._nodes[-1].name}indices")
+        return name
+
     def picture(self, source: str = INPUT) -> str:
         """A picture, from 0 to 1, as a network reads it."""
         spread = _core.INPUT_SPREAD
@@ -43,7 +54,7 @@ class Graph:
         linear = {"mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel"}
         return self.add("Resize", source, np.zeros(0), np.zeros(0), [1, channels, *size[::-1]], **linear)
 
-    def network(self, network: Network, picture: str, outputs: list[Output]) -> list[str]:
+    def network(self, network: Network, picture: str, outputs: list[Output], channels: int = 3) -> list[str]:
         """Adds the layers that these outputs need, in floats. Gives the outputs, with any unused channels."""
         maps = {0: picture}
 
@@ -55,7 +66,7 @@ class Graph:
             name = self.add(
                 "Conv",
                 self.add("GlobalAveragePool", source) if layer.operation is Operation.POOL else source,
-                weights if layer.input else weights[:, :3],
+                weights if layer.input else weights[:, :channels],
                 layer.biases,
                 kernel_shape=[layer.kernel] * 2,
                 strides=[layer.stride] * 2,
@@ -77,9 +88,13 @@ class Graph:
         return [made(output.map) for output in outputs]
 
     def to_bytes(
-        self, sides: list[int], outputs: dict[str, tuple[str, list[int]]], metadata: dict[str, Any]
+        self,
+        sides: Sequence[int | str],
+        outputs: Outputs,
+        metadata: dict[str, Any],
+        other_inputs: dict[str, Shape] | None = None,
     ) -> bytes:
-        """The file. ``outputs`` gives each one's name in it, with the result that it is and its shape."""
+        inputs = {INPUT: [1, 3, *sides], **(other_inputs or {})}
         renamed = {result: name for name, (result, _) in outputs.items()}
         for node in self._nodes:
             for names in node.input, node.output:
@@ -88,7 +103,10 @@ class Graph:
             helper.make_graph(
                 self._nodes,
                 "haarwolf",
-                [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, *sides])],
+                [
+                    helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+                    for name, shape in inputs.items()
+                ],
                 [
                     helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
                     for name, (_, shape) in outputs.items()

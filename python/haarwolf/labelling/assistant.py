@@ -1,6 +1,7 @@
 """The model that helps with labelling: its training, its suggestions, and its least sure photos."""
 
 import json
+import math
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,23 +11,30 @@ from typing import Any
 
 import numpy as np
 
-from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector
+from haarwolf.detection import UNNAMED, BaseDetector, Detections, Detector, Outliner
+from haarwolf.detection.outliner import bundled_outliner
 from haarwolf.formats import load_detector, save
 from haarwolf.labelling.server import as_text
 from haarwolf.labelling.store import Store
 from haarwolf.labelling.suggestions import suggest
+from haarwolf.media.images import as_pixels
 
 MODEL_NAME = "haarwolf-model.npz"
 # Each model ranks at most so many photos, spread over the folder.
 _RANKED = 1000
+# The least that the page's slider goes to, and the most suggestions that it can add.
+_WEAKEST, _MOST_WEAK = 0.05, 300
 
 
 @dataclass
 class Training:
     is_running: bool = False
+    stage: str = "training"
     progress: float = 0.0
     lines: list[str] = field(default_factory=list)
     figures: list[dict[str, Any]] = field(default_factory=list)
+    likely_error: str = ""
+    advice: str = ""
     error: str = ""
 
 
@@ -47,23 +55,38 @@ class Assistant:
         if source := given or (str(self._output) if self._output.exists() else None):
             self._use(source)
 
+    @property
+    def model(self) -> BaseDetector | None:
+        return self._model
+
+    @property
+    def outliner(self) -> Outliner:
+        return self._model.outliner if self._model else bundled_outliner()
+
+    @property
+    def threshold(self) -> float | None:
+        """Where the page's slider starts. There is none for scores that have no upper end."""
+        return self._model.min_score if self._model and self._model.scores_are_probabilities else None
+
     def suggestions(self, index: int) -> list[dict[str, Any]]:
-        """Each with its class's name, its score, and its centre and sides as shares of the photo."""
+        """Each with its class's name and threshold, its score, and its box and outline in pixels."""
         if (model := self._model) is None:
             return []
-        pixels, classes = model.prepare(self._store.photos[index]), self._store.classes()
-        found, size = suggest(model, pixels), np.tile(pixels.shape[1::-1], 2)
-        corners, sides = np.hsplit(found.xywh, 2)
-        boxes = np.hstack([corners + sides / 2, sides]) / size
+        pixels, classes = as_pixels(self._store.photos[index]), self._store.classes()
+        found = suggest(model, pixels, _WEAKEST if model.scores_are_probabilities else math.inf)
+        is_firm = found.scores >= model.thresholds(found)
+        found = model.outlined(pixels, found[is_firm | (np.cumsum(~is_firm) <= _MOST_WEAK)], n_jobs=1)
         own = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
-        names = [self._merged.get(name, name) for name in own]
-        return [
-            {"name": names[class_id], "score": score, "box": box}
-            for class_id, score, box in zip(
-                found.class_ids, found.scores.tolist(), boxes.tolist(), strict=True
-            )
-            if names[class_id] is not None
-        ]
+        names = [self._merged.get(own[class_id], own[class_id]) for class_id in found.class_ids]
+        columns = {
+            "name": names,
+            "score": found.scores.tolist(),
+            "threshold": model.thresholds(found).tolist(),
+            "box": found.xywh.tolist(),
+            "outline": [each.round(2).tolist() for each in found.outlines_or_empty],
+        }
+        rows = zip(*columns.values(), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in rows if row[0] is not None]
 
     def next_photo(self, after: int) -> int | None:
         """The least sure of those that are not done, or else the next of them."""
@@ -116,8 +139,8 @@ class Assistant:
     def _follow(self, process: "subprocess.Popen[str]", training: Training) -> None:
         with process:
             for news in map(json.loads, process.stdout or ()):
-                training.progress = news.get("progress", training.progress)
-                training.figures = news.get("figures", training.figures)
+                for name in news.keys() - {"error", "line"}:
+                    setattr(training, name, news[name])
                 training.error = as_text(news.get("error", training.error))
                 training.lines += [as_text(news["line"])] if "line" in news else []
         if process.returncode:

@@ -4,20 +4,28 @@ import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from haarwolf._files import describe
 from haarwolf.labelling.assistant import Assistant
+from haarwolf.labelling.export import exported
+from haarwolf.labelling.marking import outline_under, outlines_in, redrawn
 from haarwolf.labelling.pictures import thumbnail, whole_photo
-from haarwolf.labelling.server import Api, as_text, serve
+from haarwolf.labelling.server import Api, Content, as_text, serve
 from haarwolf.labelling.store import Store
+from haarwolf.measuring.scale import Scale
+from haarwolf.media.images import Pixels, as_pixels
+
+Points = list[list[float]]
 
 
 def label_photos(store: Store, model: str | None, effort: float, port: int, opens_browser: bool) -> None:
     def folder() -> dict[str, Any]:
         store.refresh()
-        return {"name": as_text(store.folder.name), "photos": list(map(as_text, store.names)), **status()}
+        names = {"name": as_text(store.folder.name), "photos": list(map(as_text, store.names))}
+        return {**names, "has_outlines": store.has_outlines(), **status()}
 
     def status() -> dict[str, Any]:
         return {
@@ -26,6 +34,7 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
             "classes": store.classes(),
             "training": asdict(assistant.training),
             "model": assistant.source and as_text(assistant.source.removeprefix(f"{Path.cwd()}{os.sep}")),
+            "threshold": assistant.threshold,
             "generation": assistant.generation,
         }
 
@@ -65,6 +74,23 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
         assistant.rename(name, into)
         return store.classes()
 
+    @lru_cache(2)
+    def decoded(path: Path, _modified: int) -> Pixels:
+        return as_pixels(path)
+
+    def pixels(index: int) -> Pixels:
+        return decoded(store.photos[index], store.photos[index].stat().st_mtime_ns)
+
+    def under_click(index: int, click: list[float], others: Points, like: Points) -> Any:
+        x, y = click
+        return outline_under(assistant.outliner, pixels(index), (x, y), others, like).tolist()
+
+    def in_boxes(index: int, boxes: Points, others: Points) -> Any:
+        return [each.tolist() for each in outlines_in(assistant.outliner, pixels(index), boxes, others)]
+
+    def results(scale: str | None, threshold: float | None) -> Content:
+        return Content(exported(store, assistant.model, Scale.of(scale), threshold), "application/zip")
+
     def check_idle() -> None:
         if assistant.training.is_running:
             raise ValueError("change the class once the training has ended")
@@ -81,6 +107,10 @@ def label_photos(store: Store, model: str | None, effort: float, port: int, open
             "GET photos/{index:int}/picture": lambda index: whole_photo(store.photos[index]),
             "GET photos/{index:int}/thumbnail": lambda index: thumbnail(store.photos[index]),
             "POST photos/{index:int}/labels": change,
+            "POST photos/{index:int}/click": under_click,
+            "POST photos/{index:int}/outlines": in_boxes,
+            "POST stroke": lambda outline, stroke, adds: redrawn(outline, stroke, adds).tolist(),
+            "POST results": results,
             "GET classes/{index:int}/boxes": lambda index: store.count_boxes(store.classes()[index]),
             "POST classes": name_class,
             "POST classes/removal": remove_class,

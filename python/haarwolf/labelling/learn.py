@@ -13,7 +13,7 @@ from tqdm import tqdm
 from haarwolf._files import describe
 from haarwolf._messages import listed
 from haarwolf._progress import Monitor
-from haarwolf.datasets import Dataset, Photo, Request
+from haarwolf.datasets import Dataset, Request
 from haarwolf.datasets.paths import identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.request import SKIP
@@ -38,6 +38,7 @@ class _Bar(tqdm):  # type: ignore[type-arg]
 
 class _Reporter(Monitor):
     def share_bar(self, total: float, description: str) -> "tqdm[Any]":
+        tell(stage=description)
         return _Bar(total=total, disable=True)
 
 
@@ -49,24 +50,28 @@ def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
         training, held_out, None, settings, start, None, False, None, _Reporter(False)
     )
     save(detector, output)
-    report = result.report
-    tell(
-        figures=[
-            {"name": name, "ap50": report.ap50_by_class[name], "objects": curve.objects}
-            for name, curve in report.curves.items()
-        ]
-    )
-    for line in result.conclusions():
-        tell(line=line)
+    report, (likely_error, *caveats) = result.report, result.conclusions()
+    figures = [
+        {
+            "name": name,
+            "ap50": report.ap50_by_class[name],
+            "objects": own.objects,
+            "error": report.count_errors[name],
+        }
+        for name, own in report.curves.items()
+    ]
+    tell(figures=figures, likely_error=" ".join([likely_error, *caveats]), advice=result.advice())
 
 
 def _photos(store: Store) -> tuple[Dataset, Dataset | None]:
     """The finished photos to train on, and those of the set's own validation split, if it has any."""
-    if sum(store.state(index) == "done" for index in range(len(store.photos))) < 2:
-        raise ValueError("finish at least two photos first; ten or twenty make a useful start")
+    done = {identity(photo) for index, photo in enumerate(store.photos) if store.has_finished_part(index)}
+    if len(done) < 2:
+        raise ValueError(
+            "finish at least two photos first, or a region in each; a few dozen objects make a start"
+        )
     splits = find_splits(Request(store.folder, format="yolo", unlabelled=SKIP))
     test, validation = splits.photos(TEST), splits.photos(VAL) - splits.photos(TRAIN)
-    done = {identity(photo) for index, photo in enumerate(store.photos) if store.state(index) == "done"}
     photos = splits.gather(TRAIN, [TRAIN, TRAINVAL, VAL, ""], test)
     photos = photos[[identity(photo.image) in done for photo in photos]]
     is_validation = np.array([identity(photo.image) in validation for photo in photos], bool)
@@ -78,13 +83,8 @@ def _photos(store: Store) -> tuple[Dataset, Dataset | None]:
         )
     if rare:
         tell(line=f"Not learnt yet, for having under {MIN_PER_CLASS} objects: {listed(sorted(rare))}.")
-    photos = Dataset((_without(photo, rare) for photo in photos), photos.classes)
+    photos = Dataset((photo.ignoring(np.isin(photo.labels, list(rare))) for photo in photos), photos.classes)
     return photos[~is_validation], photos[is_validation] if photos[is_validation].used_classes else None
-
-
-def _without(photo: Photo, classes: set[str]) -> Photo:
-    is_rare = np.isin(photo.labels, list(classes))
-    return Photo(photo.image, photo.boxes[~is_rare], photo.labels[~is_rare], ignore=photo.boxes[is_rare])
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from haarwolf.counting.shapes import Shapes, as_numbers
 from haarwolf.labelling.pictures import Frames, encoded
-from haarwolf.labelling.server import Api, Picture, as_text, serve
+from haarwolf.labelling.server import Api, Content, as_text, serve
 from haarwolf.media.images import Pixels, find_images
 from haarwolf.media.video.correction import TimedPixels
 from haarwolf.media.video.kinds import kind_of
@@ -41,7 +41,7 @@ class Picking:
         ]
         return {"name": as_text(self._source), "frames": self._count, "shapes": shapes}
 
-    def picture(self, frame: int) -> Picture:
+    def picture(self, frame: int) -> Content:
         source = self._source
         return self._frames.get(source, frame) if frame and isinstance(source, Path) else self._first
 

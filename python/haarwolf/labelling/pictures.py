@@ -8,7 +8,7 @@ from threading import Lock
 
 from PIL import Image, ImageOps
 
-from haarwolf.labelling.server import Picture
+from haarwolf.labelling.server import Content
 from haarwolf.media.images import Pixels, as_pixels
 from haarwolf.media.images.opening import open_picture
 from haarwolf.media.video.sources import lazy_frames
@@ -20,16 +20,16 @@ _MAX_CACHED_BYTES = 300e6
 _KEPT_BEFORE = 30
 
 
-def whole_photo(path: Path) -> Picture:
+def whole_photo(path: Path) -> Content:
     """A plain JPEG goes as it is, which spares decoding it. Browsers turn it by its EXIF."""
     with suppress(OSError, ValueError), path.open("rb") as file:
         picture = open_picture(file)
         if picture.format in _JPEG and picture.mode in ("L", "RGB") and "xmp" not in picture.info:
-            return Picture(path.read_bytes())
+            return Content(path.read_bytes())
     return encoded(as_pixels(path))
 
 
-def thumbnail(path: Path) -> Picture:
+def thumbnail(path: Path) -> Content:
     with suppress(OSError, ValueError), path.open("rb") as file:
         if (picture := open_picture(file)).format in _JPEG:
             picture.draft("RGB", _THUMBNAIL)
@@ -37,10 +37,10 @@ def thumbnail(path: Path) -> Picture:
     return encoded(as_pixels(path), _THUMBNAIL)
 
 
-def encoded(pixels: Pixels, within: tuple[int, int] | None = None) -> Picture:
+def encoded(pixels: Pixels, within: tuple[int, int] | None = None) -> Content:
     picture, file = Image.fromarray(pixels), io.BytesIO()
     (ImageOps.contain(picture, within) if within else picture).save(file, "JPEG", quality=90, subsampling=0)
-    return Picture(file.getvalue())
+    return Content(file.getvalue())
 
 
 class Frames:
@@ -48,11 +48,11 @@ class Frames:
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._cache = OrderedDict[tuple[Path, int], Picture]()
+        self._cache = OrderedDict[tuple[Path, int], Content]()
         self._bytes = 0
         self._open(None)
 
-    def get(self, path: Path, index: int) -> Picture:
+    def get(self, path: Path, index: int) -> Content:
         with self._lock:
             if (path, index) not in self._cache:
                 self._read_to(path, index)

@@ -11,14 +11,17 @@ from haarwolf._messages import counted
 from haarwolf._progress import progress, say
 from haarwolf.datasets import Request
 from haarwolf.datasets.class_names import PRIVATE
-from haarwolf.datasets.finished import UNFINISHED, adopt, set_mark
+from haarwolf.datasets.finished import adopt
 from haarwolf.datasets.paths import IMAGE_FOLDERS, LABEL_FOLDERS, contents, counterparts, identity
 from haarwolf.datasets.reading import find_splits
 from haarwolf.datasets.recognising import DATA_SUFFIXES, format_of
+from haarwolf.datasets.regions import IGNORE, write_regions
 from haarwolf.datasets.request import SKIP, Format
 from haarwolf.datasets.splits import ALL, TEST, TRAIN, VAL
 from haarwolf.datasets.writing import write_yolo
-from haarwolf.media.images import Pixels, find_files
+from haarwolf.detection.geometry import as_corners
+from haarwolf.detection.polygons import as_text
+from haarwolf.media.images import Pixels, find_files, upright_size
 from haarwolf.media.video.kinds import MediaKind, kind_of
 from haarwolf.media.video.sources import corrected_frames, count_frames, measure
 from haarwolf.tracking.camera import Thumbnail, thumbnail
@@ -66,19 +69,18 @@ def _yolo_copy(folder: Path, other: Path) -> Path:
         split = next((name for name, keys in members.items() if identity(photo.image) in keys), TRAIN)
         parts.setdefault(split, []).append(index)
     if dataset.landmark_names:
-        warnings.warn("the copy holds only boxes, without the landmarks", stacklevel=2)
+        warnings.warn("the copy does not hold the landmarks", stacklevel=2)
     dataset.landmark_names, labelled = (), {identity(photo.image) for photo in dataset}
     boxes = {name: [photo.replace(landmarks=None) for photo in dataset[own]] for name, own in parts.items()}
     waiting = [photo for photo in contents(folder)[0] if identity(photo) not in labelled]
     with atomic_folder(copy) as partial:
         files = write_yolo(partial, boxes, dataset, waiting, dataset.model_labelled)
         adopt([partial / "data.yaml"])
-        # What lies in an ignore region would be learnt as background.
-        photos = (photo for own in boxes.values() for photo in own)
-        if lacking := [file for photo, file in zip(photos, files, strict=True) if len(photo.ignore)]:
-            say(f"It cannot hold ignore regions, so {counted(len(lacking), 'photo')} will be unfinished.")
-        for file in lacking:
-            set_mark(file, UNFINISHED)
+        for photo, file in zip((photo for own in boxes.values() for photo in own), files, strict=True):
+            if len(photo.ignore):
+                shares = (as_corners(photo.ignore) / np.tile(upright_size(str(photo.image)), 2)).clip(0, 1)
+                centred = np.hstack([(shares[:, :2] + shares[:, 2:]) / 2, shares[:, 2:] - shares[:, :2]])
+                write_regions(file, [f"{IGNORE} {as_text(row, 6)}" for row in centred])
     return copy
 
 

@@ -17,7 +17,7 @@ from haarwolf.covering.covers import Covers, Rows, highest_track, new_track
 from haarwolf.covering.rendering import render
 from haarwolf.covering.table import holds_only, table_bytes
 from haarwolf.labelling.pictures import Frames
-from haarwolf.labelling.server import Api, Picture, as_text, serve
+from haarwolf.labelling.server import Api, Content, as_text, serve
 
 _UNDO_STEPS = 50
 
@@ -65,7 +65,7 @@ class Review:
             for track, _, box, is_ellipse, is_kept, _ in self._in_frame(file, frame).tolist()
         ]
 
-    def picture(self, file: int, frame: int) -> Picture:
+    def picture(self, file: int, frame: int) -> Content:
         return self._frames.get(self._sources[file], frame)
 
     def place(self, file: int, frame: int, box: list[float], track: int | None = None) -> int:

@@ -39,14 +39,13 @@ _HEADERS = {
 }
 
 
-class Picture(NamedTuple):
-    """A JPEG."""
-
+class Content(NamedTuple):
     content: bytes
+    media_type: str = "image/jpeg"
 
 
 # From a method and a path, such as "GET photos/{index:int}", to what takes the path's numbers and the body's
-# fields as keywords, and gives JSON or a Picture.
+# fields as keywords, and gives JSON or Content.
 Api = Mapping[str, Callable[..., Any]]
 
 
@@ -103,8 +102,8 @@ def _endpoint(handler: Callable[..., Any]) -> Callable[[Request], Awaitable[Resp
             # The page tries these again, as a full disk may be emptied.
             return JSONResponse({"error": _text(error)}, 507)
         return (
-            Response(result.content, media_type="image/jpeg")
-            if isinstance(result, Picture)
+            Response(result.content, media_type=result.media_type)
+            if isinstance(result, Content)
             else JSONResponse(result)
         )
 

@@ -1,10 +1,11 @@
 """A folder's photos and their YOLO label files. Every change is on the disk before it is confirmed.
 
-A box is its line in the label file. A change names the lines that go and those that come, and is applied to
+An object or a region is its line in a file. A change names the lines that go and come, and is applied to
 the file as it is then, so two tabs never undo each other's work and a repeated change does no harm.
 """
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from threading import RLock
 
@@ -13,12 +14,15 @@ from haarwolf.datasets.annotations import Status
 from haarwolf.datasets.class_names import FINISHED_LIST, YAML_SUFFIXES, read_names, read_yaml
 from haarwolf.datasets.finished import CHECKED, UNFINISHED, Progress, adopt, set_mark
 from haarwolf.datasets.recognising import format_of, is_label_file
+from haarwolf.datasets.regions import DONE, read_regions, region_lines, write_regions
 from haarwolf.datasets.request import Format
-from haarwolf.datasets.text import number, read_lines, read_text, shown
+from haarwolf.datasets.text import read_lines, read_text
 from haarwolf.labelling import layout
 from haarwolf.labelling.classes import MAX_CLASSES, Classes, class_of, with_class
+from haarwolf.labelling.rows import alike, as_box, hold_landmarks, is_region, meaning, parse
 from haarwolf.media.images import find_files
 
+_SAMPLED = 20
 _STATES = {Status.LABELLED: "done", Status.UNCHECKED: "unfinished", Status.UNFINISHED: "unfinished"}
 
 
@@ -81,6 +85,20 @@ class Store:
         """As it was last seen: new, unfinished or done."""
         return self._states[index]
 
+    def has_finished_part(self, index: int) -> bool:
+        return self.state(index) == "done" or (
+            self.state(index) != "new" and bool(read_regions(self._files[index], DONE))
+        )
+
+    def has_outlines(self) -> bool:
+        """Going by a few of the photos that are begun."""
+        begun = [index for index, state in enumerate(self._states) if state != "new"]
+        for index in begun[:: len(begun) // _SAMPLED + 1]:
+            with suppress(OSError, ValueError), self._lock:
+                if any(len(parse(line)[1].outline) for line, _ in self._rows(index)):
+                    return True
+        return False
+
     def refresh(self, index: int | None = None) -> None:
         """Sees what another page, or the user, has done to one photo or to all."""
         with self._lock:
@@ -93,20 +111,24 @@ class Store:
     def lines(self, index: int) -> list[str]:
         """With the classes' places on the page. It raises if the file could not be changed without loss."""
         with self._lock:
-            return [shown_line for shown_line, _ in self._rows(index)]
+            return [*(shown for shown, _ in self._rows(index)), *region_lines(self._files[index])]
 
     def change(self, index: int, removed: list[str], added: list[str], is_done: bool | None) -> None:
         """Without ``is_done``, a finished photo stays finished."""
         with self._lock:
             file, names_file, classes = self._files[index], self._names_files[index], self.classes()
-            rows = {shown_line: line for shown_line, line in self._rows(index) if shown_line not in removed}
-            if any(parse(line)[0] >= len(classes) or "\n" in line for line in added):
+            gone, objects = set(map(meaning, removed)), [line for line in added if not is_region(line)]
+            rows = {meaning(shown): line for shown, line in self._rows(index) if meaning(shown) not in gone}
+            regions = {meaning(line): line for line in region_lines(file) if meaning(line) not in gone}
+            regions |= {meaning(line): " ".join(line.split()) for line in added if is_region(line)}
+            if any(parse(line)[0] >= len(classes) for line in objects):
                 raise ValueError("a box has a class that does not exist")
+            if self._has_landmarks(index) and hold_landmarks(objects, True):
+                raise ValueError("this set has landmarks, so it cannot hold outlines too; drag a box instead")
             self._adopt()
-            for line in added:
-                rows.setdefault(
-                    line, with_class(line, self._classes.number(names_file, classes[parse(line)[0]]))
-                )
+            for line in objects:
+                number = self._classes.number(names_file, classes[parse(line)[0]])
+                rows.setdefault(meaning(line), with_class(line, number))
             self.refresh(index)
             was_done = self.state(index) == "done"
             is_done, names = was_done if is_done is None else is_done, read_names(names_file)
@@ -114,11 +136,12 @@ class Store:
             # In this order, a stop at any point leaves the photo unfinished at worst.
             if not (was_done and is_done):
                 set_mark(file, UNFINISHED)
-            if rows or is_done:
-                write_text(file, "".join(f"{line}\n" for line in rows.values()))
+            write_regions(file, list(regions.values()))
+            if rows or regions or is_done:
+                write_text(file, "".join(f"{line}\n" for line in alike(rows.values())))
             else:
                 file.unlink(missing_ok=True)  # An empty file would say that the photo shows nothing.
-            if is_done or not rows:
+            if is_done or not (rows or regions):
                 is_doubted = names.model_labelled or not names.is_pages_own
                 set_mark(file, CHECKED if is_done and is_doubted else None)
             self.refresh(index)
@@ -173,17 +196,22 @@ class Store:
         lines = list(filter(None, map(str.strip, read_text(file).split("\n"))))
         try:
             numbers = [parse(line)[0] for line in lines]
+            if hold_landmarks(lines, self._has_landmarks(index)):
+                raise ValueError("it has landmarks")
         except ValueError as error:
             raise ValueError(
-                f"{file.name} holds more than plain boxes, so it is left as it is: {error}"
+                f"{file.name} holds more than boxes and polygons, so it is left as it is: {error}"
             ) from error
         own = self._classes.own(self._names_files[index])
         if unnamed := [at for at in numbers if len(own) <= at < len(classes)]:
             raise ValueError(f"{self._names_files[index]} names no class {unnamed[0]}, which {file.name} has")
         return [
-            (with_class(line, classes.index(own[at])) if at < len(own) else line, line)
+            (as_box(with_class(line, classes.index(own[at])) if at < len(own) else line), line)
             for line, at in zip(lines, numbers, strict=True)
         ]
+
+    def _has_landmarks(self, index: int) -> bool:
+        return self._names_files[index].exists() and bool(read_names(self._names_files[index]).keypoints)
 
     def _numbers_in_use(self, names_file: Path) -> int:
         """In the label files that come with no names."""
@@ -214,11 +242,3 @@ class Store:
             ):
                 found[names].append(file)
         return found
-
-
-def parse(line: str) -> tuple[int, list[float]]:
-    """The class, and the centre and sides as shares of the photo."""
-    label, box = class_of(line), [number(word, "a value") for word in line.split()[1:]]
-    if label is None or len(box) != 4 or not all(-0.5 <= share <= 1.5 for share in box):
-        raise ValueError(f"{shown(line)} is not a class and a box")
-    return label, box

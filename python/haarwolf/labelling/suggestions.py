@@ -1,5 +1,6 @@
 """The boxes that a model suggests. Here a wrong one costs more than a slow one."""
 
+import math
 from dataclasses import replace
 from functools import lru_cache
 
@@ -16,12 +17,16 @@ _SAME_OBJECT_IOU = 0.47
 _VOTING_SHARE = 0.25
 
 
-def suggest(model: BaseDetector, pixels: Pixels) -> Detections:
+def suggest(model: BaseDetector, pixels: Pixels, weakest: float = math.inf) -> Detections:
+    """Those that reach their threshold, or else ``weakest``."""
+    lowest = min(model.min_scores.values(), default=model.min_score)
     if len(variants := _zoomed(model)) == 1:
-        return model.detect(pixels, n_jobs=1)
-    least = _VOTING_SHARE * min(model.min_scores.values())
-    found = fused([variant.detect(pixels, min_score=least, n_jobs=1) for variant in variants])
-    return found[found.scores >= model.thresholds(found)]
+        found = model.detect(pixels, min_score=min(weakest, lowest), n_jobs=1)
+    else:
+        found = fused(
+            [own.detect(pixels, min_score=min(weakest, _VOTING_SHARE * lowest), n_jobs=1) for own in variants]
+        )
+    return found[found.scores >= np.minimum(model.thresholds(found), weakest)]
 
 
 def fused(views: list[Detections]) -> Detections:

@@ -79,12 +79,14 @@ def check_checkpoint(path: StrPath | None, resume: bool) -> None:
         raise ValueError("resume needs a checkpoint")
 
 
-def finish(run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor) -> State:
+def finish(
+    run: Run, saved: Checkpoint | None, resume: bool, monitor: Monitor, description: str = "training"
+) -> State:
     """Does the rounds that are left, and gives the model's arrays."""
     if saved and resume and saved.path.exists():
         saved.restore(run.restore)
         monitor.say(f"Resuming after round {run.done} of {len(run.costs)}.")
-    with monitor.share_bar(sum(run.costs[run.done :]), "training") as bar:
+    with monitor.share_bar(sum(run.costs[run.done :]), description) as bar:
         while run.done < len(run.costs):
             run.do_round(bar.update)
             if saved:

@@ -216,6 +216,8 @@ def _track(
         min(detector.min_score, *detector.min_scores.values(), np.inf) if start_score is None else start_score
     )
     settings = {**settings, "min_score": min(_WEAK_SHARE * lowest, lowest)}
+    # Only what the tracker keeps is worth outlining.
+    outlines = settings.pop("outlines", False)
 
     def with_detectors(frames: Iterator[TimedPixels]) -> Iterator[tuple[TimedPixels, BaseDetector]]:
         framed = detector
@@ -248,6 +250,7 @@ def _track(
         second_look = partial(detector.detect_near, pixels, n_jobs=1, **settings)
         is_strong = found.scores >= (detector.thresholds(found) if start_score is None else start_score)
         found, ids, first_ids = tracker.update(pixels, found, is_strong, seconds, step, second_look)
+        found = detector.outlined(pixels, found, n_jobs=threads) if outlines else found
         frame = VideoFrame(index, time, found, ids, pixels if keep_images else None)
         tracked = Tracked(frame, seconds, step, first_ids)
         yield tracked if pixels is stored else _as_stored(tracked, stored)

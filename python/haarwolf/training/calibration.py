@@ -26,7 +26,8 @@ def calibrate(
     No threshold is under ``least``.
     """
     detector, training = Detector(arrays), material.training.data
-    held_out = validate(Detector(unseen), material.held_out.data, _LEAST_SCORE, threads, monitor)
+    photos = material.held_out.data
+    held_out = validate(Detector(unseen), photos, _LEAST_SCORE, threads, monitor, photos.count_outlines() > 0)
     learnt = validate(detector, _some_of(training, seed), least / 2, threads, monitor)
     shared, by_class = choose_thresholds(held_out.report, learnt.report, material.objects, least)
     thresholds = np.array([by_class[name] for name in detector.classes])

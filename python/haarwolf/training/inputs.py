@@ -62,22 +62,5 @@ def check_inputs(
     return Inputs(labelled, fingerprints, is_data, validation is not None, scenery, digests)
 
 
-def ignoring(photo: Photo, unwanted: Mask) -> Photo:
-    """The photo with some of its boxes made ignore regions."""
-    if not unwanted.any():
-        return photo
-    regions = photo.boxes[unwanted]
-    return photo.replace(
-        boxes=photo.boxes[~unwanted],
-        labels=photo.labels[~unwanted],
-        landmarks=None if photo.landmarks is None else photo.landmarks[~unwanted],
-        rough_landmarks=photo.rough_landmarks[~unwanted],
-        box_origins=[photo.box_origin(at) for at in np.flatnonzero(~unwanted).tolist()],
-        ignore=np.vstack([photo.ignore, regions]),
-        ignore_labels=[*photo.ignore_labels, *[""] * len(regions)],
-        crowds=[*photo.crowds, *[False] * len(regions)],
-    )
-
-
 def _sizes(fingerprints: list[Fingerprint]) -> NDArray[np.int64]:
     return np.array([(each.width, each.height) for each in fingerprints], np.int64).reshape(-1, 2)

@@ -16,7 +16,7 @@ from haarwolf.learning.seeds import seed_for
 from haarwolf.training.backgrounds import BackgroundSource
 from haarwolf.training.collage import make_collages
 from haarwolf.training.hold_out import check_enough, hold_out_labelled, hold_out_scenery
-from haarwolf.training.inputs import Inputs, check_inputs, ignoring
+from haarwolf.training.inputs import Inputs, check_inputs
 from haarwolf.training.scenes import Photos, free_share
 
 MIN_PER_CLASS = 5
@@ -158,7 +158,7 @@ def _with_usable_boxes(data: Dataset, sizes: NDArray[np.int64]) -> Dataset:
             f"{photo.box_origin(at)}: the photo is {size[0]}x{size[1]}"
             for at in np.flatnonzero(is_outside).tolist()
         ]
-        photos.append(ignoring(photo, is_tiny | is_outside))
+        photos.append(photo.ignoring(is_tiny | is_outside))
     total = sum(data.counts().values())
     for faults, what, cause in (
         (outside, "boxes lie mostly outside their photo", "was it resized or turned after it was labelled?"),

@@ -9,6 +9,7 @@ from PIL import Image
 
 from haarwolf import _core
 from haarwolf.datasets import Dataset, Photo
+from haarwolf.detection.polygons import NO_OUTLINE
 from haarwolf.learning.scenes import SceneCache
 from haarwolf.media.images import Pixels, as_pixels
 from haarwolf.training.collage import Collage
@@ -91,6 +92,9 @@ class Scenes(SceneCache):
             "landmark_weights": np.where(photo.rough_landmarks, _ROUGH_LANDMARK_WEIGHT, 1.0),
             "ignored": scale * photo.ignore,
         }
+        if photo.outlines is not None:
+            labels["outline_points"] = scale * np.concatenate([NO_OUTLINE, *photo.outlines])
+            labels["outline_lengths"] = np.array(list(map(len, photo.outlines)), np.int64)
         return _core.Scene(np.atleast_3d(pixels), labels, shrinking)
 
     def _classes(self, photo: Photo) -> NDArray[np.int64]:

@@ -26,6 +26,7 @@ from haarwolf.training.inputs import in_rgb
 from haarwolf.training.landmark_pairs import mirrored_landmarks
 from haarwolf.training.material import Material, gather_material
 from haarwolf.training.mirroring import mirrored_classes
+from haarwolf.training.outliner import Tuned, tune
 from haarwolf.training.settings import Augmentation, Kind, Settings
 from haarwolf.training.two_step import prepare as two_step
 from haarwolf.training.validation import Validation
@@ -63,6 +64,7 @@ def train_detector(
     ----------
     data : Dataset
         From :func:`haarwolf.read_dataset`. Whatever is not labelled in its photos is learnt as background.
+        If it has outlines, the detector gets an outliner of its own.
     backgrounds : folder, list file, list of images or Dataset
         More pictures without the objects. Only crops need them.
     effort : float
@@ -151,6 +153,11 @@ def train_and_validate(
     )
     arrays = finish(run, saved, resume, monitor)
     unseen = arrays | run.unseen
+    tuned = tune(
+        material, first.outliner, settings.effort, pairs is not None, settings.seed, threads, monitor
+    )
+    if tuned := tuned or (Tuned(first.outliner, first.outliner) if first._has_own_outliner else None):
+        arrays, unseen = arrays | tuned.outliner._to_state(), unseen | tuned.unseen._to_state()
     arrays, result = calibrate(arrays, unseen, material, least, settings.seed, threads, monitor)
     if kind == "dense":
         arrays |= fit_framing(arrays, material.training, settings.effort, settings.seed, threads)

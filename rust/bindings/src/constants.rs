@@ -32,6 +32,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("INPUT_SPREAD", INPUT_SPREAD)?;
     module.add("CHANNEL_GROUP", CHANNEL_GROUP)?;
     module.add("LARGEST_REMEMBERED", LARGEST_REMEMBERED)?;
+    module.add("LEAST_ACTIVITY", classify::LEAST_ACTIVITY)?;
     module.add("MAX_CLASSES", classify::MAX_CLASSES)?;
     module.add("MAX_CLASSIFIER_SIZE", classify::MAX_SIZE)?;
     module.add("MOST_GAIN", inspect::MOST_GAIN)?;

@@ -5,6 +5,7 @@ use haarwolf_core::dense::train::{Detecting, Recipe, with_outputs};
 use haarwolf_core::dense::{Detector, Model};
 use haarwolf_core::nn::Network;
 use haarwolf_core::nn::train::{Learner, Light, Schedule};
+use haarwolf_core::outline::{self, train::Outlining};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -23,6 +24,7 @@ fn model(arrays: &Bound<'_, PyDict>) -> PyResult<Model> {
 enum Job {
     Detect(Box<Detecting>),
     Classify(Classifying),
+    Outline(Outlining),
 }
 
 /// `with_task!(job, runtime, scenes, weights, task => expression)`
@@ -32,6 +34,7 @@ macro_rules! with_task {
         match $job {
             Job::Detect(job) => job.on($runtime.simd, &scenes, &$weights).and_then(|$task| $call),
             Job::Classify(job) => job.on($runtime.simd, &scenes, &$weights).and_then(|$task| $call),
+            Job::Outline(job) => job.on($runtime.simd, &scenes, &$weights).and_then(|$task| $call),
         }
     }};
 }
@@ -74,6 +77,27 @@ impl NetworkLearner {
             };
             let learner = Learner::new(&network, &logits, Schedule::from_arrays(&settings)?, seed)?;
             Ok(Self(learner, Job::Classify(job)))
+        };
+        learner().map_err(to_python)
+    }
+
+    #[staticmethod]
+    fn outlining(
+        arrays: &Bound<'_, PyDict>,
+        recipe: &Bound<'_, PyDict>,
+        seed: u64,
+    ) -> PyResult<Self> {
+        let (arrays, settings) = (from_dict(arrays)?, from_dict(recipe)?);
+        let learner = || {
+            let (schedule, light) =
+                (Schedule::from_arrays(&settings)?, Light::from_arrays(&settings)?);
+            let job = Outlining::new(
+                outline::train::Recipe::from_arrays(&settings)?,
+                light,
+                schedule.side,
+            );
+            let learner = Outlining::learner(&Network::from_arrays(&arrays)?, schedule, seed)?;
+            Ok(Self(learner, Job::Outline(job)))
         };
         learner().map_err(to_python)
     }

@@ -14,6 +14,7 @@ mod lbp;
 mod learner;
 mod named_arrays;
 mod network;
+mod outline;
 mod reduced_set;
 mod scene;
 mod train_cascade;
@@ -29,6 +30,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     crop::register(module)?;
     detect::register(module)?;
     network::register(module)?;
+    outline::register(module)?;
     cascade::register(module)?;
     imed::register(module)?;
     lbp::register(module)?;

@@ -30,7 +30,7 @@ typedef enum {
   HAARWOLF_STATUS_INTERNAL_ERROR = 5,
 } HaarwolfStatus;
 
-// A loaded detector, classifier or inspector. Threads may share it.
+// A loaded detector, classifier, inspector or outliner. Threads may share it.
 typedef struct HaarwolfModel HaarwolfModel;
 
 // Rows of pixels with one byte for each channel, from the top down. A fourth channel is ignored.
@@ -109,7 +109,8 @@ HaarwolfStatus haarwolf_load(const uint8_t *bytes, size_t length, HaarwolfModel 
 // `model` is null, or came from `haarwolf_load` and is not used again.
 void haarwolf_free_model(HaarwolfModel *model);
 
-// "detect", "classify" or "inspect": the function that runs this model. It is null for a null model.
+// "detect", "classify", "inspect" or "outline": the function that runs this model. It is null for a
+// null model.
 //
 // # Safety
 // `model` is null or loaded.
@@ -136,25 +137,47 @@ HaarwolfStatus haarwolf_detect(const HaarwolfModel *model,
                                const HaarwolfSettings *settings,
                                HaarwolfDetections **found);
 
+// 1 if `haarwolf_outline` takes this model, and otherwise 0.
+//
+// # Safety
+// `model` is null or loaded.
+uint32_t haarwolf_can_outline(const HaarwolfModel *model);
+
+// Outlines the object in each of `count` boxes, which are each a left, top, right and bottom, as in
+// the column "xyxy". `*found` has an item for each, in the same order, with the column "outlines".
+//
+// `model` is an outliner, or a detector that was trained on polygons. Of `settings`, which may be
+// null, only the threads count.
+//
+// # Safety
+// As for `haarwolf_detect`, and `boxes` has four numbers for each box.
+HaarwolfStatus haarwolf_outline(const HaarwolfModel *model,
+                                const HaarwolfImage *image,
+                                const double *boxes,
+                                size_t count,
+                                const HaarwolfSettings *settings,
+                                HaarwolfDetections **found);
+
 // The numbers that the item at `index` has in a named column, which last as long as `found`.
 // Unless `length` is null, it is set to how many they are.
 //
 // - "xyxy": the box's left, top, right and bottom, cut off at the image's edge but not rounded.
 // - "landmarks": the x and y of each landmark in turn.
+// - "outlines": the x and y of each corner in turn, in a result of `haarwolf_outline`.
 //
 // The result is null, and the length 0, if there is no such item or column, or the item has
 // nothing in it. Later libraries add columns, and leave the structures above as they are.
 //
 // # Safety
-// `found` is null or came from `haarwolf_detect`, `name` is null or a string, and `length` is null
-// or can be written.
+// `found` is null or came from `haarwolf_detect` or `haarwolf_outline`, `name` is null or a string,
+// and `length` is null or can be written.
 const double *haarwolf_column(const HaarwolfDetections *found,
                               size_t index,
                               const char *name,
                               size_t *length);
 
 // # Safety
-// `found` is null, or came from `haarwolf_detect` and is not used again.
+// `found` is null, or came from `haarwolf_detect` or `haarwolf_outline` and is not used again.
 void haarwolf_free_detections(HaarwolfDetections *found);
 
 // Labels a whole image. Of `settings`, which may be null, only the threads count. `*result` becomes

@@ -12,13 +12,14 @@ use std::{ptr, slice};
 
 use arguments::{answer, free, is_null};
 use errors::{c_text, status_of};
-use haarwolf_core::detection::{Settings, SizeLimit, SizeLimits};
+use haarwolf_core::detection::{Detection, Settings, SizeLimit, SizeLimits};
 use haarwolf_core::model::AnyModel;
+use haarwolf_core::outline::MAX_BOXES;
 use haarwolf_core::{Error, ensure};
 use results::{Classified, Inspected, Results};
 use types::*;
 
-/// A loaded detector, classifier or inspector. Threads may share it.
+/// A loaded detector, classifier, inspector or outliner. Threads may share it.
 pub struct HaarwolfModel {
     model: AnyModel,
     classes: Vec<CString>,
@@ -58,7 +59,8 @@ pub unsafe extern "C" fn haarwolf_free_model(model: *mut HaarwolfModel) {
     unsafe { free(model) }
 }
 
-/// "detect", "classify" or "inspect": the function that runs this model. It is null for a null model.
+/// "detect", "classify", "inspect" or "outline": the function that runs this model. It is null for a
+/// null model.
 ///
 /// # Safety
 /// `model` is null or loaded.
@@ -69,6 +71,7 @@ pub unsafe extern "C" fn haarwolf_task(model: *const HaarwolfModel) -> *const c_
         Some(AnyModel::Detector(_)) => c"detect".as_ptr(),
         Some(AnyModel::Classifier(_)) => c"classify".as_ptr(),
         Some(AnyModel::Inspector(_)) => c"inspect".as_ptr(),
+        Some(AnyModel::Outliner(_)) => c"outline".as_ptr(),
         None => ptr::null(),
     }
 }
@@ -121,18 +124,64 @@ pub unsafe extern "C" fn haarwolf_detect(
     }
 }
 
+/// 1 if `haarwolf_outline` takes this model, and otherwise 0.
+///
+/// # Safety
+/// `model` is null or loaded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_can_outline(model: *const HaarwolfModel) -> u32 {
+    // SAFETY: by the caller's promise.
+    unsafe { model.as_ref() }.is_some_and(|loaded| loaded.model.outliner().is_some()).into()
+}
+
+/// Outlines the object in each of `count` boxes, which are each a left, top, right and bottom, as in
+/// the column "xyxy". `*found` has an item for each, in the same order, with the column "outlines".
+///
+/// `model` is an outliner, or a detector that was trained on polygons. Of `settings`, which may be
+/// null, only the threads count.
+///
+/// # Safety
+/// As for `haarwolf_detect`, and `boxes` has four numbers for each box.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn haarwolf_outline(
+    model: *const HaarwolfModel,
+    image: *const HaarwolfImage,
+    boxes: *const f64,
+    count: usize,
+    settings: *const HaarwolfSettings,
+    found: *mut *mut HaarwolfDetections,
+) -> HaarwolfStatus {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        answer(model, image, settings, ("found", found), |loaded, runtime, raster, _| {
+            let outliner = loaded.model.outliner().ok_or_else(|| {
+                wrong_task(loaded, "an outliner and holds none; load outliner.npz for this")
+            })?;
+            ensure!(count == 0 || !boxes.is_null(), "boxes is null");
+            let boxes = Vec::from_iter((0..count.min(MAX_BOXES + 1)).map(|index| {
+                let [left, top, right, bottom] = boxes.cast::<[f64; 4]>().add(index).read();
+                Detection::from_frame([left, top, right - left, bottom - top])
+            }));
+            let scratch = &mut Vec::new();
+            let pixels = raster.packed(runtime.simd, false, scratch)?;
+            Ok(Results::outlined(&boxes, outliner.outline(runtime, pixels, &boxes)?, raster.size))
+        })
+    }
+}
+
 /// The numbers that the item at `index` has in a named column, which last as long as `found`.
 /// Unless `length` is null, it is set to how many they are.
 ///
 /// - "xyxy": the box's left, top, right and bottom, cut off at the image's edge but not rounded.
 /// - "landmarks": the x and y of each landmark in turn.
+/// - "outlines": the x and y of each corner in turn, in a result of `haarwolf_outline`.
 ///
 /// The result is null, and the length 0, if there is no such item or column, or the item has
 /// nothing in it. Later libraries add columns, and leave the structures above as they are.
 ///
 /// # Safety
-/// `found` is null or came from `haarwolf_detect`, `name` is null or a string, and `length` is null
-/// or can be written.
+/// `found` is null or came from `haarwolf_detect` or `haarwolf_outline`, `name` is null or a string,
+/// and `length` is null or can be written.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn haarwolf_column(
     found: *const HaarwolfDetections,
@@ -152,7 +201,7 @@ pub unsafe extern "C" fn haarwolf_column(
 }
 
 /// # Safety
-/// `found` is null, or came from `haarwolf_detect` and is not used again.
+/// `found` is null, or came from `haarwolf_detect` or `haarwolf_outline` and is not used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn haarwolf_free_detections(found: *mut HaarwolfDetections) {
     // SAFETY: by the caller's promise, it is the first field of a `Results`.

@@ -1,9 +1,10 @@
 //! What one call found, with the memory that C points into.
 
 use haarwolf_core::classify::Classification;
-use haarwolf_core::detection::Found;
+use haarwolf_core::detection::{Detection, Found, Object};
 use haarwolf_core::image::Size;
 use haarwolf_core::inspect::Inspection;
+use haarwolf_core::polygon::Polygon;
 
 use crate::types::*;
 
@@ -14,6 +15,7 @@ pub struct Results {
     items: Vec<HaarwolfDetection>,
     found: Vec<Found>,
     corners: Vec<[f64; 4]>,
+    outlines: Vec<Polygon>,
 }
 
 impl Results {
@@ -21,7 +23,15 @@ impl Results {
         let items = Vec::from_iter(found.iter().map(item));
         let corners = found.iter().map(|found| found.object.corners(picture)).collect();
         let public = HaarwolfDetections { items: items.as_ptr(), count: items.len() };
-        Self { public, items, found, corners }
+        Self { public, items, found, corners, outlines: Vec::new() }
+    }
+
+    pub fn outlined(boxes: &[Detection], outlines: Vec<Polygon>, picture: Size) -> Self {
+        let found = boxes.iter().map(|&own| {
+            let object = Object { detection: Detection { score: 1.0, ..own }, ..Object::default() };
+            Found::new(object.clone(), picture).unwrap_or(Found { object, pixel_box: [0; 4] })
+        });
+        Self { outlines, ..Self::new(found.collect(), picture) }
     }
 
     /// A column has the name of its attribute in Python, and its length may differ between items.
@@ -30,6 +40,7 @@ impl Results {
         match name {
             b"xyxy" => Some(&self.corners[index]),
             b"landmarks" => Some(object.landmarks.as_flattened()),
+            b"outlines" => Some(self.outlines.get(index)?.as_flattened()),
             _ => None,
         }
     }

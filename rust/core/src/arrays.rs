@@ -90,6 +90,14 @@ impl Arrays {
         self.0.extend(other.0);
     }
 
+    /// The arrays whose names start with the prefix, without it.
+    pub fn part(&self, prefix: &str) -> Self {
+        let own = |(name, array): (&String, &_)| {
+            Some((name.strip_prefix(prefix)?.into(), Clone::clone(array)))
+        };
+        Self(self.0.iter().filter_map(own).collect())
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

@@ -1,7 +1,7 @@
 //! The core of haarwolf. Each module uses only the layers before it:
 //! `aligned`, `error`, `stop_signal`, `random`, `arrays` < `simd`, `parallel` < `image` < `nn`
-//! < `cover`, `lbp`, `imed`, `reduced_set`, `detection`
-//! < `cascade`, `classify`, `dense`, `inspect`, `two_step` < `model`.
+//! < `cover`, `lbp`, `imed`, `polygon`, `reduced_set`, `detection`
+//! < `cascade`, `classify`, `dense`, `inspect`, `outline`, `two_step` < `model`.
 //! To load a file and run it, start from [`model::AnyModel`].
 
 // The detectors' modules hold some pieces that only training calls.
@@ -25,6 +25,7 @@ pub mod cover;
 pub mod detection;
 pub mod imed;
 pub mod lbp;
+pub mod polygon;
 #[cfg(feature = "train")]
 pub mod reduced_set;
 
@@ -32,6 +33,7 @@ pub mod cascade;
 pub mod classify;
 pub mod dense;
 pub mod inspect;
+pub mod outline;
 pub mod two_step;
 
 pub mod model;

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use haarwolf_core::detection::Settings;
+use haarwolf_core::detection::{Detection, Settings};
 use haarwolf_core::image::{PixelFormat, Raster, Size};
 use haarwolf_core::model::{AnyModel, FORMAT_VERSION, MAX_UNPACKED_BYTES, Model};
 use haarwolf_core::random::generator;
@@ -164,7 +164,7 @@ fn a_mutated_model_is_refused_or_runs() {
     let count = std::env::var("HAARWOLF_MUTANTS").map_or(3000, |count| count.parse().unwrap());
     let (mut files, mut rng, mut refused) = (detectors(), generator(0), 0);
     files.extend(
-        ["network-classifier", "inspector"]
+        ["network-classifier", "inspector", "outliner"]
             .map(|kind| sample(&format!("tests/models/{kind}-v5.npz"))),
     );
     let members = Vec::from_iter(files.iter().map(|file| unpacked(file)));
@@ -193,6 +193,10 @@ fn a_mutated_model_is_refused_or_runs() {
             }
             Ok(AnyModel::Classifier(model)) => drop(model.classify(runtime, pixels)),
             Ok(AnyModel::Inspector(model)) => drop(model.inspect(runtime, pixels)),
+            Ok(AnyModel::Outliner(model)) => {
+                let boxes = [[2.0, 2.0, 20.0, 20.0], [0.0, 0.0, 90.0, 70.0]].map(Detection::from_frame);
+                drop(model.outline(runtime, pixels, &boxes))
+            }
             Err(error) => {
                 assert!(!matches!(error, Error::Invalid(_)), "{error}");
                 refused += 1;

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.extmath import randomized_svd
 
+from haarwolf import _core
 from haarwolf._state import State
 from haarwolf._types import Floats, Indices
 from haarwolf.learning.backbone import EMBEDDING
@@ -19,7 +20,6 @@ _RIDGE = 0.1
 _KNOWN_SHARE = 0.99
 # A channel with a smaller weight in the pooling is left out.
 _LEAST_WEIGHT = 1e-3
-LEAST_ACTIVITY = 1e-6
 _NAMES = ("embedding_origin", "embedding_scales", "class_means", "usual_directions")
 
 
@@ -65,7 +65,8 @@ def _roots_of_shares(
     embeddings: NDArray[np.float32], origin: NDArray[np.float32], scales: NDArray[np.float32]
 ) -> NDArray[np.float32]:
     activities = np.abs((embeddings - origin) * scales)
-    return np.asarray(np.sqrt(activities / (activities.sum(axis=1, keepdims=True) + LEAST_ACTIVITY)))
+    totals = activities.sum(axis=1, keepdims=True) + _core.LEAST_ACTIVITY
+    return np.asarray(np.sqrt(activities / totals))
 
 
 def _limit(distances: Floats) -> float:

@@ -5,9 +5,10 @@ import { byId, showProblem } from "./page.js";
 const RETRY_MILLISECONDS = 1000;
 const CANNOT_WRITE = 507;
 
-async function request(path, fields) {
+async function request(path, fields, isFile = false) {
   const body = fields && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
   const response = await fetch(`api/${path}`, body).catch(() => null);
+  if (isFile && response?.ok) return response.blob();
   const content = await response?.json().catch(() => undefined);
   if (response?.ok && content !== undefined) return content;
   const error = new Error(content?.error ?? "haarwolf has stopped. Start it again, and open the address that it prints.");
@@ -15,6 +16,11 @@ async function request(path, fields) {
 }
 
 export const get = (path) => request(path);
+
+/** For what changes nothing. */
+export const ask = (path, fields) => request(path, fields);
+
+export const download = (path, fields) => request(path, fields, true);
 
 export async function picture(path) {
   const image = new Image();

@@ -1,80 +1,94 @@
-// The labelling page. A box is its line in the photo's YOLO file.
+// The labelling page. An object or a region is its line in the photo's files.
 
-import { allSaved, get, picture, post, saving } from "./api.js";
-import { fromShares, iou, toShares } from "./boxes.js";
-import { Editor, MOUSE_HELP } from "./editor.js";
+import { allSaved, ask, get, picture, post, saving } from "./api.js";
+import { centreOf, contains, isInside, refitted } from "./boxes.js";
+import { exportResults } from "./exporting.js";
+import { DONE, IGNORE, lineOf, outlined, parse } from "./lines.js";
 import { bindActions, byId, plural, showProblem } from "./page.js";
 import { askName, askToGoOn, colourOf, showClasses, showModel } from "./panels.js";
 import { Strip } from "./strip.js";
+import { Suggestions } from "./suggestions.js";
+import { LASSO, PEN, REGION_LOOKS, ToolEditor } from "./tools.js";
+import { VIEW_HELP } from "./viewport.js";
 
 const POLL_MILLISECONDS = 700;
 const PREPARED_PHOTOS = 5;
-// A suggestion that overlaps a box by this IoU has been dealt with.
-const SAME_BOX = 0.6;
+// So many of a class's latest boxes tell a click how large its object may be.
+const EXAMPLES = 30;
 const STATES = { new: "not begun", unfinished: "unfinished", done: "done" };
+const TOOL_HINTS = {
+  [DONE]: "Drag a box round a part in which every object is marked. Its suggestions are accepted.",
+  [IGNORE]: "Drag a box round a part that training should pass over.",
+  [LASSO]: "Draw a loop round the objects to select.",
+  [PEN]: "Draw round an object. With one selected, start inside it to add a piece, or outside it to cut one off.",
+};
 
 const folder = await get("folder");
 const strip = new Strip(byId("strip"), folder.photos, open);
-const editor = new Editor(document.querySelector("canvas"), {
-  create,
-  change: (item, box) => replace([item], box),
+const offered = new Suggestions(show);
+const editor = new ToolEditor(document.querySelector("canvas"), {
+  create: (box) => inTurn(() => create({ box })),
+  click: (point) => inTurn(() => markUnder(point)),
+  stroke: (points) => inTurn(() => redraw(editor.selected, points)),
+  change: (item, box, isResized) => inTurn(() => refit(item, box, isResized)),
+  region: (kind, box) => inTurn(() => addRegion(kind, box)),
   select: show,
   isLocked: () => !isOpen || Boolean(photo.locked) || saving.isStuck,
 });
-const [undone, history, prepared, dismissed, changed] = [[], [], new Map(), new Set(), new Set()];
+const [undone, history, prepared, changed, examples] = [[], [], new Map(), new Set(), new Map()];
 let photo = { index: 0, lines: [], state: "new", suggestions: [], upcoming: null };
-let [wanted, isOpen, currentClass] = [0, false, 0];
+let [wanted, isOpen, currentClass, usesOutlines, turn] = [0, false, 0, folder.has_outlines, Promise.resolve()];
 
-const lineOf = (classIndex, shares) => [classIndex, ...shares.map((share) => share.toFixed(6))].join(" ");
+/** An outline takes a moment to come, and whatever the user does next must wait for it. */
+function inTurn(work) {
+  const result = turn.then(work);
+  turn = result.catch(() => {});
+  return result;
+}
 
 function ownItems() {
   return photo.lines.map((line) => {
-    const [classIndex, ...shares] = line.replaceAll(",", ".").split(/\s+/).map(Number);
-    const caption = folder.classes[classIndex] ?? `${classIndex}`;
-    return { key: line, line, classIndex, shares, box: fromShares(shares, editor.size), colour: colourOf(classIndex), caption };
+    const own = parse(line, editor.size);
+    const looks = REGION_LOOKS[own.region] ?? { colour: colourOf(own.classIndex), caption: folder.classes[own.classIndex] ?? `${own.classIndex}`, isTinted: true };
+    return { key: line, line, ...own, ...looks };
   });
 }
 
-function suggestedItems(own) {
-  const items = (photo.state === "done" ? [] : photo.suggestions).map(({ name, score, box: shares }) => ({
-    key: `${photo.index} ${name} ${shares}`,
-    name,
-    shares,
-    box: fromShares(shares, editor.size),
-    colour: folder.classes.includes(name) ? colourOf(folder.classes.indexOf(name)) : "#f4f4f5",
-    caption: `${name} ${Math.round(100 * score)}%`,
-    isDashed: true,
-  }));
-  const isDrawn = (item) => own.some((other) => other.caption === item.name && iou(item.box, other.box) >= SAME_BOX);
-  return items.filter((item) => !dismissed.has(item.key) && !isDrawn(item));
-}
-
 const suggestions = () => editor.items.filter((item) => item.isDashed);
+const objects = () => editor.items.filter((item) => item.line && !item.region);
 
 function show() {
   const own = editor.image ? ownItems() : [];
-  editor.items = editor.image ? [...own, ...suggestedItems(own)] : [];
+  usesOutlines ||= own.some((item) => item.outline);
+  editor.items = editor.image ? [...own, ...offered.shown(photo, own, { classes: folder.classes, outlined: usesOutlines })] : [];
   editor.newColour = colourOf(currentClass);
   editor.draw();
   const [doneCount, suggested] = [folder.states.split("d").length - 1, suggestions().length];
   byId("title").textContent = `${folder.name} / ${folder.photos[photo.index]}`;
   byId("done-count").textContent = `${doneCount.toLocaleString("en")} of ${plural(folder.photos.length, "photo")} done`;
-  byId("state").textContent = STATES[photo.state];
+  byId("state").textContent = photo.state !== "done" && own.some((item) => item.region === DONE) ? "partly done" : STATES[photo.state];
   byId("done-text").textContent = suggested ? `Accept ${suggested} and go on` : "Done, and go on";
   byId("reject").disabled = !suggested;
   byId("hint").textContent = hint(own.length, suggested, doneCount);
+  for (const button of document.querySelectorAll("[data-tool]")) button.ariaPressed = button.dataset.tool === editor.tool;
   const counts = folder.classes.map((_, index) => own.filter((item) => item.classIndex === index).length);
   showClasses(folder.classes, currentClass, counts, chooseClass);
   showModel(folder, doneCount);
+  offered.showSlider(folder.threshold);
   strip.update(folder.states, photo.index);
 }
 
-function hint(boxes, suggested, doneCount) {
+function hint(marked, suggested, doneCount) {
+  const [{ chosen }, accepting] = [editor, editor.chosen.some((item) => item.isDashed) ? "Y accepts, " : ""];
   if (photo.locked) return `This photo cannot be edited: ${photo.locked}`;
-  if (editor.selected) return `${editor.selected.isDashed ? "Y accepts it. " : ""}Drag it or its handles, give it a class, or press Delete.`;
-  if (suggested) return "Dashed boxes are suggestions. Correct or delete the wrong ones, draw what is missing, and press Enter.";
+  if (editor.isOverlayHidden) return "The marks are hidden. H shows them again.";
+  if (editor.tool) return TOOL_HINTS[editor.tool];
+  if (chosen.length > 1) return `${chosen.length} are selected. ${accepting}Delete removes them, and a digit gives them a class.`;
+  if (chosen[0]?.region) return "Drag the region or its handles, or press Delete.";
+  if (chosen.length) return `${accepting}Delete removes it. Drag it or its handles, give it a class, or correct its outline with P.`;
+  if (suggested) return "Unfilled shapes are suggestions. Delete the wrong ones, mark what is missing, and press Enter.";
   if (doneCount === folder.photos.length) return "Every photo is done.";
-  return boxes ? "" : "Drag a box round each object.";
+  return marked ? "" : "Click each object, or drag a box round it.";
 }
 
 /** A photo's picture and suggestions, which are asked for before it is opened. */
@@ -94,6 +108,7 @@ function prepare(index) {
 async function open(index) {
   if (index < 0 || index >= folder.photos.length || saving.isStuck) return;
   [wanted, isOpen] = [index, false];
+  await turn;
   const labels = (changed.has(index) ? allSaved() : Promise.resolve()).then(() => get(`photos/${index}/labels`));
   const [image, own] = await Promise.all([prepare(index).image.catch((error) => error), labels]);
   if (wanted !== index) return;
@@ -120,8 +135,8 @@ async function lookAhead() {
 
 /** A step has the lines that go and that come, the suggestions that go, and whether the photo is then done. */
 async function apply(own, { removed, added, done, dismiss = [], restore = [] }) {
-  dismiss.forEach((key) => dismissed.add(key));
-  restore.forEach((key) => dismissed.delete(key));
+  dismiss.forEach((key) => offered.dismissed.add(key));
+  restore.forEach((key) => offered.dismissed.delete(key));
   own.lines = [...new Set([...own.lines.filter((line) => !removed.includes(line)), ...added])];
   show();
   if (!removed.length && !added.length && done === undefined) return;
@@ -149,6 +164,7 @@ function edit({ removed = [], added = [], done, dismiss = [] }) {
 }
 
 async function travel(from, to, direction) {
+  await turn;
   if (!from.length || saving.isStuck) return;
   const entry = from.pop();
   to.push(entry);
@@ -171,27 +187,62 @@ async function takeClasses(classes) {
   if (before.every((name, index) => name === classes[index])) return;
   currentClass = Math.max(classes.indexOf(before[currentClass]), 0);
   history.length = undone.length = 0;
-  await open(wanted);
+  examples.clear();
+  // It waits for its turn, and this may be called within one.
+  open(wanted);
 }
 
-async function create(box) {
-  const [own, shares] = [photo, toShares(box, editor.size)];
+async function create(shape) {
   const classIndex = folder.classes.length ? currentClass : await nameClass(await askName("What is this object called?"));
-  if (classIndex === null || own !== photo) return;
+  if (classIndex === null) return;
+  examples.set(classIndex, [shape.box, ...(examples.get(classIndex) ?? [])].slice(0, EXAMPLES));
   editor.selectedKey = null;
-  edit({ added: [lineOf(classIndex, shares)] });
+  edit({ added: [lineOf(classIndex, shape, editor.size)] });
 }
 
-/** Makes the items the user's own, perhaps with another box or class. */
-async function replace(items, box, newClass, done) {
-  const [own, added] = [photo, []];
-  for (const item of items) {
-    const known = newClass ?? item.classIndex ?? folder.classes.indexOf(item.name);
-    added.push(lineOf(known < 0 ? await nameClass(item.name) : known, box ? toShares(box, editor.size) : item.shares));
+const boxesBeside = (items) => objects().filter((other) => !items.some((item) => item.key === other.key)).map((other) => other.box);
+
+async function markUnder(click) {
+  // A double click must not mark it twice.
+  if (objects().some((item) => item.outline && isInside(item.outline, click))) return;
+  const here = editor.items.filter((item) => item.classIndex === currentClass || item.name === folder.classes[currentClass]);
+  const like = here.length ? here.map((item) => item.box) : (examples.get(currentClass) ?? []);
+  await create(outlined(await ask(`photos/${photo.index}/click`, { click, others: boxesBeside([]), like })));
+}
+
+/** Finds the items' outlines anew, in their own boxes or in these. */
+async function outlineAgain(items, boxes = items.map((item) => item.box)) {
+  const outlines = await ask(`photos/${photo.index}/outlines`, { boxes, others: boxesBeside(items) });
+  await replace(items, { shapes: outlines.map(outlined) });
+}
+
+function refit(item, box, isResized) {
+  if (item.outline && isResized) return outlineAgain([item], [box]);
+  return replace([item], { shapes: [{ box, outline: item.outline && refitted(item.outline, item.box, box) }] });
+}
+
+async function redraw(item, stroke) {
+  if (!item || item.region) return create(outlined(stroke));
+  const outline = item.outline ? await ask("stroke", { outline: item.outline, stroke, adds: isInside(item.outline, stroke[0]) }) : stroke;
+  if (outline.length) await replace([item], { shapes: [outlined(outline)] });
+  else edit(without([item]));
+}
+
+function addRegion(kind, box) {
+  const accepted = kind === DONE ? suggestions().filter((item) => contains(box, centreOf(item.box))) : [];
+  return replace(accepted, { more: [lineOf(kind, { box }, editor.size)] });
+}
+
+/** Makes the items the user's own, perhaps with other shapes or another class, and adds `more` lines. */
+async function replace(items, { shapes = items, newClass, done, more = [] } = {}) {
+  const added = [];
+  for (const [at, item] of items.entries()) {
+    const head = item.region ?? newClass ?? item.classIndex ?? folder.classes.indexOf(item.name);
+    added.push(lineOf(head < 0 ? await nameClass(item.name) : head, shapes[at], editor.size));
   }
-  if (own !== photo) return;
-  if (items.includes(editor.selected)) editor.selectedKey = added[items.indexOf(editor.selected)];
-  edit({ ...without(items), added, done });
+  const selectedAt = items.findIndex((item) => item.key === editor.selectedKey);
+  if (selectedAt >= 0) editor.selectedKey = added[selectedAt];
+  edit({ ...without(items), added: [...added, ...more], done });
 }
 
 function without(items) {
@@ -201,7 +252,7 @@ function without(items) {
 function chooseClass(index) {
   if (index >= folder.classes.length) return;
   currentClass = index;
-  if (editor.selected && !editor.listener.isLocked()) replace([editor.selected], null, index);
+  if (editor.chosen.length && !editor.listener.isLocked()) inTurn(() => replace(editor.chosen, { newClass: index }));
   else show();
 }
 
@@ -215,7 +266,7 @@ async function goOn() {
 async function finish() {
   // Pressed before the suggestions have come, Enter would call the photo empty.
   if (photo.suggestions !== (await prepare(photo.index).suggestions)) return;
-  await replace(suggestions(), null, undefined, true);
+  await inTurn(() => replace(suggestions(), { done: true }));
   await goOn();
 }
 
@@ -234,7 +285,13 @@ async function refresh(path = "status") {
 }
 
 const editing = (run) => (key) => editor.listener.isLocked() || run(key);
-const onSelected = (run) => editing(() => editor.selected && run(editor.selected));
+const onChosen = (run) => editing(() => editor.chosen.length && inTurn(() => run(editor.chosen)));
+const tool = (key, name, help) => ({ keys: [key], help, run: () => editor.choose(name) });
+
+function outlineChosen() {
+  const items = editor.chosen.length ? editor.chosen.filter((item) => !item.region) : objects().filter((item) => !item.outline);
+  return items.length && outlineAgain(items);
+}
 
 async function addClass() {
   const index = await nameClass(await askName("Name of the new class"));
@@ -263,7 +320,8 @@ async function removeClass(into) {
 }
 
 async function markEmpty() {
-  const [own, count] = [photo, photo.lines.length];
+  await turn;
+  const [own, count] = [photo, objects().length];
   if (count && !(await askToGoOn(`Delete this photo's ${plural(count, "box", "boxes")}, and mark it as empty?`, "Delete"))) return;
   if (own !== photo) return;
   edit({ ...without(editor.items), done: true });
@@ -277,10 +335,17 @@ bindActions(
     reopen: { keys: ["U"], help: "Mark it as unfinished", run: editing(() => edit({ done: false })) },
     previous: { keys: ["A", "ArrowLeft"], help: "Previous photo", run: () => open(wanted - 1) },
     next: { keys: ["D", "ArrowRight"], help: "Next photo", run: () => open(wanted + 1) },
-    accept: { keys: ["Y"], help: "Accept the selected suggestion", run: onSelected((item) => replace([item])) },
+    accept: { keys: ["Y"], help: "Accept the selected suggestions", run: onChosen((items) => replace(items.filter((item) => item.isDashed))) },
     rejectAll: { keys: ["X"], help: "Reject all the suggestions", run: editing(() => edit(without(suggestions()))) },
-    remove: { keys: ["Delete", "Backspace"], help: "Delete the selected box", run: onSelected((item) => edit(without([item]))) },
-    choose: { keys: [..."123456789"], shown: ["1 to 9"], help: "Choose a class, also for the selected box", run: (key) => chooseClass(key - 1) },
+    remove: { keys: ["Delete", "Backspace"], help: "Delete what is selected", run: onChosen((items) => void edit(without(items))) },
+    finishRegion: tool("G", DONE, "Finish a region, so that training can use it before the photo is done"),
+    ignoreRegion: tool("I", IGNORE, "Draw a region to ignore"),
+    lasso: tool("L", LASSO, "Select many with a lasso"),
+    pen: tool("P", PEN, "Draw an outline, or correct the selected one"),
+    outline: { keys: ["O"], help: "Outline what is selected, or else every box", run: editing(() => inTurn(outlineChosen)) },
+    threshold: { keys: ["[", "]"], help: "Show more or fewer suggestions", run: (key) => offered.step(key === "[" ? -1 : 1) },
+    exportResults: { keys: ["S"], help: "Export the counts, the measurements and a report", run: () => exportResults(folder.name, offered.threshold) },
+    choose: { keys: [..."123456789"], shown: ["1 to 9"], help: "Choose a class, also for what is selected", run: (key) => chooseClass(key - 1) },
     nextClass: {
       keys: ["ArrowUp", "ArrowDown"],
       help: "Choose the previous or the next class",
@@ -289,12 +354,17 @@ bindActions(
     addClass: { keys: ["C"], help: "Add a class", run: addClass },
     renameClass: { keys: ["R"], help: "Rename the chosen class, or merge it into another", run: renameClass },
     removeClass: { keys: ["Shift+Delete"], help: "Delete the chosen class", run: () => removeClass() },
-    train: { keys: ["T"], help: "Train on the photos that are done", run: () => post("training").then(() => refresh()) },
+    train: { keys: ["T"], help: "Train on the photos and regions that are done", run: () => turn.then(() => post("training")).then(() => refresh()) },
     undo: { keys: ["Ctrl+Z"], help: "Undo", run: () => travel(history, undone, "inverse") },
     redo: { keys: ["Ctrl+Shift+Z", "Ctrl+Y"], help: "Redo", run: () => travel(undone, history, "step") },
     ...editor.actions(),
   },
-  MOUSE_HELP,
+  [
+    [["Click"], "Mark and outline an object, or select one"],
+    [["Drag"], "Draw a box, or move or resize the selected one"],
+    [["Shift+drag", "Shift+click"], "Select many"],
+    ...VIEW_HELP,
+  ],
 );
 
 setInterval(() => folder.training.is_running && refresh(), POLL_MILLISECONDS);

@@ -26,20 +26,25 @@ export function showClasses(classes, current, counts, choose) {
 }
 
 export function showModel({ training, model }, doneCount) {
+  const stage = training.stage[0].toUpperCase() + training.stage.slice(1);
+  const idle = doneCount ? `Train on ${plural(doneCount, "photo")}` : "Train";
   byId("train").disabled = training.is_running;
-  byId("train-text").textContent = training.is_running ? `Training… ${Math.floor(100 * training.progress)}%` : `Train on ${plural(doneCount, "photo")}`;
+  byId("train-text").textContent = training.is_running ? `${stage}… ${Math.floor(100 * training.progress)}%` : idle;
   Object.assign(byId("progress"), { hidden: !training.is_running, value: training.progress });
   byId("training-error").textContent = training.error && `It could not train: ${training.error}`;
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, `${cell}`)));
-  const rows = training.figures.map(({ name, ap50, objects }) => row("td", [name, ap50.toFixed(2), objects]));
-  byId("figures").replaceChildren(...(rows.length ? [row("th", ["Held out", "AP50", "Objects"]), ...rows] : []));
-  const where = model ? `The model is ${model}` : "Finish ten or twenty photos, and train. The rest then come with suggestions.";
-  byId("notes").textContent = [...training.lines, where].join("\n");
+  const percent = (share) => share.toLocaleString("en", { style: "percent", signDisplay: "exceptZero" });
+  const rows = training.figures.map(({ name, ap50, error, objects }) => row("td", [name, ap50.toFixed(2), percent(error), objects]));
+  byId("figures").replaceChildren(...(rows.length ? [row("th", ["Held out", "AP50", "Count", "Objects"]), ...rows] : []));
+  byId("likely-error").textContent = training.likely_error;
+  const first = "Mark a few dozen objects in two or more photos, and train. In a crowded photo, finish just a region.";
+  byId("advice").textContent = training.is_running ? "" : training.advice || (model ? "" : first);
+  byId("notes").textContent = [...training.lines, ...(model ? [`The model is ${model}`] : [])].join("\n");
 }
 
 /** Gives null if the user cancels. */
-export async function askName(question, value = "") {
-  const input = Object.assign(byId("naming").querySelector("input"), { value });
+export async function askName(question, value = "", required = true) {
+  const input = Object.assign(byId("naming").querySelector("input"), { value, required });
   const answer = ask(byId("naming"), question);
   input.select();
   return (await answer) ? input.value : null;

@@ -20,7 +20,7 @@ export const withArrows = (modifier, help, run) => ({
 });
 
 /**
- * A subclass has `paint(pen)`, and for the mouse: `grab(point)`, which gives more fields for `drag`,
+ * A subclass has `paint(pen)`, and for the mouse: `grab(point, event)`, which gives more fields for `drag`,
  * `hover(point)`, which gives the cursor, and `drop(drag)`. Those points are on the screen. A drag has its
  * `start` in the picture and, unless it is a click, how far it has `moved` there.
  */
@@ -128,7 +128,7 @@ export class Viewport {
     if (!this.image) return;
     this.canvas.setPointerCapture(event.pointerId);
     const start = (this.pointer = [event.offsetX, event.offsetY]);
-    this.drag = { start: this.inPicture(start), isPan: event.button !== 0 || this.#isSpaceDown, moved: null, ...this.grab(start) };
+    this.drag = { start: this.inPicture(start), isPan: event.button !== 0 || this.#isSpaceDown, moved: null, ...this.grab(start, event) };
   }
 
   #move(event) {

@@ -14,7 +14,7 @@ from haarwolf._progress import Monitor
 from haarwolf.datasets import Dataset, Photo
 from haarwolf.datasets.survey import Fingerprint
 from haarwolf.media.images import Grey, as_grey
-from haarwolf.training.inputs import Inputs, ignoring
+from haarwolf.training.inputs import Inputs
 
 _MIN_SHARE_INSIDE = 0.7
 _MAX_SHAPE_MISMATCH = 2.0
@@ -88,7 +88,7 @@ def _screen(photo: Photo, window: tuple[int, int]) -> tuple[Photo, list[str], li
             left_out.append(f"{photo.box_origin(index)}: {fault}")
         elif across < box[2] - 1 or down < box[3] - 1:
             padded.append(photo.box_origin(index))
-    return ignoring(photo, is_faulty), left_out, padded
+    return photo.ignoring(is_faulty), left_out, padded
 
 
 def _fault(box: list[float], image: Grey, window: tuple[int, int]) -> str | None:

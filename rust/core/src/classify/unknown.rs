@@ -7,7 +7,7 @@ use crate::arrays::Arrays;
 use crate::{Result, ensure};
 
 const MAX_DIRECTIONS: usize = 256;
-const LEAST_ACTIVITY: f32 = 1e-6;
+pub const LEAST_ACTIVITY: f32 = 1e-6;
 
 pub struct Spread {
     /// These undo the standardisation of the embedding's channels.

@@ -3,6 +3,7 @@
 use crate::arrays::Arrays;
 use crate::detection::Detection;
 use crate::image::{ColourView, Size, YCbCr};
+use crate::polygon::{Point, Polygon};
 use crate::simd::SimdLevel;
 use crate::{Result, ensure};
 
@@ -15,6 +16,8 @@ pub struct Labelled {
     pub landmarks: Vec<Option<[f64; 2]>>,
     /// How far its landmarks are trusted, up to 1.
     pub landmark_weight: f32,
+    /// Empty if it has none.
+    pub outline: Polygon,
 }
 
 pub struct Scene {
@@ -30,7 +33,8 @@ pub struct Scene {
 impl Scene {
     /// The photo is kept smaller by the factor `shrunk_by`. For each object, `labels` holds a row of `boxes`
     /// (x, y, width and height), `classes`, `weights`, `landmarks` (NaN where unknown) and
-    /// `landmark_weights`. Its `ignored` are boxes too.
+    /// `landmark_weights`. Its `ignored` are boxes too. If there are `outline_lengths`, each object has
+    /// so many of the `outline_points`.
     pub fn new(level: SimdLevel, image: YCbCr, labels: &Arrays, shrunk_by: f64) -> Result<Self> {
         ensure!((1.0..1e6).contains(&shrunk_by), "a scene cannot be shrunk by {shrunk_by}");
         let photo_size = image.luma.view().size();
@@ -51,12 +55,25 @@ impl Scene {
         let known = |point: &[f64; 2]| {
             point.iter().all(|at| at.is_finite()).then(|| point.map(|at| at / shrunk_by))
         };
+        let mut outlines = vec![Polygon::new(); count];
+        if labels.contains("outline_lengths") {
+            let shape = [length("outline_points", 0)?, 2];
+            let mut rest: &[Point] = labels.get("outline_points", &shape)?.as_chunks().0;
+            for (outline, &length) in
+                outlines.iter_mut().zip(labels.get::<i64>("outline_lengths", &[count])?)
+            {
+                outline.extend(
+                    rest.split_off(..length as usize).into_iter().flatten().filter_map(known),
+                );
+            }
+        }
         let objects = places("boxes")?.into_iter().enumerate().map(|(index, place)| Labelled {
             place,
             class: classes[index] as usize,
             weight: weights[index],
             landmarks: landmarks[index * points..][..points].iter().map(known).collect(),
             landmark_weight: landmark_weights[index] as f32,
+            outline: std::mem::take(&mut outlines[index]),
         });
         Ok(Self {
             image,

@@ -52,6 +52,7 @@ fn read(file: &[u8]) -> Result<Arrays> {
         "Detector" => (false, "detect"),
         "Classifier" if version >= 5 => (false, "classify"),
         "Inspector" if version >= 5 => (false, "inspect"),
+        "Outliner" if version >= 5 => (false, "outline"),
         other => return Err(Error::NotADetector(other.into())),
     };
     if version >= 5 {

@@ -17,6 +17,7 @@ pub use migrate::{added_in_version_3, added_in_version_5};
 use crate::arrays::Arrays;
 use crate::detection::{Detect, Detection, Found, Settings};
 use crate::image::{Pixels, Raster};
+use crate::outline::Outliner;
 use crate::{Error, Result, Runtime, ensure};
 
 /// The class of a model that names none.
@@ -30,6 +31,7 @@ pub struct Model {
     min_scores: Vec<f64>,
     /// The number in `classes` of each that the detector has learnt. The others had no objects.
     learnt_classes: Vec<usize>,
+    outliner: Option<Box<Outliner>>,
     /// An earlier call's repacked picture, for its memory.
     idle: Mutex<Vec<u8>>,
 }
@@ -73,6 +75,7 @@ impl Model {
                 "min_scores must lie between 0 and 1"
             );
         }
+        model.outliner = Outliner::among(arrays)?.map(Box::new);
         Ok(model)
     }
 
@@ -85,6 +88,7 @@ impl Model {
             landmark_names: Vec::new(),
             min_scores: vec![description.min_score; description.classes],
             learnt_classes: (0..description.classes).collect(),
+            outliner: None,
             idle: Mutex::default(),
         }
     }

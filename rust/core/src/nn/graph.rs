@@ -5,7 +5,7 @@ use crate::arrays::Arrays;
 use crate::image::Size;
 use crate::{Error, Result, ensure};
 
-/// Red, green, blue, and a zero that fills their lane.
+/// Red, green, blue, and a fourth that fills their lane. It is zero, but for an outliner.
 pub const INPUT_CHANNELS: usize = 4;
 /// Every layer's channels are a multiple of this. An output may leave its last ones unused.
 pub const CHANNEL_GROUP: usize = 32;

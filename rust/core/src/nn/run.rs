@@ -77,6 +77,20 @@ impl Network {
         }
         maps
     }
+
+    /// The same on one thread, for a whole canvas that is already painted.
+    pub fn run_on<'a>(
+        &'a self,
+        level: SimdLevel,
+        plan: &'a Plan,
+        workspace: &'a mut Workspace,
+        size: Size,
+        canvas: &[i16],
+    ) -> Maps<'a> {
+        self.run((level, &mut Crew::alone()), plan, workspace, size, |_, rows, out| {
+            out.copy_from_slice(&canvas[rows.start * size.width * INPUT_CHANNELS..][..out.len()]);
+        })
+    }
 }
 
 impl Maps<'_> {

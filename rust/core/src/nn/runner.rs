@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::{Maps, Network, Output, Plan, Tone, Workspace};
 use crate::image::{Frame, Picture, Size};
+use crate::simd::SimdLevel;
 use crate::{Result, Runtime, ensure};
 
 /// With less work than this for each, more threads only wait for one another.
@@ -98,6 +99,20 @@ impl Runner {
             );
             Ok(read(&maps))
         });
+        self.idle.give_back(workspace);
+        result
+    }
+
+    /// The same on one thread, for an input that is already painted.
+    pub fn run_on<T>(
+        &self,
+        level: SimdLevel,
+        size: Size,
+        canvas: &[i16],
+        read: impl FnOnce(&Maps<'_>) -> T,
+    ) -> T {
+        let mut workspace = self.idle.take();
+        let result = read(&self.network.run_on(level, &self.plan, &mut workspace, size, canvas));
         self.idle.give_back(workspace);
         result
     }

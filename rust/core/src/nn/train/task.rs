@@ -4,7 +4,6 @@ use rand::Rng;
 
 use crate::image::Size;
 use crate::nn::{INPUT_CHANNELS, Layout, Maps, Network, Painter, Plan, Workspace};
-use crate::parallel::Crew;
 use crate::simd::SimdLevel;
 
 /// A sample's pixels, with no border. They start as zeros, and `ONE` stands for 1.
@@ -58,10 +57,6 @@ impl Easel {
         let Self { layout, canvas, painter, workspace } = self;
         canvas.fill(0);
         let truth = task.sample(rng, painter, (*layout, canvas));
-        let runner = (level, &mut Crew::alone());
-        let maps = network.run(runner, plan, workspace, layout.size, |_, rows, out| {
-            out.copy_from_slice(&canvas[layout.at(0, rows.start)..][..out.len()]);
-        });
-        (truth, maps)
+        (truth, network.run_on(level, plan, workspace, layout.size, canvas))
     }
 }

@@ -1,0 +1,52 @@
+"""Outlines for the page: of what is under a click or in a box, and after a stroke of the pen."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from haarwolf._types import Floats
+from haarwolf.datasets.shapes import by_masks, polygon
+from haarwolf.detection import Detections, Outliner
+from haarwolf.detection.iou import intersections
+from haarwolf.detection.outliner import bundled_outliner
+from haarwolf.detection.polygons import box_round
+from haarwolf.media.images import Pixels
+
+# The logarithms of a class's sizes spread about this much, but now and then an object has any size.
+_SIZE_SPREAD, _ODD_SIZE = 0.6, 0.25
+# A rough outline that holds most of a marked object's box is probably of several objects.
+_SWALLOWED, _DOUBT = 0.7, 0.5
+
+
+def outline_under(
+    outliner: Outliner, pixels: Pixels, click: tuple[float, float], others: ArrayLike, like: ArrayLike
+) -> Floats:
+    """``others`` are the boxes of the photo's marked objects, and ``like`` some of the same class."""
+    # Only the bundled outliner has learnt clicks.
+    rough, merits = bundled_outliner()._under(pixels, click)
+    boxes, marked, examples = (
+        np.array(list(map(box_round, rough))),
+        Detections(others).frames,
+        Detections(like).frames,
+    )
+    if len(examples):
+        octaves = (
+            np.log(boxes[:, 2:].prod(axis=1).clip(1) / np.median(examples[:, 2:].prod(axis=1)).clip(1)) / 2
+        )
+        merits *= _ODD_SIZE + (1 - _ODD_SIZE) * np.exp(-np.square(octaves / _SIZE_SPREAD) / 2)
+    swallows = (intersections(boxes[:, None], marked) > _SWALLOWED * marked[:, 2:].prod(axis=1)).any(axis=1)
+    holds_click = ((boxes[:, :2] <= click) & (boxes[:, :2] + boxes[:, 2:] >= click)).all(axis=1)
+    best = (merits * np.where(swallows, _DOUBT, 1) + holds_click).argmax()
+    return outlines_in(outliner, pixels, boxes[[best]], marked)[0]
+
+
+def outlines_in(outliner: Outliner, pixels: Pixels, boxes: ArrayLike, others: ArrayLike) -> list[Floats]:
+    """They leave the ``others``, which are boxes too, their own pixels."""
+    own, marked = Detections(boxes).frames, Detections(others).frames
+    neighbours = marked[np.any(intersections(marked[:, None], own), axis=1)]
+    return outliner.outline(pixels, np.vstack([own, neighbours]), n_jobs=1)[: len(own)]
+
+
+def redrawn(outline: ArrayLike, stroke: ArrayLike, adds: bool) -> Floats:
+    """With what the stroke goes round, or without it."""
+    parts = [polygon(outline).outline, polygon(stroke).outline]
+    return by_masks(parts, np.logical_or if adds else np.greater)

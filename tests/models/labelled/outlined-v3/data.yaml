@@ -1,0 +1,3 @@
+train: labelled.txt
+val: labelled.txt
+names: [leaf]
