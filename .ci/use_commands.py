@@ -62,6 +62,7 @@ write_shapes()
 haarwolf("train-detector rings.csv shapes/block --effort 0.05 -o rings.npz")
 assert haarwolf("detect shapes/ring/0.png --model rings.npz")
 assert haarwolf("count shapes/ring/0.png --model rings.npz")[0]["object"] == "1"
+assert float(haarwolf("measure shapes/ring/0.png --model rings.npz --report rings.html")[0]["area_px"]) > 0
 haarwolf("convert rings.npz rings.onnx")
 haarwolf("detect shapes/ring --model rings.npz --save-labels found")
 with subprocess.Popen([PROGRAM, "label", "found", "--no-browser"], stderr=subprocess.PIPE, text=True) as page:

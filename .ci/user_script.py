@@ -21,6 +21,8 @@ mine = assert_type(hw.train_detector(photos, effort=0.5), hw.Detector)
 assert_type(hw.evaluate(mine, photos), DetectionReport)
 assert_type(hw.evaluate(mine, photos).ap50, float)
 assert_type(hw.train_cascade(photos), hw.Cascade)
+assert_type(hw.outline("a.png", [[0, 0, 9, 9]]), list[NDArray[np.float64]])
+hw.measure(mine.detect("a.png", outlines=True), "0.05mm")
 hw.save(mine, "mine.npz")
 hw.train_detector("bccd")  # type: ignore[arg-type]
 

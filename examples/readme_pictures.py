@@ -52,20 +52,33 @@ def labelling() -> None:
                     ((at - corner) / (280, 200)).clip(0, 1)
                     for at in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:])
                 )
-                rows = np.hstack([(starts + ends) / 2, ends - starts])[(ends - starts > 0.06).all(axis=1)]
+                shown = np.hstack([starts, ends - starts])[(ends - starts > 0.06).all(axis=1)] * (
+                    840,
+                    600,
+                    840,
+                    600,
+                )
+                outlines = hw.outline(f"coins/{index + 1:03}.jpg", shown)
                 server.api(
                     f"photos/{index}/labels",
                     removed=[],
-                    added=[f"0 {x} {y} {w} {h}" for x, y, w, h in rows],
+                    added=[f"0 {' '.join(map(str, (each / (840, 600)).ravel()))}" for each in outlines],
                     done=True,
                 )
             page.goto(server.address)
             page.locator("#train").click()
-            page.get_by_text("Dashed boxes").wait_for(timeout=600_000)
+            page.get_by_text("Unfilled shapes").wait_for(timeout=600_000)
             page.keyboard.type("ey", delay=300)
             page.wait_for_timeout(1000)
             picture = page.screenshot(type="jpeg", quality=85)
     Path("docs/labelling.jpg").write_bytes(picture)
+
+
+def measured() -> None:
+    photo = Image.fromarray(data.coins()).resize((768, 606), Image.Resampling.BICUBIC)
+    boxes = 2 * coin_boxes(data.coins())
+    found = hw.Detections(boxes, outlines=hw.outline(photo, boxes))
+    found.plot(photo, captions=[""] * len(found)).save("docs/measured.jpg", quality=85, subsampling=0)
 
 
 def face() -> None:
@@ -103,6 +116,7 @@ def inspected() -> None:
 
 if __name__ == "__main__":
     labelling()
+    measured()
     face()
     blurred_video()
     inspected()

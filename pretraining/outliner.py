@@ -50,6 +50,8 @@ _LARGE = replace(
 _MIXES = ((5, (0.33, 0.17, 0.5)), (40, (0.42, 0.02, 0.56)))
 # The number of made-up scenes for each least radius of their objects.
 _SCENES = {4: 800, 22: 2200}
+# What is added to every logit.
+_GENEROSITY = 0.5
 _MASK_CHANNELS = _core.OUTLINE_CELL_SIDE**2 + 1
 
 
@@ -81,11 +83,18 @@ def train(sets: list[hw.Dataset], output: Path, effort: float, threads: int) -> 
         weights = np.concatenate([share * own / own.sum() for share, own in zip(shares, counts, strict=True)])
         run = rounds_for(coco + nuclei + made_up, weights, network, recipe, 0, threads, cache_bytes=3e9)
         saved = Checkpoint(path, asdict(recipe), {"photos": "".join(digest for _, digest in surveyed)})
-        stages.append(Stage(finish(run, saved, True, Monitor(verbose=True)), recipe.side))
+        stages.append(Stage(generous(finish(run, saved, True, Monitor(verbose=True))), recipe.side))
         network = run.unrounded_arrays()
     for path in checkpoints:
         path.unlink()
     return hw.Outliner._of(stages, _LARGE_FROM)
+
+
+def generous(network: State) -> State:
+    """On unfamiliar objects it would leave out too much."""
+    biases = network["biases"].copy()
+    biases[-_core.CHANNEL_GROUP :][: _MASK_CHANNELS - 1] += _GENEROSITY
+    return network | {"biases": biases}
 
 
 def untrained_network() -> State:

@@ -11,8 +11,10 @@ from haarwolf.detection.outliner import bundled_outliner
 from haarwolf.detection.polygons import box_round
 from haarwolf.media.images import Pixels
 
-# The logarithms of a class's sizes spread about this much, but now and then an object has any size.
-_SIZE_SPREAD, _ODD_SIZE = 0.6, 0.25
+# How much the logarithms of a class's sides spread, and a click's distance from the middle over the sides.
+_SIZE_SPREAD, _CLICK_SPREAD = 1.0, 0.35
+# With no example, a colony is likelier meant than its dish. This is a power of the area.
+_SMALLER_FIRST = 0.07
 # A rough outline that holds most of a marked object's box is probably of several objects.
 _SWALLOWED, _DOUBT = 0.7, 0.5
 
@@ -28,15 +30,22 @@ def outline_under(
         Detections(others).frames,
         Detections(like).frames,
     )
+    sides = boxes[:, 2:].clip(1)
     if len(examples):
-        octaves = (
-            np.log(boxes[:, 2:].prod(axis=1).clip(1) / np.median(examples[:, 2:].prod(axis=1)).clip(1)) / 2
-        )
-        merits *= _ODD_SIZE + (1 - _ODD_SIZE) * np.exp(-np.square(octaves / _SIZE_SPREAD) / 2)
+        usual = np.median(examples[:, 2:].prod(axis=1)).clip(1)
+        merits *= _bell(np.log(sides.prod(axis=1) / usual) / 2, _SIZE_SPREAD)
+    else:
+        merits *= sides.prod(axis=1) ** -_SMALLER_FIRST
+    merits *= _bell(np.hypot(*((click - boxes[:, :2]) / sides - 0.5).T), _CLICK_SPREAD)
     swallows = (intersections(boxes[:, None], marked) > _SWALLOWED * marked[:, 2:].prod(axis=1)).any(axis=1)
     holds_click = ((boxes[:, :2] <= click) & (boxes[:, :2] + boxes[:, 2:] >= click)).all(axis=1)
     best = (merits * np.where(swallows, _DOUBT, 1) + holds_click).argmax()
     return outlines_in(outliner, pixels, boxes[[best]], marked)[0]
+
+
+def _bell(values: Floats, spread: float) -> Floats:
+    """Cauchy's, whose long tails leave room for the odd case."""
+    return np.asarray(1 / (1 + np.square(values / spread)))
 
 
 def outlines_in(outliner: Outliner, pixels: Pixels, boxes: ArrayLike, others: ArrayLike) -> list[Floats]:

@@ -25,8 +25,8 @@ from haarwolf.training.material import Material
 from haarwolf.training.scenes import Photos, Scenes, pixels_of
 
 _LEAST_POLYGONS = 10
-# The samples of the small and of the large network, if all the objects are of its size.
-_SAMPLES = (16_000, 16_000)
+# For the small or the large network, if all the objects are of its size.
+_SAMPLES = 12_000
 _BATCHES = (32, 16)
 _DESCRIPTIONS = ("learning small outlines", "learning large outlines")
 # A network learns from the objects that are nearly of its size too, and from those that it would see shrunk.
@@ -109,7 +109,7 @@ def tune(
     tuned, unseen = list(stages), list(stages)
     for index in (index for index, count in enumerate(counts) if count >= _LEAST_POLYGONS):
         own, own_late = (outlined(each, _LEAST_SIDES[index] * large_from) for each in (training, late))
-        samples = min(_SAMPLES[index] * math.sqrt(counts[index] / len(sides)), _MOST_PASSES * counts[index])
+        samples = min(_SAMPLES * math.sqrt(counts[index] / len(sides)), _MOST_PASSES * counts[index])
         # It has no checkpoint, so it grows more slowly than the detector's training.
         steps = math.ceil(min(effort, math.sqrt(effort)) * samples / _BATCHES[index])
         network, side = stages[index]

@@ -194,7 +194,8 @@ fn a_mutated_model_is_refused_or_runs() {
             Ok(AnyModel::Classifier(model)) => drop(model.classify(runtime, pixels)),
             Ok(AnyModel::Inspector(model)) => drop(model.inspect(runtime, pixels)),
             Ok(AnyModel::Outliner(model)) => {
-                let boxes = [[2.0, 2.0, 20.0, 20.0], [0.0, 0.0, 90.0, 70.0]].map(Detection::from_frame);
+                let boxes =
+                    [[2.0, 2.0, 20.0, 20.0], [0.0, 0.0, 90.0, 70.0]].map(Detection::from_frame);
                 drop(model.outline(runtime, pixels, &boxes))
             }
             Err(error) => {

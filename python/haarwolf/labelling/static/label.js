@@ -13,8 +13,6 @@ import { VIEW_HELP } from "./viewport.js";
 
 const POLL_MILLISECONDS = 700;
 const PREPARED_PHOTOS = 5;
-// So many of a class's latest boxes tell a click how large its object may be.
-const EXAMPLES = 30;
 const STATES = { new: "not begun", unfinished: "unfinished", done: "done" };
 const TOOL_HINTS = {
   [DONE]: "Drag a box round a part in which every object is marked. Its suggestions are accepted.",
@@ -88,6 +86,7 @@ function hint(marked, suggested, doneCount) {
   if (chosen.length) return `${accepting}Delete removes it. Drag it or its handles, give it a class, or correct its outline with P.`;
   if (suggested) return "Unfilled shapes are suggestions. Delete the wrong ones, mark what is missing, and press Enter.";
   if (doneCount === folder.photos.length) return "Every photo is done.";
+  if (marked === 1) return "If a click took the wrong size, undo it and drag a box. Later clicks then expect that size.";
   return marked ? "" : "Click each object, or drag a box round it.";
 }
 
@@ -109,6 +108,8 @@ async function open(index) {
   if (index < 0 || index >= folder.photos.length || saving.isStuck) return;
   [wanted, isOpen] = [index, false];
   await turn;
+  // They tell the first click on the next photo how large its object may be.
+  for (const [classIndex, items] of Map.groupBy(objects(), (item) => item.classIndex)) examples.set(classIndex, items);
   const labels = (changed.has(index) ? allSaved() : Promise.resolve()).then(() => get(`photos/${index}/labels`));
   const [image, own] = await Promise.all([prepare(index).image.catch((error) => error), labels]);
   if (wanted !== index) return;
@@ -195,7 +196,6 @@ async function takeClasses(classes) {
 async function create(shape) {
   const classIndex = folder.classes.length ? currentClass : await nameClass(await askName("What is this object called?"));
   if (classIndex === null) return;
-  examples.set(classIndex, [shape.box, ...(examples.get(classIndex) ?? [])].slice(0, EXAMPLES));
   editor.selectedKey = null;
   edit({ added: [lineOf(classIndex, shape, editor.size)] });
 }
@@ -206,7 +206,7 @@ async function markUnder(click) {
   // A double click must not mark it twice.
   if (objects().some((item) => item.outline && isInside(item.outline, click))) return;
   const here = editor.items.filter((item) => item.classIndex === currentClass || item.name === folder.classes[currentClass]);
-  const like = here.length ? here.map((item) => item.box) : (examples.get(currentClass) ?? []);
+  const like = (here.length ? here : (examples.get(currentClass) ?? [])).map((item) => item.box);
   await create(outlined(await ask(`photos/${photo.index}/click`, { click, others: boxesBeside([]), like })));
 }
 

@@ -7,7 +7,7 @@ import { DONE, IGNORE } from "./lines.js";
 
 export const [LASSO, PEN] = ["lasso", "pen"];
 export const REGION_LOOKS = {
-  [DONE]: { colour: "#34d399", caption: "finished", isHollow: true },
+  [DONE]: { colour: "#8ab4ff", caption: "finished", isHollow: true },
   [IGNORE]: { colour: "#9ba3b4", caption: "ignored", opacity: 0.45 },
 };
 // Between the points of a stroke, in the screen's pixels.

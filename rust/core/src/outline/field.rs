@@ -5,13 +5,15 @@ use std::borrow::Cow;
 use super::{CELL_SIDE, QUALITY};
 use crate::image::{Frame, Size};
 use crate::nn::ONE;
-use crate::polygon::{Point, Polygon, contours, extent, joined, signed_area, simplified};
+use crate::polygon::{Mask, Point, Polygon, contours, extent, joined, signed_area, simplified};
 use crate::{Result, Runtime};
 
 /// How far a polygon may stray from the mask's edge, in the crop's pixels.
 const TOLERANCE: f64 = 0.12;
 /// A part or a hole with less than this share of the largest part's area is taken for noise.
 const LEAST_RING: f64 = 0.05;
+/// Most objects have no hole, so one counts only if its mean logit is under this.
+const SURE_HOLE: f64 = -4.0;
 /// An object that has this share of its mask in another's lies on that one, or is that one.
 const NESTED_SHARE: f64 = 0.6;
 
@@ -37,6 +39,7 @@ impl Field {
                 *out = std::array::from_fn(|x| (cell[x] * f32::from(ONE)) as i16);
             }
         }
+        smooth(&mut logits, side);
         let (mut within, mut count) = ([[side; 2], [0; 2]], 0);
         for (y, row) in logits.chunks_exact(side).enumerate() {
             let is_set = |logit: &i16| *logit > 0;
@@ -120,9 +123,13 @@ impl Field {
         if lacking > 0 {
             logits.to_mut().iter_mut().for_each(|logit| *logit = logit.saturating_add(lacking));
         }
-        let mut rings = contours(&logits, Size::new(self.side, self.side));
+        let size = Size::new(self.side, self.side);
+        let mut rings = contours(&logits, size);
         let largest = rings.iter().map(|ring| signed_area(ring)).fold(0.0, f64::max);
-        rings.retain(|ring| signed_area(ring).abs() >= LEAST_RING * largest);
+        rings.retain(|ring| match signed_area(ring) {
+            area if area.abs() < LEAST_RING * largest => false,
+            area => area > 0.0 || mean_within(ring, &logits, size) < SURE_HOLE * f64::from(ONE),
+        });
         let (in_picture, sides) = (self.in_picture(), [picture.width, picture.height]);
         let placed = |point| [0, 1].map(|at| in_picture(point)[at].clamp(0.0, sides[at] as f64));
         joined(
@@ -131,6 +138,27 @@ impl Field {
                 .map(|ring| simplified(ring, TOLERANCE).into_iter().map(placed).collect())
                 .collect(),
         )
+    }
+}
+
+fn mean_within(ring: &[Point], logits: &[i16], size: Size) -> f64 {
+    let mask = Mask::new(ring, size);
+    let values = mask.runs().iter().flat_map(|run| &logits[run.clone()]);
+    values.map(|&logit| f64::from(logit)).sum::<f64>() / mask.area() as f64
+}
+
+/// By 1, 2, 1 along each axis. Where a network is unsure, neighbouring pixels flicker, and that would
+/// lengthen the perimeter.
+fn smooth(logits: &mut [i16], side: usize) {
+    let mean =
+        |[a, b, c]: [i16; 3]| ((i32::from(a) + 2 * i32::from(b) + i32::from(c) + 2) >> 2) as i16;
+    for step in [1, side] {
+        // Across, a row's ends meet those of its neighbours, which all lie outside the box.
+        let before = logits.to_vec();
+        let around = before.iter().zip(&before[step..]).zip(&before[2 * step..]);
+        for (out, ((&a, &b), &c)) in logits[step..].iter_mut().zip(around) {
+            *out = mean([a, b, c]);
+        }
     }
 }
 
