@@ -44,17 +44,15 @@ class User:
         def within(boxes):
             return np.flatnonzero(np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - middle).max(axis=1) <= reach)
 
-        marked, missing = [], set(within(photo.boxes).tolist())
-        offered = suggest(model, pixels).xywh if model else np.empty((0, 4))
-        for box in offered[within(offered)]:
-            fits = ious(box, photo.boxes)
-            if fits.max() >= 0.5 and not any(
-                ious(photo.boxes[fits.argmax()], np.reshape(marked, (-1, 4))) >= 0.5
-            ):
-                marked.append(box)
-                missing.discard(fits.argmax())
-            else:
-                self.actions += 2  # A click on it, and Delete.
+        found = suggest(model, pixels, 0.05) if model else hw.Detections([])
+        found, wanted = found[within(found.xywh)], set(within(photo.boxes).tolist())
+        # The slider is one action, and at its end it rejects all.
+        choices = [(0, model.min_score if model else 1), *((1, at) for at in np.linspace(0.05, 0.95, 19))]
+        options = [
+            _reviewed(found[found.scores >= at].xywh, photo.boxes, wanted, cost) for cost, at in choices
+        ]
+        spent, marked, missing = min(options, key=lambda option: option[0] + len(option[2]))
+        self.actions += spent
         for at in sorted(missing):
             marked.append(self._mark(pixels, photo.boxes[at], marked))
         lines = [
@@ -83,6 +81,18 @@ class User:
         )
         self.examples = [true if is_bad else box, *self.examples][:30]
         return self.examples[0]
+
+
+def _reviewed(offered, true, wanted, actions):
+    """The actions once the wrong suggestions are deleted, the kept ones, and the objects still to mark."""
+    kept = {}
+    for box in offered:
+        fits = ious(box, true)
+        if fits.max() >= 0.5 and fits.argmax() not in kept:
+            kept[fits.argmax()] = box
+        else:
+            actions += 2  # A click on it, and Delete.
+    return actions, list(kept.values()), wanted - kept.keys()
 
 
 def count_errors(model, photos):

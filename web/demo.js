@@ -56,8 +56,8 @@ function showDetections(pen, found) {
     else pen.strokeRect(x, y, width, height);
     const text = `${label} ${score.toFixed(2)}`;
     const caption = [x, Math.max(y - 12 * unit, 0), pen.measureText(text).width, 10 * unit];
-    // In a crowd, a caption larger than its object would hide those that were missed.
-    const isTooLarge = found.length > CROWD && caption[2] * caption[3] > width * height;
+    // In a crowd, a caption wider than its object would hide those that were missed.
+    const isTooLarge = found.length > CROWD && caption[2] > width;
     if (!isTooLarge && !taken.some((other, at) => at !== index && hides(caption, other))) {
       pen.fillText(text, x, caption[1] + 9 * unit);
       taken.push(caption);

@@ -13,9 +13,9 @@ from haarwolf.detection.polygons import Outlines, box_round, rectangle
 from haarwolf.media.images import ImageLike, as_pixels
 
 COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff4081", "#ff9100", "#b388ff", "#ffffff", "#c6ff00")
-# A caption may cover this share of another object's box, or of another caption.
+# A caption may cover this share of another object's box, and nothing of another caption.
 _MOST_HIDDEN = 0.15
-# Among more objects than this, a caption larger than its object would hide those that were missed.
+# Among more objects than this, a caption wider than its object would hide those that were missed.
 _CROWD = 20
 
 _font = cache(ImageFont.load_default)
@@ -60,15 +60,16 @@ def _write_captions(
 ) -> None:
     # The objects, and then each one's caption once it is written.
     taken = np.vstack([boxes, np.zeros_like(boxes)])
+    spare = _MOST_HIDDEN * taken[:, 2:].prod(axis=1)
     for index, (left, top, width, height) in enumerate(boxes.tolist()):
         size = max(10, round(min(width, height, *picture) / 7))
         length = 0.55 * size * len(captions[index])
-        if not length or (len(boxes) > _CROWD and length * size > width * height):
+        if not length or (len(boxes) > _CROWD and length > width):
             continue
         place = np.array(
             [max(min(left, picture[0] - length), 0), max(top - 1.3 * size, 0), length, 1.2 * size]
         )
-        is_hidden = intersections(place, taken) > _MOST_HIDDEN * taken[:, 2:].prod(axis=1)
+        is_hidden = intersections(place, taken) > spare
         is_hidden[index] = False
         if not is_hidden.any():
             taken[len(boxes) + index] = place

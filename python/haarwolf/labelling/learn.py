@@ -50,7 +50,7 @@ def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
         training, held_out, None, settings, start, None, False, None, _Reporter(False)
     )
     save(detector, output)
-    report, (likely_error, *caveats) = result.report, result.conclusions()
+    report = result.report
     figures = [
         {
             "name": name,
@@ -60,7 +60,7 @@ def learn(store: Store, output: Path, start: str | None, effort: float) -> None:
         }
         for name, own in report.curves.items()
     ]
-    tell(figures=figures, likely_error=" ".join([likely_error, *caveats]), advice=result.advice())
+    tell(figures=figures, likely_error=result.likely_error(), advice=result.advice())
 
 
 def _photos(store: Store) -> tuple[Dataset, Dataset | None]:

@@ -68,7 +68,7 @@ class Report:
         """Once, after the last photo."""
         style = Path(__file__).with_suffix(".css").read_text("utf-8")
         _write(file, f"{_HEAD}<style>{style}</style>\n<h1>Counts and sizes</h1>\n{self._introduction()}")
-        _write(file, f"<h2>Counts</h2>\n{self._count_table()}<h2>Sizes</h2>\n{''.join(self._sizes())}")
+        _write(file, f"{''.join(self._sizes())}<h2>Counts</h2>\n{self._count_table()}")
         _write(
             file, "<h2>Photos</h2>\n<p>Point at an object to see its number in the table, and its area.</p>"
         )
@@ -84,15 +84,16 @@ class Report:
     def _introduction(self) -> str:
         objects = sum(sum(counts.values()) for _, counts, _ in self._counts)
         sources = Counter(source for *_, source in self._counts)
-        origins = ", and ".join(
-            f"{counted(count, 'photo')} from {_SOURCES[name]}" for name, count in sources.items()
+        origins = "; ".join(
+            f"{_SOURCES[name]} in {counted(count, 'photo')}" for name, count in sources.items()
         )
         scale = (
             "Sizes are in pixels."
             if self._unit == "px"
             else f"A pixel is {self._scale.pixel:.4g} {self._unit}."
         )
-        return f"<p>{counted(objects, 'object')}: {origins or 'there are no photos'}. {scale}</p>\n"
+        total = f"{counted(objects, 'object')} in {counted(len(self._counts), 'photo')}."
+        return f"<p>{total}{f' They come from {origins}.' * bool(origins)} {scale}</p>\n"
 
     def _count_table(self) -> str:
         rows = [
@@ -124,10 +125,10 @@ class Report:
             is_whole, colour = is_own & ~columns["is_cut"], _colour(class_id)
             if not is_own.any():
                 continue
-            yield f'<h3><i style="background: {colour}"></i>{escape(label)}</h3>'
+            yield f'<h2><i style="background: {colour}"></i>{escape(label)}: {is_own.sum():,}</h2>'
             cut = int((is_own & ~is_whole).sum())
-            left_out = f" Left out, because the photo's edge cuts them: {cut:,}." * bool(cut)
-            yield f"<p>{counted(int(is_whole.sum()), 'whole object')}.{left_out}</p>\n"
+            if cut:
+                yield f"<p>The sizes leave out {counted(cut, 'object')} at a photo's edge.</p>\n"
             if is_whole.any():
                 values = {title: columns[name][is_whole] for name, title in titles.items()}
                 figures = {

@@ -62,6 +62,13 @@ class Validation:
             *self._caveats(),
         ]
 
+    def likely_error(self) -> str:
+        """In shares, since a finished region has fewer objects than its photo."""
+        margin, per_photo = self._count_errors()
+        share = per_photo * len(self.photos) / self.report.objects
+        errors = f"about {share:.0%}, and a total over many photos by up to {math.ceil(100 * margin)}%."
+        return " ".join([f"Expect a photo's count to be off by {errors}", *self._caveats()])
+
     def advice(self) -> str:
         """What someone who is labelling should do next."""
         report, more = self.report, "and train again."
@@ -85,7 +92,7 @@ class Validation:
         unlike = _PHOTO_SPREAD * report.objects / math.sqrt(len(excess))
         margin = math.hypot(excess.sum(), _DEVIATIONS * chance, _DEVIATIONS * unlike) / report.objects
         # One more photo, whose error is what its mistakes would give by chance.
-        return margin, (np.abs(excess).sum() + math.sqrt(mistakes / len(excess))) / (len(excess) + 1)
+        return margin, (np.abs(excess).sum() + math.sqrt(max(mistakes, 1) / len(excess))) / (len(excess) + 1)
 
     def _caveats(self) -> list[str]:
         report = self.report

@@ -21,7 +21,7 @@ export function drawBox(pen, box, { colour, caption, outline, isDashed, isEllips
   Object.assign(pen, { fillStyle: colour, globalAlpha: opacity + (isTinted ? (isSmall ? 0.3 : 0.1) : 0) + (isChosen || isHovered ? 0.14 : 0) });
   pen.fill("evenodd");
   pen.setLineDash(isDashed && !isSmall ? [7, 5] : []);
-  strokePath(pen, isChosen && !isSelected ? "white" : colour, isSmall ? 1 : 2);
+  strokePath(pen, isChosen && !isSelected ? "white" : colour, isSmall ? 1.25 : 2);
   pen.setLineDash([]);
   if (caption && hasCaption) drawCaption(pen, caption, colour, (length) => [isEllipse ? x + (width - length) / 2 : x - 1, y - (isSmall ? HANDLE_SIDE : 0)]);
   for (const handle of isSelected ? HANDLES.slice(0, isSmall ? 4 : 8) : []) drawHandle(pen, handleOf(box, handle), isSmall ? 4 : HANDLE_SIDE);

@@ -25,9 +25,10 @@ export function showClasses(classes, current, counts, choose) {
   byId("classes").replaceChildren(...classes.map(row));
 }
 
-export function showModel({ training, model }, doneCount) {
+export function showModel({ training, model, states }, doneCount) {
   const stage = training.stage[0].toUpperCase() + training.stage.slice(1);
-  const idle = doneCount ? `Train on ${plural(doneCount, "photo")}` : "Train";
+  // Unfinished photos may have finished regions.
+  const idle = doneCount && !states.includes("u") ? `Train on ${plural(doneCount, "photo")}` : "Train";
   byId("train").disabled = training.is_running;
   byId("train-text").textContent = training.is_running ? `${stage}… ${Math.floor(100 * training.progress)}%` : idle;
   Object.assign(byId("progress"), { hidden: !training.is_running, value: training.progress });

@@ -82,6 +82,13 @@ impl MapView<'_> {
         (code - self.coding.zero) as f32 * self.coding.units[channel]
     }
 
+    /// A pixel's channels, in a map of 16 bits.
+    #[inline(always)]
+    pub fn wide_codes(&self, x: usize, y: usize) -> &[i16] {
+        assert!(self.coding.is_wide, "the map has 8 bits");
+        &cast_slice(self.memory)[self.layout.at(x, y)..][..self.layout.channels]
+    }
+
     /// Fills `out` with the pixel's first channels.
     #[inline(always)]
     pub fn read(&self, x: usize, y: usize, out: &mut [f32]) {

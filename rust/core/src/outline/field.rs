@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{CELL_SIDE, QUALITY};
+use super::CELL_SIDE;
 use crate::image::{Frame, Size};
-use crate::nn::ONE;
+use crate::nn::{MapView, ONE};
 use crate::polygon::{Mask, Point, Polygon, contours, extent, joined, signed_area, simplified};
 use crate::{Result, Runtime};
 
@@ -29,14 +29,16 @@ pub struct Field {
 }
 
 impl Field {
-    pub fn new(frame: Frame, side: usize, cells: &[f32]) -> Self {
-        let (mut logits, columns) = (vec![0; side * side], side / CELL_SIDE);
-        for (y, row) in logits.chunks_exact_mut(side).enumerate() {
-            let own = &cells[y / CELL_SIDE * columns * (QUALITY + 1) + y % CELL_SIDE * CELL_SIDE..];
-            for (out, cell) in
-                row.as_chunks_mut::<CELL_SIDE>().0.iter_mut().zip(own.chunks(QUALITY + 1))
-            {
-                *out = std::array::from_fn(|x| (cell[x] * f32::from(ONE)) as i16);
+    #[inline(always)]
+    pub fn new(frame: Frame, cells: MapView<'_>) -> Self {
+        let side = CELL_SIDE * cells.layout.size.width;
+        let mut logits = vec![0; side * side];
+        for (y, rows) in logits.chunks_exact_mut(CELL_SIDE * side).enumerate() {
+            for x in 0..side / CELL_SIDE {
+                let square = &cells.wide_codes(x, y).as_chunks::<CELL_SIDE>().0[..CELL_SIDE];
+                for (row, codes) in rows.chunks_exact_mut(side).zip(square) {
+                    row[CELL_SIDE * x..][..CELL_SIDE].copy_from_slice(codes);
+                }
             }
         }
         smooth(&mut logits, side);
@@ -48,10 +50,10 @@ impl Field {
             {
                 let [[first, top], [last, _]] = within;
                 within = [[first.min(left), top.min(y)], [last.max(right), y]];
-                count += row.iter().filter(|logit| is_set(logit)).count();
+                count += row.iter().map(|logit| u32::from(is_set(logit))).sum::<u32>();
             }
         }
-        Self { frame, side, logits, within, area: count as f64 * frame.step[0] * frame.step[1] }
+        Self { frame, side, logits, within, area: f64::from(count) * frame.step[0] * frame.step[1] }
     }
 
     fn in_picture(&self) -> impl Fn(Point) -> Point {
@@ -149,6 +151,7 @@ fn mean_within(ring: &[Point], logits: &[i16], size: Size) -> f64 {
 
 /// By 1, 2, 1 along each axis. Where a network is unsure, neighbouring pixels flicker, and that would
 /// lengthen the perimeter.
+#[inline(always)]
 fn smooth(logits: &mut [i16], side: usize) {
     let mean =
         |[a, b, c]: [i16; 3]| ((i32::from(a) + 2 * i32::from(b) + i32::from(c) + 2) >> 2) as i16;

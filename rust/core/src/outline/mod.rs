@@ -14,7 +14,7 @@ use crate::detection::Detection;
 use crate::image::{Frame, Picture, Pixels, Size};
 use crate::nn::{INPUT_CHANNELS, Network, Output, Painter, Runner, Tone};
 use crate::polygon::Polygon;
-use crate::simd::SimdLevel;
+use crate::simd::{SimdLevel, dispatch};
 use crate::{Result, Runtime, ensure};
 use crop::frame_round;
 pub use crop::{CONTEXT, CONTRAST, MOST_GAIN, Prompt};
@@ -62,8 +62,13 @@ impl Stage {
         canvas.resize(prompt.len() * INPUT_CHANNELS, 0);
         crop::paint(painter, picture, (frame, Tone::TRUE), prompt, canvas);
         let size = Size::new(self.side, self.side);
-        let (_, cells) = self.runner.run_on(level, size, canvas, |maps| maps.values(&self.masks));
-        (Field::new(frame, self.side, &cells), quality(&cells, QUALITY + 1))
+        self.runner.run_on(level, size, canvas, |maps| {
+            let cells = maps.get(self.masks.map);
+            let Size { width, height } = cells.layout.size;
+            let sum: f32 =
+                (0..width * height).map(|at| cells.value(at % width, at / width, QUALITY)).sum();
+            (dispatch!(level, _simd => Field::new(frame, cells)), sum / (width * height) as f32)
+        })
     }
 }
 
@@ -71,14 +76,13 @@ fn masks_of(network: &Network) -> Result<Output> {
     let masks = network.graph().output(MASKS)?.clone();
     let map = network.graph().maps()[masks.map];
     ensure!(
-        masks.channels == QUALITY + 1 && map.stride == CELL_SIDE && !map.is_pooled,
+        masks.channels == QUALITY + 1
+            && map.stride == CELL_SIDE
+            && !map.is_pooled
+            && map.last_reader.is_none(),
         "the network's output is not an outliner's"
     );
     Ok(masks)
-}
-
-fn quality(cells: &[f32], channels: usize) -> f32 {
-    cells.iter().skip(QUALITY).step_by(channels).sum::<f32>() / (cells.len() / channels) as f32
 }
 
 pub struct Outliner {

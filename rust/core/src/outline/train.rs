@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::crop::{frame_round, paint};
-use super::{CELL_SIDE, Prompt, QUALITY, masks_of, quality};
+use super::{CELL_SIDE, Prompt, QUALITY, masks_of};
 use crate::detection::Detection;
 use crate::detection::scene::Scene;
 use crate::image::{Frame, Picture, Size};
@@ -184,7 +184,8 @@ impl Task for Sampler<'_> {
                 truth.mask_weight * (of_entropy + of_iou * likelihood * (1.0 - likelihood));
         }
         if let Some(area) = truth.whole_area {
-            let error = sigmoid(quality(logits, channels)) - hit / (area + stray + 1.0);
+            let sum: f32 = logits.iter().skip(QUALITY).step_by(channels).sum();
+            let error = sigmoid(sum / (columns * columns) as f32) - hit / (area + stray + 1.0);
             let own = gradients.iter_mut().skip(QUALITY).step_by(channels);
             own.for_each(|gradient| {
                 *gradient = QUALITY_WEIGHT * error / (columns * columns) as f32
