@@ -23,7 +23,6 @@ from haarwolf.media.images import as_pixels
 # Before each training: so many more photos, and the objects of the region that is finished in each.
 ROUNDS = ((5, 8), (4, 20), (4, 20), (4, 20), (4, 20), (4, 20))
 MOST_ACTIONS = 300
-_RANKED = 60
 
 
 class User:
@@ -106,12 +105,11 @@ def count_errors(model, photos):
 @pytest.mark.parametrize("name", ["logs", "nuclei"])
 def test_actions_until_it_counts(name, data, report, tmp_path):
     photos, test = (hw.read_dataset(folder_of(name, data), split) for split in ("train", "test"))
-    photos = [
-        photos[at] for at in np.random.default_rng(0).permutation(len(photos)) if len(photos[at].boxes)
-    ][:_RANKED]
+    photos = [photos[at] for at in np.random.default_rng(0).permutation(len(photos)) if len(photos[at].boxes)]
     for index, photo in enumerate(photos):
         shutil.copy(photo.image, tmp_path / f"{index:03}{photo.image.suffix}")
     user, waiting, model, path = User(Store(tmp_path)), list(range(len(photos))), None, tmp_path / MODEL_NAME
+    good_from = None
     for count, objects in ROUNDS:
         for _ in range(count):
             user.finish_region(index := waiting.pop(0), photos[index], objects, model)
@@ -122,16 +120,13 @@ def test_actions_until_it_counts(name, data, report, tmp_path):
             f"after {user.actions} actions",
             f"the total is off by {total:+.1%}, and a photo by {per_photo:.1%}",
         )
+        # A total that passes through the truth by luck does not count.
+        good_from = (good_from or user.actions) if abs(total) <= 0.1 else None
         if per_photo <= 0.1 or user.actions > MOST_ACTIONS:
             break
         waiting.sort(
             key=lambda at: -uncertainty(model, model.detect(photos[at].image, min_score=model.min_score / 2))
         )
     report("clicks that missed an IoU of 0.5", f"{user.bad_clicks} of {user.clicks}")
-    is_met = per_photo <= 0.1 and user.actions <= MOST_ACTIONS
-    report(
-        "actions until a photo's count is within 10%",
-        user.actions if per_photo <= 0.1 else "more",
-        MOST_ACTIONS,
-        is_met,
-    )
+    is_met = good_from is not None and good_from <= MOST_ACTIONS
+    report("actions until the total stays within 10%", good_from or "more", MOST_ACTIONS, is_met)

@@ -57,7 +57,7 @@ def serving(*arguments, **options):
 
 def on_page(store, index):
     """The photo with the boxes that the page shows."""
-    rows = np.array([line.split() for line in store.lines(index)], float).reshape(-1, 5)
+    rows = np.array([line.split() for line in store.lines(index) if line[0].isdigit()], float).reshape(-1, 5)
     shares = np.hstack([rows[:, 1:3] - rows[:, 3:] / 2, rows[:, 3:]])
     labels = [store.classes()[int(number)] for number in rows[:, 0]]
     return hw.Photo(store.photos[index], shares * np.tile(upright_size(store.photos[index]), 2), labels)

@@ -5,6 +5,7 @@ import time
 import warnings
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import run
 from labelled import coco, each, photos, put, table, voc, yolo
@@ -159,9 +160,14 @@ def test_the_unopened_photos_of_cvats_yolo_export_are_not_begun():
 
 @pytest.mark.parametrize(
     "text",
-    ["#pier #2019", "2 dogs at the pier", f"# mine\n0 {PLACE}", b"\xff\xd8 no text", "0 .1 .1 .5 .1 .5 .5"],
+    [
+        "#pier #2019",
+        "2 dogs at the pier",
+        f"# mine\n0 {PLACE}",
+        b"\xff\xd8 no text",
+    ],
 )
-def test_the_page_replaces_only_files_of_plain_boxes(text):
+def test_the_page_replaces_only_files_of_boxes_and_polygons(text):
     put(photos("set", "abc") | {"set/a.txt": text})
     before = Path("set/a.txt").read_bytes()
     draw("set", "b", "cat")
@@ -275,13 +281,15 @@ def test_the_page_trains_on_polygons_too():
     assert status["model"] and not status["training"]["error"]
 
 
-def test_a_copy_does_not_finish_what_it_cannot_hold():
+def test_a_copy_keeps_the_ignore_regions():
     put(
         photos("set", "acd")
         | each("set", ".xml", voc, "a")
         | {"set/d.xml": voc("d", more="<difficult>1</difficult>")}
     )
-    assert_both_see(folder_to_label(Path("set")), {"a": "d cat dog", "c": "n", "d": "u"})
+    copy = folder_to_label(Path("set"))
+    assert_both_see(copy, {"a": "d cat dog", "c": "n", "d": "d"})
+    np.testing.assert_allclose(read_quietly(copy)[1].ignore, read_quietly("set")[1].ignore, atol=0.01)
 
 
 @pytest.mark.parametrize("format", ["yolo", "coco"])

@@ -152,6 +152,9 @@ def test_checked_labels_are_results(begun):
 
     assert counts() == [("5", "labels")]
     assert counts("--model", MODEL) == [("5", "labels"), ("5", "both"), ("6", "model"), ("6", "model")]
+    Store(Path("photos")).change(3, [], [], True)
+    assert counts() == [("5", "labels"), ("0", "labels")]
+    Store(Path("photos")).change(3, [], [], False)
     assert "Left out 3 photos" in run("measure", "photos").stderr
     table = rows(run("measure", "photos", "--labels", "--model", MODEL))
     assert [row["source"] for row in table] == ["labels"] * 6 + ["model"] * 16

@@ -25,6 +25,7 @@ def found():
         labels=["cat", "dog", "cat"],
         landmarks=np.arange(6).reshape(3, 1, 2),
         classes=CLASSES,
+        outlines=[[[10, 20], [40, 20], [40, 60], [10, 60]], [], [[0, 0], [8, 0], [0, 8]]],
     )
 
 
@@ -79,7 +80,7 @@ def test_every_column_reaches_the_end_of_a_video(found):
     assert all(getattr(found, name) is not None for name in columns)
     *_, last = hw.detect_video(Own(), [PHOTO] * 2)
     for name in columns:
-        np.testing.assert_equal(getattr(last.found, name), getattr(found.clipped(300, 256), name))
+        np.testing.assert_equal(list(getattr(last.found, name)), list(getattr(found.clipped(300, 256), name)))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,10 @@ def test_every_column_reaches_the_end_of_a_video(found):
 def test_selecting_keeps_the_columns_together(found, index, kept):
     chosen = found[index]
     for name in {field.name for field in fields(found)} - {"classes"} | {"boxes", "xyxy", "class_ids"}:
-        np.testing.assert_array_equal(getattr(chosen, name), getattr(found, name)[kept], strict=True)
+        own, expected = getattr(chosen, name), getattr(found, name)[kept]
+        np.testing.assert_equal(
+            (own.shape, own.dtype, list(own)), (expected.shape, expected.dtype, list(expected))
+        )
     assert list(chosen.counts()) == list(CLASSES) and len(found) == 3
 
 
@@ -107,11 +111,15 @@ def test_a_wrong_index_is_refused(found, index):
         found[index]
 
 
+def rows_of(found):
+    return {name: list(column) for name, column in vars(found).items()}
+
+
 def test_iterating_and_joining_undo_each_other(found):
     assert [one.scores.tolist() for one in found] == [[0.9], [0.6], [0.3]]
     for parts in (found, [hw.Detections([]), found[:1], found[:0], found[1:]]):
-        np.testing.assert_equal(vars(hw.Detections.concatenate(parts)), vars(found))
-    np.testing.assert_equal(vars(pickle.loads(pickle.dumps(found))), vars(found))
+        np.testing.assert_equal(rows_of(hw.Detections.concatenate(parts)), rows_of(found))
+    np.testing.assert_equal(rows_of(pickle.loads(pickle.dumps(found))), rows_of(found))
     mixed = hw.Detections.concatenate([found, hw.Detections([[1, 1, 2, 2]])])
     assert mixed.counts() == {"dog": 1, "bird": 0, "cat": 2, "object": 1} and mixed.landmarks is None
     assert len(hw.Detections.concatenate([])) == 0

@@ -8,6 +8,7 @@ import click
 
 from haarwolf._files import atomic_folder, atomic_write, check_new_folder, check_writable
 from haarwolf._names import OutputNames, folded_path
+from haarwolf._progress import say
 from haarwolf.cli.checked_labels import labelled_inputs, labels_option
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.drawings import encode, inputs_without_drawings
@@ -67,6 +68,8 @@ def measure(
     _check_outputs(output, report, crops)
     detector, failures = load_detector(model) if model else None, Failures()
     settings = checked_settings(detector, settings) if detector else {}
+    if not (uses_labels or model):
+        say("No --model is given, so the labels are measured.")
     if uses_labels or not model:
         paths, answers = labelled_inputs(inputs, detector, settings, failures)
     else:

@@ -7,7 +7,6 @@ import numpy as np
 from haarwolf import _core
 from haarwolf._types import Floats
 from haarwolf.datasets.shapes import from_runs, polygon, traced, united
-from haarwolf.datasets.text import number
 from haarwolf.detection.polygons import NO_OUTLINE, areas
 
 _FORMS = "segmentation must be a list of polygons, each x, y, x, y and so on, or have counts and a size"
@@ -27,7 +26,10 @@ def read_segmentation(value: Any, size: tuple[float, float] | None) -> Floats:
     )
     if any(len(part) % 2 for part in parts):
         raise ValueError("a polygon in segmentation has an odd number of coordinates")
-    points = [np.reshape([number(each, "segmentation") for each in part], (-1, 2)) for part in parts]
+    try:
+        points = [np.array(part, float).reshape(len(part) // 2, 2) for part in parts]
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"segmentation holds what is not a number: {error}") from error
     # COCO itself has a few parts of two points, which hold nothing.
     kept = [polygon(each).outline for each in points if len(each) > 2]
     return united(kept) if kept else NO_OUTLINE

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from haarwolf._files import write_text
-from haarwolf.datasets.text import number, read_lines, shown
+from haarwolf.datasets.text import coordinates, read_lines, shown
 
 REGIONS = ".regions"
 DONE, IGNORE = KINDS = ("done", "ignore")
@@ -19,8 +19,7 @@ Box = Sequence[float]
 
 
 def parse_region(line: str) -> tuple[str, Box]:
-    kind, *words = line.split() or [""]
-    values = [number(word, "a coordinate") for word in words]
+    kind, values = next(iter(line.split()), ""), coordinates(line)
     if kind not in KINDS or len(values) != 4 or not all(0 <= value <= 1.5 for value in values):
         raise ValueError(f"{shown(line)} is not done or ignore, and a centre, width and height from 0 to 1")
     x, y, width, height = values

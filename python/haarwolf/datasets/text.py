@@ -45,6 +45,15 @@ def number(value: object, name: str) -> float:
         raise ValueError(f"{name} is {shown(value)}, which is not a number") from None
 
 
+def coordinates(line: str) -> list[float]:
+    """The numbers after a row's first word."""
+    try:
+        return list(map(float, line.replace(",", ".").split()[1:]))
+    except ValueError:
+        # This is slower, and names the word.
+        return [number(word, "a coordinate") for word in line.split()[1:]]
+
+
 def flag(value: object, name: str) -> bool:
     text = str(value).strip().casefold()
     if text not in _FLAGS:

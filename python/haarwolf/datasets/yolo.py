@@ -11,7 +11,7 @@ from haarwolf.datasets.class_names import NameFinder, Names
 from haarwolf.datasets.recognising import is_label_file, refuse_other_format
 from haarwolf.datasets.regions import DONE, IGNORE, REGIONS, outside, read_regions
 from haarwolf.datasets.shapes import Figure, polygon
-from haarwolf.datasets.text import number, read_lines
+from haarwolf.datasets.text import coordinates, read_lines
 from haarwolf.detection.polygons import as_text, is_upright_rectangle, rectangle
 
 
@@ -30,11 +30,10 @@ def read_yolo(finder: NameFinder, photos: Sequence[tuple[Path, Entry]], annotati
             annotations.faults.append(f"{file}: it holds text but no boxes; an empty file means no object")
         for line_number, line in rows:
             with annotations.entry(f"{file} line {line_number}") as where:
-                words = line.split()
-                _add_row(photo, words, names, where)
-                if len(words) > 5 and not (names and names.keypoints):
+                _add_row(photo, line.split(maxsplit=1)[0], values := coordinates(line), names, where)
+                if len(values) > 4 and not (names and names.keypoints):
                     polygons += 1
-                    poses += [where] * looks_like_pose([number(word, "a coordinate") for word in words[1:]])
+                    poses += [where] * looks_like_pose(values)
         if len(annotations.faults) > faults:
             refuse_other_format(file)
         # As in Ultralytics, a row that is repeated is one object.
@@ -49,9 +48,8 @@ def read_yolo(finder: NameFinder, photos: Sequence[tuple[Path, Entry]], annotati
         raise ValueError(summary(poses, polygons, what))
 
 
-def _add_row(photo: Entry, words: list[str], names: Names | None, where: str) -> None:
+def _add_row(photo: Entry, label: str, values: list[float], names: Names | None, where: str) -> None:
     """A class, then a box's centre and size, or the corners of a polygon or a turned box."""
-    values = [number(word, "a coordinate") for word in words[1:]]
     points = None
     if names and names.keypoints and len(values) > 4:
         count, each = names.keypoints
@@ -62,7 +60,7 @@ def _add_row(photo: Entry, words: list[str], names: Names | None, where: str) ->
         points = {
             str(at): (row[0], row[1]) for at, row in enumerate(rows) if min(row) >= 0 and any(row[2:] or row)
         }
-    photo.add(figure_of(values), _class_name(words[0], names), where, points=points)
+    photo.add(figure_of(values), _class_name(label, names), where, points=points)
 
 
 def figure_of(values: list[float]) -> Figure:
@@ -74,7 +72,7 @@ def figure_of(values: list[float]) -> Figure:
     if len(values) == 4:
         x, y, width, height = values
         return Figure([x - width / 2, y - height / 2, width, height])
-    own = polygon(np.reshape(values, (-1, 2)))
+    own = polygon(np.array(values).reshape(-1, 2))
     is_box = len(values) == 10 and values[:2] == values[-2:] and is_upright_rectangle(own.outline)
     return Figure(own.box) if is_box else own
 
@@ -87,9 +85,9 @@ def polygon_text(figure: Figure) -> str:
 def looks_like_pose(values: list[float]) -> bool:
     """Whether the first four numbers make a box that holds the later points, but not its own size as one."""
     x, y, width, height = values[:4]
-    points = [point for point in zip(values[2::2], values[3::2], strict=True) if max(point) > 0]
-    inside = [abs(across - x) <= 0.55 * width and abs(down - y) <= 0.55 * height for across, down in points]
-    return len(inside) > 1 and not inside[0] and all(inside[1:])
+    points = (point for point in zip(values[2::2], values[3::2], strict=True) if max(point) > 0)
+    inside = (abs(across - x) <= 0.55 * width and abs(down - y) <= 0.55 * height for across, down in points)
+    return not next(inside, True) and next(inside, False) and all(inside)
 
 
 def _class_name(word: str, names: Names | None) -> str:

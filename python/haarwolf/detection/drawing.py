@@ -40,11 +40,10 @@ def draw(
     for index in reversed(range(len(boxes))):
         rings = [rectangle(boxes[index])]
         if outlines is not None and len(outlines[index]):
-            # To Pillow, a whole number is a pixel's centre.
-            rings, boxes[index] = _core.split_rings(outlines[index] - 0.5), box_round(outlines[index])
+            rings, boxes[index] = _core.split_rings(outlines[index]), box_round(outlines[index])
         thickness = max(1, round(min(boxes[index, 2:].min() / 40, max(drawn.size) / 300)))
         for ring in rings:
-            pen.line(np.vstack([ring, ring[:2]]).round().ravel().tolist(), colours[index], thickness, "curve")
+            pen.line(np.vstack([ring, ring[:2]]).ravel().tolist(), colours[index], thickness, "curve")
         for point in [] if landmarks is None else landmarks[index].tolist():
             pen.circle(point, max(0.7, boxes[index, 2:].min() / 60), colours[index])
     _write_captions(pen, drawn.size, boxes, captions, colours)

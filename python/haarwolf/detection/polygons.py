@@ -35,7 +35,8 @@ def scaled_outlines(outlines: Iterable[Floats], factors: ArrayLike) -> Outlines:
 
 
 def box_round(polygon: Floats) -> Floats:
-    return np.concatenate([polygon.min(axis=0), np.ptp(polygon, axis=0)])
+    corner = polygon.min(axis=0)
+    return np.concatenate([corner, polygon.max(axis=0) - corner])
 
 
 def rectangle(box: ArrayLike) -> Floats:

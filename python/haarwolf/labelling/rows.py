@@ -6,7 +6,7 @@ import numpy as np
 
 from haarwolf.datasets.regions import KINDS, parse_region
 from haarwolf.datasets.shapes import Figure
-from haarwolf.datasets.text import number, shown
+from haarwolf.datasets.text import coordinates, shown
 from haarwolf.datasets.yolo import figure_of, looks_like_pose, polygon_text
 from haarwolf.detection.polygons import as_text
 from haarwolf.labelling.classes import class_of
@@ -22,18 +22,14 @@ def parse(line: str) -> tuple[int, Figure]:
     """The class, and the shape in shares of the photo's sides."""
     try:
         if (label := class_of(line)) is not None and "\n" not in line:
-            return label, figure_of(_numbers(line))
+            return label, figure_of(coordinates(line))
     except ValueError:
         pass
     raise ValueError(f"{shown(line)} is not a class and a box or a polygon")
 
 
-def _numbers(line: str) -> list[float]:
-    return [number(word, "a value") for word in line.split()[1:]]
-
-
 def hold_landmarks(lines: Iterable[str], are_declared: bool) -> bool:
-    longer = [_numbers(line) for line in lines if len(line.split()) > _BOX_WORDS]
+    longer = [coordinates(line) for line in lines if len(line.split()) > _BOX_WORDS]
     return bool(longer) and (are_declared or all(map(looks_like_pose, longer)))
 
 

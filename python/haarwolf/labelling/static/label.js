@@ -35,7 +35,7 @@ const editor = new ToolEditor(document.querySelector("canvas"), {
 });
 const [undone, history, prepared, changed, examples] = [[], [], new Map(), new Set(), new Map()];
 let photo = { index: 0, lines: [], state: "new", suggestions: [], upcoming: null };
-let [wanted, isOpen, currentClass, usesOutlines, turn] = [0, false, 0, folder.has_outlines, Promise.resolve()];
+let [wanted, isOpen, currentClass, turn] = [0, false, 0, Promise.resolve()];
 
 /** An outline takes a moment to come, and whatever the user does next must wait for it. */
 function inTurn(work) {
@@ -57,7 +57,7 @@ const objects = () => editor.items.filter((item) => item.line && !item.region);
 
 function show() {
   const own = editor.image ? ownItems() : [];
-  usesOutlines ||= own.some((item) => item.outline);
+  const usesOutlines = folder.has_outlines || [own, ...examples.values()].flat().some((item) => item.outline);
   editor.items = editor.image ? [...own, ...offered.shown(photo, own, { classes: folder.classes, outlined: usesOutlines })] : [];
   editor.newColour = colourOf(currentClass);
   editor.draw();
