@@ -112,6 +112,7 @@ def test_the_server_answers_only_its_own_page():
             assert server.request(path, **headers)[0] == 403
         for path in "../private.png", "..%2Fserver.py", "api/photos/1/picture", "api/photos/-1/picture":
             assert server.request(path)[0] in (400, 404)
+        assert server.request("api/training", {}, **{"Content-Length": str(2**30)})[0] == 413
         for added in ["0 9 9 9 9"], ["7 0.5 0.5 0.1 0.1"], ["0 nan 0.5 0.1 0.1"], 5:
             assert server.request("api/photos/0/labels", {"removed": [], "added": added})[0] == 400
     assert not Path("set/00.txt").exists()

@@ -29,7 +29,8 @@ _STATIC = Path(__file__).with_name("static")
 # Windows' registry may give scripts a type with which browsers refuse them.
 _TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _LOOPBACK = ("127.0.0.1", "localhost")
-_MAX_BODY_BYTES = 2**22
+# Enough for the most outlines that a photo may have.
+_MAX_BODY_BYTES = 2**26
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -88,7 +89,7 @@ def _application(page: str, api: Api, token: str) -> Starlette:
     for key, handler in api.items():
         method, path = key.split()
         routes.append(Route(f"/{token}/api/{path}", _endpoint(handler), methods=[method]))
-    return Starlette(routes=routes)
+    return Starlette(routes=routes, max_body_size=_MAX_BODY_BYTES)
 
 
 def _endpoint(handler: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
@@ -136,13 +137,11 @@ def _guarded(app: ASGIApp, token: str) -> ASGIApp:
 
 def _is_allowed(scope: Scope, token: str) -> bool:
     headers = Headers(scope=scope)
-    own, length = f"http://{headers.get('host', '')}", headers.get("content-length", "0")
+    own = f"http://{headers.get('host', '')}"
     with suppress(ValueError):
         return (
             urlsplit(own).hostname in _LOOPBACK
             and headers.get("origin", own) == own
             and secrets.compare_digest(scope["path"][1:].partition("/")[0].encode(), token.encode())
-            and "transfer-encoding" not in headers
-            and int(length) <= _MAX_BODY_BYTES
         )
     return False

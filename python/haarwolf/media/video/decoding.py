@@ -14,7 +14,6 @@ from av.stream import Disposition
 from haarwolf._files import open_input
 from haarwolf.media.images.opening import MAX_PIXELS
 from haarwolf.media.video.clock import Clock
-from haarwolf.media.video.cropping import Crop, matroska_crop, mp4_crop
 from haarwolf.media.video.deinterlacing import DecodedFrame, deinterlaced
 from haarwolf.media.video.frame_layout import FrameLayout
 from haarwolf.media.video.opening import as_fraction, open_video
@@ -80,13 +79,8 @@ class VideoReader:
 
     def layout(self, first: av.VideoFrame) -> FrameLayout:
         pixel_shape = as_fraction(self.stream.sample_aspect_ratio)
-        return FrameLayout(first, self._crop(), self._has_alpha(first), pixel_shape)
-
-    def _crop(self) -> Crop | None:
-        with open_input(self.path) as file:
-            if "matroska" in self.container.format.name:
-                return matroska_crop(file, self.container.streams.video.index(self.stream))
-            return mp4_crop(file, self.stream.id) if "mov" in self.container.format.name else None
+        margins = self.stream.codec_context.coded_side_data.get("frame_cropping")
+        return FrameLayout(first, margins, self._has_alpha(first), pixel_shape)
 
     def _has_alpha(self, first: av.VideoFrame) -> bool:
         """Screen recorders fill a spare fourth channel with zeros from start to end, and that is no alpha."""

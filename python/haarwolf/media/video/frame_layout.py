@@ -1,6 +1,8 @@
 """A video's frames as a player shows them: cropped, opaque and upright, as RGB or as planes to paint on."""
 
+import struct
 from fractions import Fraction
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -9,7 +11,6 @@ from numpy.typing import NDArray
 
 from haarwolf.media.images import Pixels
 from haarwolf.media.video.correction import Correction
-from haarwolf.media.video.cropping import Crop
 from haarwolf.media.video.tone_mapping import tone_map_for
 
 PlaneSamples = NDArray[np.uint8 | np.uint16]
@@ -18,14 +19,21 @@ PlaneSamples = NDArray[np.uint8 | np.uint16]
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 
 
+class _Crop(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
 class FrameLayout:
     """The size and orientation of a video's first frame. Later frames of another size are scaled to it."""
 
     def __init__(
-        self, first: av.VideoFrame, crop: Crop | None, has_alpha: bool, pixel_shape: Fraction | None
+        self, first: av.VideoFrame, margins: bytes | None, has_alpha: bool, pixel_shape: Fraction | None
     ) -> None:
         self._stored_size, self._has_alpha = (first.width, first.height), has_alpha
-        self._crop = _within(crop, *self._stored_size)
+        self._crop = _within(margins, *self._stored_size)
         stated = first.side_data.get("DISPLAYMATRIX")
         a, b, _, c, d = (
             (1, 0, 0, 0, 1) if stated is None else np.frombuffer(bytes(stated), np.int32)[:5].tolist()
@@ -104,10 +112,9 @@ def _blank_like(frame: av.VideoFrame, width: int, height: int, pixel_format: str
     return blank
 
 
-def _within(crop: Crop | None, width: int, height: int) -> Crop:
-    """Players pass over a crop that leaves nothing."""
-    if crop is not None:
-        inner = Crop(max(crop.left, 0), max(crop.top, 0), min(crop.right, width), min(crop.bottom, height))
-        if inner.left < inner.right and inner.top < inner.bottom:
-            return inner
-    return Crop(0, 0, width, height)
+def _within(margins: bytes | None, width: int, height: int) -> _Crop:
+    """FFmpeg's decoders do not apply the container's crop. Players pass over one that leaves nothing."""
+    top, bottom, left, right = struct.unpack_from("<4I", margins or bytes(16))
+    if left + right < width and top + bottom < height:
+        return _Crop(left, top, width - right, height - bottom)
+    return _Crop(0, 0, width, height)
