@@ -12,7 +12,7 @@ import numpy as np
 from chromium import new_page
 from pages import serving
 from PIL import Image, ImageDraw
-from skimage import data, feature, filters, measure, morphology
+from skimage import data, filters, measure, segmentation
 
 import haarwolf as hw
 
@@ -25,13 +25,11 @@ def save(picture: Image.Image, name: str) -> None:
 
 
 def coin_boxes(photo: np.ndarray) -> np.ndarray:
-    """From the closed outlines in the photo."""
-    outlines = morphology.dilation(feature.canny(filters.gaussian(photo, 1)))
-    boxes = np.array([region.bbox for region in measure.regionprops(measure.label(outlines))])[
-        :, [1, 0, 3, 2]
-    ]
-    boxes[:, 2:] -= boxes[:, :2]
-    return boxes[(boxes[:, 2:].min(axis=1) > 30) & (boxes[:, 2:].max(axis=1) < 75)]
+    """From a watershed between what is surely dark and what is surely bright."""
+    parts = segmentation.watershed(filters.sobel(photo), (photo < 30) + 2 * (photo > 150)) == 2
+    corners = np.array([region.bbox for region in measure.regionprops(measure.label(parts))])[:, [1, 0, 3, 2]]
+    boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
+    return boxes[boxes[:, 2:].min(axis=1) > 30]
 
 
 def labelling() -> None:
