@@ -83,6 +83,8 @@ def load_and_use(content):
         model.detect(crop)
     elif isinstance(model, hw.Inspector):
         model.inspect(crop)
+    elif isinstance(model, hw.Outliner):
+        model.outline(crop, [[5, 5, 20, 20], [0, 0, 100, 100]])
     else:
         model.predict([crop] if hasattr(model, "classify_boxes") else np.ones((2, model.n_features_in_)))
 
@@ -149,7 +151,7 @@ def test_damaged_archives(path):
         ),
         (
             "cvat.xml",
-            b'<annotations><image name="a.png"><polygon points="1,2;30,40"/></image><track><box frame="0" '
+            b'<annotations><image name="a.png"><polygon points="1,2;30,4;9,9"/></image><track><box frame="0" '
             b'xtl="1" ytl="2" xbr="30" ybr="40" rotation="5"/></track></annotations>',
         ),
         (
