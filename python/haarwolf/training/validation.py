@@ -66,8 +66,9 @@ class Validation:
         """In shares, since a finished region has fewer objects than its photo."""
         margin, per_photo = self._count_errors()
         share = per_photo * len(self.photos) / self.report.objects
-        errors = f"about {share:.0%}, and a total over many photos by up to {math.ceil(100 * margin)}%."
-        return " ".join([f"Expect a photo's count to be off by {errors}", *self._caveats()])
+        usual = f"Expect a photo's count to be off by about {share:.0%}."
+        unlucky = f"With bad luck, even a total may be off by {math.ceil(100 * margin)}%."
+        return " ".join([usual, unlucky, *self._caveats()])
 
     def advice(self) -> str:
         """What someone who is labelling should do next."""
