@@ -63,6 +63,8 @@ def test_drawing_training_and_accepting_suggestions(page):
         assert not Path("photos/12.txt").exists()
         page.keyboard.press("Enter")
         expect(page.locator("#done-count")).to_have_text("13 of 16 photos done")
+        # Opening the next photo changes the address, so that must come first.
+        page.wait_for_function("() => location.hash !== '#13'")
         page.goto(f"{server.address}#13")
         page.reload()
         expect(page.locator("#state")).to_have_text("done")
