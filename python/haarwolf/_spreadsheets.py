@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -14,6 +14,11 @@ def csv_line(cells: Iterable[object]) -> str:
     # csv quotes a cell that holds any character of the line's terminator.
     csv.writer(line := io.StringIO(), lineterminator=_SEPARATORS).writerow(map(inert, cells))
     return line.getvalue().removesuffix(_SEPARATORS) + "\n"
+
+
+def class_columns(classes: Iterable[str], others: Container[str]) -> list[str]:
+    """A column's name for each class, which none of the table's other columns has."""
+    return [f"{name} (class)" if name in others else name for name in classes]
 
 
 def inert(cell: object) -> object:

@@ -10,6 +10,7 @@ import click
 
 from haarwolf._names import folded_path
 from haarwolf._parallel import thread_count
+from haarwolf._spreadsheets import class_columns
 from haarwolf.cli.checked_labels import labelled_inputs, labels_option
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.count_table import Row
@@ -133,9 +134,7 @@ def count(
         "source": answers,
     }
     last = [name for name in is_needed if is_needed[name]]
-    names = [
-        f"{name} (class)" if name in ("image", *last) else name for name in (answers or detector).classes
-    ]
+    names = class_columns((answers or detector).classes, ("image", *last))
     event_names = [field.name for field in fields(Event) if live or field.name != "clock"]
     task = CountTask(detector, settings, shapes, every, drawings, hint.note, answers)
 

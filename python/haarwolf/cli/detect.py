@@ -13,7 +13,7 @@ from haarwolf.cli.cluster import cluster, scheduler_option, working_folder
 from haarwolf.cli.columns import DetectionColumns
 from haarwolf.cli.console import Failures, format_option, jobs_option
 from haarwolf.cli.detect_task import DetectTask, PhotoResult
-from haarwolf.cli.drawings import inputs_and_drawings
+from haarwolf.cli.drawings import Drawings, inputs_without_drawings
 from haarwolf.cli.each_file import OnFrame, each_file
 from haarwolf.cli.face_hint import FaceHint
 from haarwolf.cli.live import Sources, files_or_live, sources_argument, until_stopped
@@ -28,7 +28,7 @@ from haarwolf.cli.options import (
 from haarwolf.cli.results import growing_rows, output_option, printed_rows
 from haarwolf.detection import Detections
 from haarwolf.formats import load_detector
-from haarwolf.media.video.kinds import MediaKind, kind_of
+from haarwolf.media.video.kinds import MEDIA_SUFFIXES, MediaKind, kind_of
 from haarwolf.media.video.live_source import LiveSource
 
 _FRAME_NAMES = ["frame", "time", "track"]
@@ -97,7 +97,8 @@ def detect(
     if live:
         return _detect_live(task, live, row_format, output, thread_count(jobs))
     failures, hint = Failures(), FaceHint()
-    paths, drawings = inputs_and_drawings(files, draw, failures)
+    paths = inputs_without_drawings(files, failures, MEDIA_SUFFIXES)
+    drawings = None if draw is None else Drawings(draw, paths)
     kinds = {path: kind_of(path) for path in paths}
     has_frames = any(kind is not MediaKind.PHOTO for kind in kinds.values())
     frame_names, frame_of_photo = (_FRAME_NAMES, [0, None, None]) if has_frames else ([], [])

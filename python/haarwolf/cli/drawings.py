@@ -15,7 +15,7 @@ from haarwolf._names import OutputNames
 from haarwolf._progress import say
 from haarwolf.cli.console import Failures, input_files
 from haarwolf.media.images import IMAGE_SUFFIXES
-from haarwolf.media.video.kinds import MEDIA_SUFFIXES, MediaKind
+from haarwolf.media.video.kinds import MediaKind
 from haarwolf.media.video.painting import Writer
 
 # Written into each picture with a digest of its source's path, so that a later run can tell its own
@@ -43,13 +43,6 @@ def encode(picture: Image.Image, source: Path) -> bytes:
         text.add_text("comment", mark)
         picture.save(file, "PNG", compress_level=1, pnginfo=text)
     return file.getvalue()
-
-
-def inputs_and_drawings(
-    inputs: tuple[Path, ...], folder: Path | None, failures: Failures
-) -> tuple[list[Path], "Drawings | None"]:
-    paths = inputs_without_drawings(inputs, failures, MEDIA_SUFFIXES)
-    return paths, None if folder is None else Drawings(folder, paths)
 
 
 def inputs_without_drawings(

@@ -94,7 +94,11 @@ def measure(
     def do_pages(path: Path, threads: int, on_frame: OnFrame) -> list[_Page]:
         if not (kinds[path] is MediaKind.PAGES and holds_photos(path)):
             raise ValueError(f"{path}: measure is for photos; `haarwolf detect --outlines` takes a video")
-        return [(do_page(path, pixels(), threads), on_frame())[0] for pixels in lazy_frames(path)]
+        pages = []
+        for pixels in lazy_frames(path):
+            pages.append(do_page(path, pixels(), threads))
+            on_frame()
+        return pages
 
     columns = ["image", *measuring.names, *["frame"] * has_pages, *["crop"] * bool(crops)]
     with ExitStack() as stack:

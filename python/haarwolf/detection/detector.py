@@ -66,10 +66,6 @@ class Detector(NativeDetector):
     def _own_outliner(self) -> Outliner | None:
         return Outliner._among(self._arrays)
 
-    @property
-    def _has_own_outliner(self) -> bool:
-        return self._own_outliner is not None
-
     def detect(
         self,
         image: ImageLike,
@@ -156,7 +152,7 @@ class Detector(NativeDetector):
             "family": self.kind,
             "classes": ", ".join(self.classes),
             "landmarks": ", ".join(self.landmark_names) or "none",
-            "outliner": "its own" if self._has_own_outliner else "the bundled one",
+            "outliner": "its own" if self._own_outliner else "the bundled one",
             **super()._summary(),
         }
 

@@ -12,13 +12,17 @@ from haarwolf.detection.iou import intersections
 from haarwolf.detection.polygons import Outlines, box_round, rectangle
 from haarwolf.media.images import ImageLike, as_pixels
 
-COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff4081", "#ff9100", "#b388ff", "#ffffff", "#c6ff00")
+_COLOURS = ("#00e676", "#ffd600", "#00e5ff", "#ff4081", "#ff9100", "#b388ff", "#ffffff", "#c6ff00")
 # A caption may cover this share of another object's box, and nothing of another caption.
 _MOST_HIDDEN = 0.15
 # Among more objects than this, a caption wider than its object would hide those that were missed.
 _CROWD = 20
 
 _font = cache(ImageFont.load_default)
+
+
+def colour_of(class_id: int) -> str:
+    return _COLOURS[class_id % len(_COLOURS)]
 
 
 def draw(
@@ -35,7 +39,7 @@ def draw(
         raise ValueError(f"there are {len(captions)} captions for {len(boxes)} detections")
     drawn = Image.fromarray(as_pixels(image, bgr=bgr)).convert("RGB")
     pen, boxes = ImageDraw.Draw(drawn), boxes.copy()
-    colours = [COLOURS[class_id % len(COLOURS)] for class_id in class_ids.tolist()]
+    colours = list(map(colour_of, class_ids.tolist()))
     # The best are drawn last, on top.
     for index in reversed(range(len(boxes))):
         rings = [rectangle(boxes[index])]

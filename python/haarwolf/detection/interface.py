@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from haarwolf._parallel import backend_is_chosen, map_images, thread_count
-from haarwolf._types import Floats
+from haarwolf._types import Floats, Mask
 from haarwolf.detection.detections import Detections
 from haarwolf.detection.outliner import Outliner, bundled_outliner
 from haarwolf.media.images import ImageLike, Pixels, as_pixels, each_image, for_workers
@@ -141,9 +141,10 @@ class BaseDetector(ABC):
         """From here, a small box is worth acting on where a miss costs much, whatever the threshold."""
         return math.inf
 
-    @property
-    def _has_own_outliner(self) -> bool:
-        return False
+    def _firm_and_best(self, found: Detections, doubtful: int) -> Mask:
+        """Which reach their threshold, or are among the best so many of the rest. ``found`` is best first."""
+        is_firm = found.scores >= self.thresholds(found)
+        return np.asarray(is_firm | (np.cumsum(~is_firm) <= doubtful))
 
     def _photo_record(self) -> tuple[NDArray[np.uint8], NDArray[np.float32]] | None:
         """The hashes and boxes of the photos that it has learnt from, if it keeps them."""

@@ -20,8 +20,7 @@ _ANY_SIDE = 2**20
 def outlined_for_scoring(
     detector: BaseDetector, pixels: Pixels, found: Detections, threads: int
 ) -> Detections:
-    is_firm = found.scores >= detector.thresholds(found)
-    is_outlined = is_firm | (np.cumsum(~is_firm) <= _DOUBTFUL)
+    is_outlined = detector._firm_and_best(found, _DOUBTFUL)
     outlines = iter(detector.outlined(pixels, found[is_outlined], n_jobs=threads).outlines_or_empty)
     return found._with_outlines([next(outlines) if own else NO_OUTLINE for own in is_outlined])
 

@@ -74,8 +74,7 @@ class Assistant:
             return []
         pixels, classes = as_pixels(self._store.photos[index]), self._store.classes()
         found = suggest(model, pixels, _WEAKEST if model.scores_are_probabilities else math.inf)
-        is_firm = found.scores >= model.thresholds(found)
-        found = model.outlined(pixels, found[is_firm | (np.cumsum(~is_firm) <= _MOST_WEAK)], n_jobs=1)
+        found = model.outlined(pixels, found[model._firm_and_best(found, _MOST_WEAK)], n_jobs=1)
         own = classes if found.classes == (UNNAMED,) and len(classes) == 1 else found.classes
         names = [self._merged.get(own[class_id], own[class_id]) for class_id in found.class_ids]
         columns = {

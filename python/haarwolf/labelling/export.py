@@ -6,7 +6,7 @@ from pathlib import Path
 
 from haarwolf._files import FILE_ERRORS, describe
 from haarwolf._parallel import map_on_threads, thread_count
-from haarwolf._spreadsheets import csv_line
+from haarwolf._spreadsheets import class_columns, csv_line
 from haarwolf.detection import BaseDetector
 from haarwolf.labelling.store import Store
 from haarwolf.measuring.checked import Answers
@@ -32,7 +32,7 @@ def exported(store: Store, model: BaseDetector | None, scale: Scale, min_score: 
         except FILE_ERRORS as error:
             return error
 
-    classes = [f"{name} (class)" if name in ("image", "source") else name for name in answers.classes]
+    classes = class_columns(answers.classes, ("image", "source"))
     counts, objects, problems = (
         [csv_line(["image", *classes, "source"])],
         [csv_line(["image", *measuring.names])],

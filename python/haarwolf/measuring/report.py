@@ -14,7 +14,7 @@ import numpy as np
 from haarwolf import _core
 from haarwolf._files import PLOT_MARK
 from haarwolf._messages import counted
-from haarwolf.detection.drawing import COLOURS
+from haarwolf.detection.drawing import colour_of
 from haarwolf.detection.polygons import as_text
 from haarwolf.measuring.charts import histogram, number_text
 from haarwolf.measuring.checked import BOTH, LABELS, MODEL
@@ -53,7 +53,7 @@ class Report:
         for at, class_id in enumerate(found.class_ids.tolist()):
             rings = "".join(f"M{as_text(ring, 1)}z" for ring in _core.split_rings(measured.outlines[at]))
             title = f"{at + 1}: {escape(self._classes[class_id])}, {number_text(areas[at])} {self._unit}²"
-            paths.append(f'<path stroke="{_colour(class_id)}" d="{rings}"><title>{title}</title></path>')
+            paths.append(f'<path stroke="{colour_of(class_id)}" d="{rings}"><title>{title}</title></path>')
         summary = f"{counted(len(found), 'object')}, from {_SOURCES[source]}"
         _write(
             self._photos,
@@ -122,7 +122,7 @@ class Report:
         columns = {name: np.concatenate([own[name] for own in self._columns]) for name in names}
         for class_id, label in enumerate(self._classes if columns else ()):
             is_own = columns["class"] == label
-            is_whole, colour = is_own & ~columns["is_cut"], _colour(class_id)
+            is_whole, colour = is_own & ~columns["is_cut"], colour_of(class_id)
             if not is_own.any():
                 continue
             yield f'<h2><i style="background: {colour}"></i>{escape(label)}: {is_own.sum():,}</h2>'
@@ -139,10 +139,6 @@ class Report:
                 yield _table(["", "Mean", "Standard deviation", "Least", "Median", "Greatest"], rows)
                 area, length, *_, circularity = values
                 yield from (histogram(values[title], title, colour) for title in (area, length, circularity))
-
-
-def _colour(class_id: int) -> str:
-    return COLOURS[class_id % len(COLOURS)]
 
 
 def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -153,10 +153,11 @@ def train_and_validate(
     )
     arrays = finish(run, saved, resume, monitor)
     unseen = arrays | run.unseen
-    tuned = tune(
-        material, first.outliner, settings.effort, pairs is not None, settings.seed, threads, monitor
-    )
-    if tuned := tuned or (Tuned(first.outliner, first.outliner) if first._has_own_outliner else None):
+    tuned = Tuned(own, own) if (own := first._own_outliner) else None
+    if material.training.data.count_outlines():
+        effort, may_mirror = settings.effort, pairs is not None
+        tuned = tune(material, first.outliner, effort, may_mirror, settings.seed, threads, monitor) or tuned
+    if tuned:
         arrays, unseen = arrays | tuned.outliner._to_state(), unseen | tuned.unseen._to_state()
     arrays, result = calibrate(arrays, unseen, material, least, settings.seed, threads, monitor)
     if kind == "dense":

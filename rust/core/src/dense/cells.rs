@@ -61,7 +61,3 @@ impl Cell {
         [0, 1].map(|axis| self.centre[axis] + Self::UNIT * self.stride * outputs[axis])
     }
 }
-
-pub fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
-}

@@ -4,11 +4,11 @@ use super::framing::Look;
 use super::merge::merge;
 use super::passes::{Pass, Tile};
 use super::pool::Pool;
-use super::{Cell, Model, Outputs, sigmoid};
+use super::{Cell, Model, Outputs};
 use crate::arrays::Arrays;
 use crate::detection::{ANY_SIDE, Description, Detect, Detection, Object, Search, Settings, Turn};
 use crate::image::{ColourView, Frame, Picture, Pixels, Size};
-use crate::nn::{Maps, ONE, PIXELS_PER_THREAD, Plan, Tone, Workspace, Workspaces};
+use crate::nn::{Maps, ONE, PIXELS_PER_THREAD, Plan, Tone, Workspace, Workspaces, sigmoid};
 use crate::parallel::Crew;
 use crate::{Result, Runtime};
 

@@ -17,7 +17,7 @@ mod pool;
 pub mod train;
 mod tuning;
 
-pub use cells::{Cell, Outputs, sigmoid};
+pub use cells::{Cell, Outputs};
 pub use detector::Detector;
 pub use framing::Look;
 pub use merge::{RIVAL_IOU, RIVAL_SHARE};

@@ -41,5 +41,9 @@ pub use run::{Maps, Workspace};
 pub use runner::{PIXELS_PER_THREAD, Runner, View, Workspaces};
 pub use weights::{FloatWeights, Weights};
 
+pub fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
 #[cfg(test)]
 pub(crate) mod tests;

@@ -2,6 +2,7 @@
 
 use super::{MAX_PLACE, Outliner, Prompt};
 use crate::image::{Frame, Picture, Pixels};
+use crate::nn::sigmoid;
 use crate::polygon::{Point, Polygon};
 use crate::{Result, Runtime, ensure};
 
@@ -29,7 +30,7 @@ impl Outliner {
                 let frame =
                     Frame { centre: click, step: [side / stage.side as f64; 2], degrees: 0.0 };
                 let (field, quality) = stage.look((runtime.simd, easel), &picture, frame, &prompt);
-                Ok((field.outline([].into_iter(), size), 1.0 / (1.0 + (-quality).exp())))
+                Ok((field.outline([].into_iter(), size), sigmoid(quality)))
             })
         })
     }

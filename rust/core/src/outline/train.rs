@@ -9,7 +9,7 @@ use crate::detection::Detection;
 use crate::detection::scene::Scene;
 use crate::image::{Frame, Picture, Size};
 use crate::nn::train::{Canvas, Learner, Light, Loss, Schedule, Task};
-use crate::nn::{Network, Painter, Tone};
+use crate::nn::{Network, Painter, Tone, sigmoid};
 use crate::polygon::{Mask, Measures, Point, add_coverage, extent};
 use crate::random::{Lottery, happens, wobble};
 use crate::simd::SimdLevel;
@@ -194,8 +194,4 @@ impl Task for Sampler<'_> {
         // It is only reported, so the soft IoU stands for all.
         Loss { total: truth.mask_weight * (1.0 - shared / union), weight: truth.mask_weight }
     }
-}
-
-fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
 }

@@ -2,7 +2,8 @@
 
 use super::Recipe;
 use super::truth::{Edges, Target};
-use crate::dense::{Cell, Outputs, sigmoid};
+use crate::dense::{Cell, Outputs};
+use crate::nn::sigmoid;
 
 /// An object that its neighbours leave with fewer cells takes free ones.
 const LEAST_CELLS: usize = 3;

@@ -3,7 +3,8 @@
 use super::Recipe;
 use super::assign::{Match, Prediction, area, iou, shared_area};
 use super::truth::{Edges, Target, Truth};
-use crate::dense::{Cell, Outputs, sigmoid};
+use crate::dense::{Cell, Outputs};
+use crate::nn::sigmoid;
 
 /// Objects of different classes that overlap by this IoU share their cells.
 const SAME_PLACE: f32 = 0.8;
